@@ -13,11 +13,11 @@ import numpy as np
 import rfcheck
 from rfcheck.checking.trials import sample_of, trial
 from rfcheck.claims.catalogue import assertions
-from rfcheck.claims.record import Case, Detail
-from rfcheck.engines.sampling import binomial
-from rfcheck.engines.settings import Settings
-from rfcheck.engines.simulation import Simulation
-from rfcheck.engines.workers import using
+from rfcheck.claims.claim import Case, Detail
+from rfcheck.engine.executor import using
+from rfcheck.engine.sampling import binomial
+from rfcheck.engine.settings import Settings
+from rfcheck.engine.simulation import Simulation
 from rfcheck.native.streams import stream, uniform
 
 FIVE = "random:S=5,A=2,H=5,seed=0"

@@ -10,7 +10,7 @@ import sympy
 import rfcheck
 from rfcheck.algorithms import q_learning
 from rfcheck.algorithms.context import PlainContext
-from rfcheck.claims import floors
+from rfcheck.claims import lower_bounds
 from rfcheck.mdp.families.hard import domingues
 
 QUICK = {"search": False, "effort": 0.02}
@@ -92,7 +92,7 @@ def test_the_weights_of_q_learning(H):
 def test_the_hard_family_has_closed_form_values(sizes):
     """V^π = H′·(1/2 + x·P(π plays the special triple)), and each policy's M probabilities sum to 1."""
     (S, A, H), x, random = sizes, 0.2, np.random.default_rng(0)
-    M, paying = floors.family_of(PlainContext(S=S, A=A, H=H))
+    M, paying = lower_bounds.family_of(PlainContext(S=S, A=A, H=H))
     plain, members = domingues(*sizes, member=0), [domingues(*sizes, x, member) for member in range(1, M + 1)]
     triples = [tuple(np.argwhere(mdp.transitions != plain.transitions)[0, :3]) for mdp in members]
     assert [rfcheck.plan(mdp).value for mdp in members] == pytest.approx([paying * (0.5 + x)] * M)
@@ -107,13 +107,13 @@ def test_each_floor_follows_from_the_one_before():
     """The change of measure gives E[min(τ, T)] ≥ m, where 4x²·m = (M − 1)(1 − m/T)·log(1/δ) − M·log 2 and x = 2ε/H′."""
     for (S, A, H), delta in itertools.product(FAMILIES, (1 / 16, 1e-3, 1e-12)):
         c = PlainContext(S=S, A=A, H=H, delta=delta, epsilon=H / 24, K=float(H * S * A))
-        M, paying = floors.family_of(c)
+        M, paying = lower_bounds.family_of(c)
         x, tests = 2 * c.epsilon / paying, (M - 1) * math.log(1 / delta)
-        least = (tests - M * math.log(2)) / (4 * x**2 + tests / floors.stopping_time_cut(c))
-        assert x <= 1 / 4 and floors.regret_edge(c) < 1 / 4
-        assert least * (1 + 1e-12) >= floors.sharp_stopping_time_floor(c) >= floors.stopping_time_floor(c)
-        assert floors.sharp_regret_floor(c) >= floors.regret_floor(c)
-        assert 2 * (floors.mistakes_floor(c, c.epsilon) + 1) == pytest.approx(floors.stopping_time_floor(c))
+        least = (tests - M * math.log(2)) / (4 * x**2 + tests / lower_bounds.stopping_time_cut(c))
+        assert x <= 1 / 4 and lower_bounds.regret_edge(c) < 1 / 4
+        assert least * (1 + 1e-12) >= lower_bounds.sharp_stopping_time_floor(c) >= lower_bounds.stopping_time_floor(c)
+        assert lower_bounds.sharp_regret_floor(c) >= lower_bounds.regret_floor(c)
+        assert 2 * (lower_bounds.mistakes_floor(c, c.epsilon) + 1) == pytest.approx(lower_bounds.stopping_time_floor(c))
 
 
 def test_the_regret_floor_has_the_square_of_its_factor():
@@ -123,7 +123,7 @@ def test_the_regret_floor_has_the_square_of_its_factor():
     average = K * paying * x * (1 - 1 / M - sympy.sqrt(2) * x * sympy.sqrt(K / M))
     assert sympy.simplify(average - (1 - 1 / M) ** 2 * paying * sympy.sqrt(M * K) / (4 * sympy.sqrt(2))) == 0
     at_smallest = float(average.subs({M: 8, K: 1000, paying: 2}))
-    assert floors.sharp_regret_floor(PlainContext(S=6, A=2, H=6, K=1000.0)) == pytest.approx(at_smallest)
+    assert lower_bounds.sharp_regret_floor(PlainContext(S=6, A=2, H=6, K=1000.0)) == pytest.approx(at_smallest)
 
 
 @rfcheck.parametrize_with_checks(

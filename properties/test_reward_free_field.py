@@ -9,8 +9,8 @@ import rfcheck
 from rfcheck.algorithms import rf_lsvi, rf_ucrl
 from rfcheck.algorithms.context import PlainContext
 from rfcheck.claims.optimistic_planning import width_value
-from rfcheck.engines.settings import checked_settings
-from rfcheck.engines.simulation import Simulation
+from rfcheck.engine.settings import checked_settings
+from rfcheck.engine.simulation import Simulation
 from rfcheck.studies.crossover import duel
 
 MODELS = ["random:S=2,A=2,H=2,seed=21", "garnet:S=4,A=2,H=3,seed=22"]

@@ -9,8 +9,8 @@ __version__ = "0.1.0"
 _HOMES = {
     "Agent": "algorithms.adapters",
     "Planner": "algorithms.adapters",
-    "Algorithm": "algorithms.record",
-    "Guarantee": "algorithms.record",
+    "Algorithm": "algorithms.algorithm",
+    "Guarantee": "algorithms.algorithm",
     "UCBVI": "algorithms.ucbvi",
     "RFExpress": "algorithms.rf_express",
     "Uniform": "algorithms.uniform",
@@ -29,11 +29,11 @@ _HOMES = {
     "compare_stopping_times": "studies.comparison",
     "reproduce_double_chain": "studies.double_chain",
     "reproduce_rooms": "studies.rooms",
-    "run": "engines.runs",
+    "run": "engine.runs",
     "check": "api",
     "replay": "api",
     "report": "reports",
-    "Claim": "claims.record",
+    "Claim": "claims.claim",
     "lemma": "lemmas.decorator",
     "Lemma": "lemmas.record",
     "Outcome": "checking.results",
@@ -62,14 +62,14 @@ __all__ = list(_HOMES)
 if TYPE_CHECKING:
     from rfcheck.algorithms.adapters import Agent as Agent
     from rfcheck.algorithms.adapters import Planner as Planner
+    from rfcheck.algorithms.algorithm import Algorithm as Algorithm
+    from rfcheck.algorithms.algorithm import Guarantee as Guarantee
     from rfcheck.algorithms.bpi_ucbvi import BPIUCBVI as BPIUCBVI
     from rfcheck.algorithms.bpi_ucrl import BPIUCRL as BPIUCRL
     from rfcheck.algorithms.euler import EULER as EULER
     from rfcheck.algorithms.mdp_gape import MDPGapE as MDPGapE
     from rfcheck.algorithms.q_ucb_b import QUCBB as QUCBB
     from rfcheck.algorithms.q_ucb_h import QUCBH as QUCBH
-    from rfcheck.algorithms.record import Algorithm as Algorithm
-    from rfcheck.algorithms.record import Guarantee as Guarantee
     from rfcheck.algorithms.rf_express import RFExpress as RFExpress
     from rfcheck.algorithms.rf_lsvi import RFLSVI as RFLSVI
     from rfcheck.algorithms.rf_rl_explore import RFRLExplore as RFRLExplore
@@ -84,8 +84,8 @@ if TYPE_CHECKING:
     from rfcheck.checking.planner import check_planner as check_planner
     from rfcheck.checking.results import Outcome as Outcome
     from rfcheck.checking.witness import Witness as Witness
-    from rfcheck.claims.record import Claim as Claim
-    from rfcheck.engines.runs import run as run
+    from rfcheck.claims.claim import Claim as Claim
+    from rfcheck.engine.runs import run as run
     from rfcheck.errors import InputError as InputError
     from rfcheck.errors import UserCodeError as UserCodeError
     from rfcheck.lemmas.decorator import lemma as lemma

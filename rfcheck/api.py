@@ -15,7 +15,7 @@ from rfcheck.checking.replay import recheck, replay_on
 from rfcheck.checking.request import Request
 from rfcheck.checking.results import Outcome
 from rfcheck.checking.witness import Witness
-from rfcheck.engines.workers import using
+from rfcheck.engine.executor import using
 from rfcheck.errors import InputError
 from rfcheck.files import require_writable
 from rfcheck.studies.critical_scale import with_cheap_critical_scales

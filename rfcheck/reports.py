@@ -10,11 +10,11 @@ from typing import Any
 import joblib
 
 from rfcheck.algorithms import catalogue
-from rfcheck.algorithms.record import Algorithm
+from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.checking.check import Models, chosen_assertions, own_models
 from rfcheck.checking.request import Request
 from rfcheck.checking.witness import Witness
-from rfcheck.engines.workers import using
+from rfcheck.engine.executor import using
 from rfcheck.errors import InputError, whole_number
 from rfcheck.reporting.document import Section, sections
 from rfcheck.reporting.folder import require_room

@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from rfcheck.algorithms.record import Algorithm
+from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.api import check
 from rfcheck.checking.check import chosen_assertions, own_models
 from rfcheck.checking.lemmas.targets import Target, subject

@@ -9,8 +9,8 @@ import numpy as np
 
 from rfcheck import tolerances
 from rfcheck.algorithms import rf_express, ucbvi
+from rfcheck.algorithms.algorithm import Algorithm, Guarantee, Guarantees, RewardAccess, bonus_scale, inherited
 from rfcheck.algorithms.context import PlainContext, problem_fields
-from rfcheck.algorithms.record import Algorithm, Guarantee, Guarantees, RewardAccess, bonus_scale, inherited
 from rfcheck.algorithms.state import ASK, OUTPUTS, RANDOMISED, Data, Outputs, dense_counts
 from rfcheck.errors import InputError, UserCodeError, unknown
 from rfcheck.native.blame import traced

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from rfcheck.algorithms import rf_express, rf_ucrl, tallies
+from rfcheck.algorithms.algorithm import Algorithm, Formula
 from rfcheck.algorithms.parts import BoundPart, Cell, Part, bind, evaluate, move_to
-from rfcheck.algorithms.record import Algorithm, Formula
 from rfcheck.algorithms.state import RANDOMISED, Data, Outputs, cell_of, empirical_mean
 from rfcheck.arrays import Floats
 from rfcheck.jit import inlined_kernel, kernel

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from rfcheck.algorithms.algorithm import Algorithm, Formula, Guarantee, Guarantees, bonus_scale, inherited, variant_name
 from rfcheck.algorithms.parts import BoundPart, Cell, Part, bind, evaluate, move_to, scaled
-from rfcheck.algorithms.record import Algorithm, Formula, Guarantee, Guarantees, bonus_scale, inherited, variant_name
 from rfcheck.algorithms.rf_express import SOURCE, beta
 from rfcheck.algorithms.state import Data, Outputs, empirical_mean, empirical_variance
 from rfcheck.jit import kernel

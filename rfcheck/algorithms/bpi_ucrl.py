@@ -4,9 +4,9 @@ import math
 from functools import partial
 from typing import Any
 
+from rfcheck.algorithms.algorithm import Algorithm, Formula, Guarantee, Guarantees, bonus_scale, inherited, variant_name
 from rfcheck.algorithms.kl_ball import Confidence, back_up, blank_confidence
 from rfcheck.algorithms.parts import BoundPart, Cell, Part, bind, evaluate, move_to, scaled
-from rfcheck.algorithms.record import Algorithm, Formula, Guarantee, Guarantees, bonus_scale, inherited, variant_name
 from rfcheck.algorithms.state import Data, Outputs
 from rfcheck.jit import kernel
 from rfcheck.native.structs import Struct

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from rfcheck.algorithms.record import Algorithm
+from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.errors import InputError, unknown
 from rfcheck.native.blame import blame
 from rfcheck.registry import declared

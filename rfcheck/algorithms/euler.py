@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
+from rfcheck.algorithms.algorithm import Algorithm, Guarantee, bonus_scale, variant_name
 from rfcheck.algorithms.parts import scaled
-from rfcheck.algorithms.record import Algorithm, Guarantee, bonus_scale, variant_name
 from rfcheck.algorithms.state import Data, Outputs, empirical_mean, empirical_variance
 from rfcheck.jit import inlined_kernel, kernel
 from rfcheck.native.structs import Floats1, Struct

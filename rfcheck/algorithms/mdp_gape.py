@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from rfcheck.algorithms.algorithm import Algorithm, Guarantee, Guarantees, bonus_scale, inherited, variant_name
 from rfcheck.algorithms.kl_ball import Confidence, back_up, bernoulli_limits, blank_confidence
 from rfcheck.algorithms.parts import BoundPart, Cell, Part, bind, evaluate_at, move_to, scaled
-from rfcheck.algorithms.record import Algorithm, Guarantee, Guarantees, bonus_scale, inherited, variant_name
 from rfcheck.algorithms.state import ASK, Data, Outputs
 from rfcheck.arrays import Floats
 from rfcheck.errors import whole_number
@@ -114,7 +114,6 @@ def MDPGapE(
         guarantees=inherited(correctness, [cost], guarantees, is_published=is_published),
         rewards="observed",
         count_based=True,
-        covers_noise=True,
         scale=scale,
         description="Plans the first action, at a gap-dependent cost" if is_published else "A variant of MDP-GapE",
         reconstructed="Successors not yet seen, from the authors' code",

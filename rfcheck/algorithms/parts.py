@@ -142,7 +142,7 @@ def _unpickled(role: str, function: Callable[..., float], extra: tuple[str, ...]
 
 def bind(data: Data, **parts: Part) -> dict[str, Any]:
     """The fields `cell` and one `BoundPart` per name, ready to pass to the struct of an algorithm's own state."""
-    problem = problem_fields(data.S, data.A, data.H, data.delta, data.K, data.epsilon)
+    problem = problem_fields(data.told_S, data.told_A, data.H, data.delta, data.K, data.epsilon)
     cell = Cell(c=Context(**problem), data=data)
     bound: dict[str, Any] = {"cell": cell}
     for tag, (name, part) in enumerate(parts.items(), start=1):

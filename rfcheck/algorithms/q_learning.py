@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from rfcheck.algorithms.algorithm import Algorithm, Formula
 from rfcheck.algorithms.parts import BoundPart, Cell, Part, bind, evaluate, move_to, scaled
-from rfcheck.algorithms.record import Algorithm, Formula
 from rfcheck.algorithms.state import Data, Outputs
 from rfcheck.jit import kernel
 from rfcheck.native.structs import Floats3, Struct

@@ -7,9 +7,9 @@ adds at least. The variance is the one that the paper's text describes; its pseu
 import math
 from typing import Any
 
+from rfcheck.algorithms.algorithm import Algorithm, Formula, Guarantee, Guarantees, bonus_scale, inherited, variant_name
 from rfcheck.algorithms.parts import Part
 from rfcheck.algorithms.q_learning import SOURCE, iota, q_learner
-from rfcheck.algorithms.record import Algorithm, Formula, Guarantee, Guarantees, bonus_scale, inherited, variant_name
 
 
 def bernstein_term(c: Any) -> float:

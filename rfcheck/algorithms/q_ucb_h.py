@@ -8,9 +8,9 @@ at most e^(−ι), and there are SAT cells and counts.
 import math
 from typing import Any
 
+from rfcheck.algorithms.algorithm import Algorithm, Formula, Guarantee, Guarantees, bonus_scale, inherited, variant_name
 from rfcheck.algorithms.parts import Part
 from rfcheck.algorithms.q_learning import SOURCE, iota, q_learner
-from rfcheck.algorithms.record import Algorithm, Formula, Guarantee, Guarantees, bonus_scale, inherited, variant_name
 
 
 def bonus(c: Any) -> float:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from rfcheck.algorithms.algorithm import Algorithm, Formula, Guarantee, Guarantees, bonus_scale, inherited, variant_name
 from rfcheck.algorithms.parts import BoundPart, Cell, Part, bind, evaluate, evaluate_at, move_to, scaled
-from rfcheck.algorithms.record import Algorithm, Formula, Guarantee, Guarantees, bonus_scale, inherited, variant_name
 from rfcheck.algorithms.state import Data, Outputs, cap_unvisited, cell_of, empirical_mean, empirical_variance
 from rfcheck.arrays import Floats
 from rfcheck.jit import inlined_kernel, kernel
@@ -109,6 +109,7 @@ def RFExpress(
         guarantees=inherited(CORRECTNESS, [STOPPING_TIME], guarantees, is_published=is_published),
         rewards="hidden",
         count_based=True,
+        takes_told_sizes=True,
         scale=scale,
         description="Reward-free exploration with a 1/n bonus" if is_published else "A variant of RF-Express",
     )

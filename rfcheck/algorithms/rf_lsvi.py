@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rfcheck.algorithms.record import Algorithm, Guarantee, Guarantees, as_guarantees, bonus_scale, variant_name
+from rfcheck.algorithms.algorithm import Algorithm, Guarantee, Guarantees, as_guarantees, bonus_scale, variant_name
 from rfcheck.algorithms.state import Data, Outputs, empirical_mean
 from rfcheck.arrays import Floats, Ints
 from rfcheck.errors import InputError

@@ -7,7 +7,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from rfcheck.algorithms.record import Guarantee
+from rfcheck.algorithms.algorithm import Guarantee
 from rfcheck.algorithms.rf_express import RFExpress
 
 SOURCE = "docs/rf-pinsker.md"

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from rfcheck.algorithms import euler, tallies
-from rfcheck.algorithms.record import Algorithm, Guarantee, Guarantees, as_guarantees, bonus_scale, variant_name
+from rfcheck.algorithms.algorithm import Algorithm, Guarantee, Guarantees, as_guarantees, bonus_scale, variant_name
 from rfcheck.algorithms.state import RANDOMISED, Data, Outputs, blank_outputs
 from rfcheck.errors import number_between
 from rfcheck.jit import kernel

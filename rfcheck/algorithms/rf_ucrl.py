@@ -6,9 +6,9 @@ from functools import cache, partial
 from typing import Any
 
 from rfcheck.algorithms import bpi_ucrl
+from rfcheck.algorithms.algorithm import Algorithm, Formula, Guarantee, Guarantees, inherited, variant_name
 from rfcheck.algorithms.bpi_ucrl import SOURCE, beta
 from rfcheck.algorithms.context import PlainContext
-from rfcheck.algorithms.record import Algorithm, Formula, Guarantee, Guarantees, inherited, variant_name
 from rfcheck.algorithms.rf_express import RFExpress
 from rfcheck.errors import InputError, number_between, unknown
 

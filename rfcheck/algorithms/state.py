@@ -1,6 +1,7 @@
 """What an algorithm sees, and what it fills in."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -24,13 +25,18 @@ class Data(Struct):
     S: int
     A: int
     H: int
+    told_S: int  # what formulas read as S and A; a pilot run of the search is told larger ones than its model has
+    told_A: int
     start: int
+    terminal: Ints1  # 1 at a state whose entry ends the episode
     K: float  # the budget of episodes; NaN for an algorithm that stops by itself
     epsilon: float  # NaN for an algorithm that does not
     delta: float
     scale: float  # the multiplier on the bonus
+    constants: Floats1  # the algorithm's named constants, in their order
     random: Words1  # the algorithm's own stream
     rewards: Floats3  # the means if known, the empirical means if observed, NaN if hidden
+    reward_squares: Floats3  # the mean square of the rewards observed
     visits: Floats3
     # A cell's distinct next states, in rising order, are successors[first : first + seen].
     first: Ints3
@@ -76,6 +82,7 @@ def blank_data(
     rewards: Floats,
     random: np.ndarray,
     capacity: int,
+    constants: Sequence[float] = (),
 ) -> Data:
     """Data before the first episode, with room for `capacity` successors."""
     H, S, A = sizes
@@ -83,13 +90,18 @@ def blank_data(
         S=S,
         A=A,
         H=H,
+        told_S=S,
+        told_A=A,
         start=start,
+        terminal=np.zeros(S, np.int64),
         K=K,
         epsilon=epsilon,
         delta=delta,
         scale=scale,
         random=random,
+        constants=np.array(constants, np.float64),
         rewards=rewards,
+        reward_squares=np.zeros(sizes),
         visits=np.zeros(sizes),
         first=np.zeros(sizes, np.int64),
         seen=np.zeros(sizes, np.int64),

@@ -5,7 +5,7 @@ Zhang, Du and Ji (2021) reach this rate with SSTP. Only their abstract was avail
 
 from typing import Any
 
-from rfcheck.algorithms.record import Guarantee
+from rfcheck.algorithms.algorithm import Guarantee
 from rfcheck.oracles.reward_classes import TotalAtMostOne
 
 SOURCE = "Zhang, Du and Ji (2021), abstract"

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rfcheck.algorithms.parts import BoundPart, Cell, Part, bind, evaluate, move_to, scaled
-from rfcheck.algorithms.record import (
+from rfcheck.algorithms.algorithm import (
     Algorithm,
     Formula,
     Guarantee,
@@ -17,6 +16,7 @@ from rfcheck.algorithms.record import (
     inherited,
     variant_name,
 )
+from rfcheck.algorithms.parts import BoundPart, Cell, Part, bind, evaluate, move_to, scaled
 from rfcheck.algorithms.state import Data, Outputs, cap_unvisited, cell_of, empirical_mean, empirical_variance
 from rfcheck.algorithms.ucbvi_lanes import lane_form
 from rfcheck.arrays import Floats
@@ -89,6 +89,7 @@ def UCBVI(
         outputs=frozenset({"upper", "q_upper", "width"}),
         guarantees=inherited([OPTIMISM], [REGRET], guarantees, is_published=is_published),
         count_based=True,
+        takes_told_sizes=True,
         scale=scale,
         description="UCB-VI with the Hoeffding bonus H·√(L/n)" if is_published else "A variant of UCB-VI",
     )

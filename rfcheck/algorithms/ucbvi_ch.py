@@ -4,9 +4,9 @@ et al. (2025, "A refined analysis of UCBVI"). The original formulas are taken fr
 import math
 from typing import Any
 
+from rfcheck.algorithms.algorithm import Algorithm, Formula, Guarantee, Guarantees, bonus_scale, inherited, variant_name
 from rfcheck.algorithms.parts import Part
 from rfcheck.algorithms.pooled import ORIGINAL, REFINED, long_log, pooled_algorithm, short_log
-from rfcheck.algorithms.record import Algorithm, Formula, Guarantee, Guarantees, bonus_scale, inherited, variant_name
 
 
 def bonus(c: Any) -> float:

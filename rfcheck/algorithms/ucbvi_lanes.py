@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from rfcheck.algorithms.algorithm import LaneForm
 from rfcheck.algorithms.lane_state import LaneData, LaneOutputs, lane_table
 from rfcheck.algorithms.parts import BoundPart, evaluate, move_to, scaled
-from rfcheck.algorithms.record import LaneForm
 from rfcheck.arrays import Floats
 from rfcheck.jit import inlined_kernel, kernel
 from rfcheck.native.indexing import flat, unsigned

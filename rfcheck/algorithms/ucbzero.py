@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rfcheck.algorithms.record import Algorithm, Guarantee, Guarantees, as_guarantees, bonus_scale, variant_name
+from rfcheck.algorithms.algorithm import Algorithm, Guarantee, Guarantees, as_guarantees, bonus_scale, variant_name
 from rfcheck.algorithms.state import Data, Outputs
 from rfcheck.errors import whole_number
 from rfcheck.jit import kernel

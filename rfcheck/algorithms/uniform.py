@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from rfcheck.algorithms import rf_express
-from rfcheck.algorithms.record import Algorithm, Guarantees, variant_name
+from rfcheck.algorithms.algorithm import Algorithm, Guarantees, variant_name
 from rfcheck.algorithms.state import RANDOMISED, Data, Outputs
 from rfcheck.jit import kernel
 

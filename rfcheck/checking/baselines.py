@@ -11,14 +11,14 @@ from scipy import stats
 
 from rfcheck import tolerances
 from rfcheck.checking.panel import played
-from rfcheck.checking.records import Record, versions
 from rfcheck.checking.request import Request
 from rfcheck.checking.results import Drift, Outcome
+from rfcheck.checking.stored import Record, versions
 from rfcheck.checking.verdicts import Sample
 from rfcheck.checking.witness import StoredSettings
 from rfcheck.claims.catalogue import Assertion
-from rfcheck.claims.record import Case
-from rfcheck.engines.settings import Settings
+from rfcheck.claims.claim import Case
+from rfcheck.engine.settings import Settings
 from rfcheck.errors import InputError
 from rfcheck.mdp.json_form import from_json_dict, to_json_dict
 
@@ -62,7 +62,7 @@ def _entry(sample: Sample) -> Entry:
     values: dict[str, list[float]] = {}
     for measurement in sample.measurements:
         slack = {} if measurement.slack is None else {"slack": measurement.slack[0]}
-        for name, value in {**slack, **measurement.figures}.items():
+        for name, value in {**slack, **measurement.metrics}.items():
             values.setdefault(name, []).append(value)
     return Entry(
         claim=sample.case.claim.id,

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from rfcheck.algorithms.record import Algorithm
+from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.checking.panel import OWN_MODEL_BUDGET, Budget, default_panel, judge_model
 from rfcheck.checking.request import Request
 from rfcheck.checking.results import Outcome, Result, SearchSummary, claim_verdicts, overall_verdict
@@ -111,7 +111,7 @@ def _on_models(
 def _searched(
     request: Request, chosen: Sequence[Assertion], models: Sequence[MDP] | None, results: list[Result]
 ) -> tuple[list[Result], list[SearchSummary]]:
-    searchable = [a for a in chosen if a.claim.models is None and a.claim.watch and not a.guarantee.open_constant]
+    searchable = [a for a in chosen if a.claim.models is None and a.claim.monitor and not a.guarantee.open_constant]
     summaries = []
     for assertion in searchable:
         if _is_over(request, results):

@@ -8,9 +8,9 @@ from rfcheck.checking.results import Result, summarised
 from rfcheck.checking.trials import sample_of, suits_lanes
 from rfcheck.checking.verdicts import Sample
 from rfcheck.checking.witness import witness_of
-from rfcheck.claims.record import Case, Detail
-from rfcheck.engines import lanes
-from rfcheck.engines.simulation import Simulation
+from rfcheck.claims.claim import Case, Detail
+from rfcheck.engine import lanes
+from rfcheck.engine.simulation import Simulation
 
 _EXACT_WORK = 2 * SECOND
 _MOST_WORK = 30 * SECOND
@@ -56,7 +56,7 @@ def _has_lane_form(case: Case) -> bool:
 def _cut_short(suspect: Sample) -> Case:
     """A claim that holds at all times is refuted by the start of a run, so later episodes need not be played."""
     case = suspect.case
-    times = sorted(m.place.episode for m in suspect.measurements if m.finding == "broken" and m.place)
+    times = sorted(m.place.episode for m in suspect.measurements if m.finding == "violated" and m.place)
     if not case.claim.time_uniform or len(times) < 4:
         return case
     limit = 10 ** math.ceil(math.log10(2 * times[int(0.8 * len(times))] + 10))

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from rfcheck.checking.request import LARGEST_ETA, Request, changed, with_own_delta
 from rfcheck.checking.trials import Trial, runs_in_python, trial
 from rfcheck.claims.catalogue import Assertion
+from rfcheck.claims.claim import Case, Detail
 from rfcheck.claims.convergence import LONG_RUN
-from rfcheck.claims.record import Case, Detail
-from rfcheck.engines.settings import DEFAULT_EPSILON, DEFAULT_ETA, episode_work
+from rfcheck.engine.settings import DEFAULT_EPSILON, DEFAULT_ETA, episode_work
 from rfcheck.mdp.model import MDP
 
 _BUDGETS = (10**6, 10**9, 10**12, 10**15)
@@ -100,7 +100,7 @@ def _on_finest_engine(
     request: Request, cases: list[Case], pilot: Trial, allowance: Allowance
 ) -> tuple[list[Case], float]:
     judged = (m for case, m in zip(cases, pilot.measurements, strict=True) if not case.guarantee.open_constant)
-    if any(m.finding == "broken" for m in judged):  # it may have ended early, and says little of the cost
+    if any(m.finding == "violated" for m in judged):  # it may have ended early, and says little of the cost
         return cases, pilot.work
     exact_work = pilot.episodes * episode_work(cases[0].mdp)
     if request.engine is None and exact_work <= allowance.comfortable and not runs_in_python(cases[0]):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from rfcheck.algorithms.record import Algorithm
+from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.checking.confirming import confirmed
 from rfcheck.checking.fitting import Allowance, fitted, planned_case
 from rfcheck.checking.request import SECOND, Request, changed
@@ -13,7 +13,7 @@ from rfcheck.checking.statistics import runs_to_certify
 from rfcheck.checking.trials import Order, play, runs_in_python, samples
 from rfcheck.checking.verdicts import Sample
 from rfcheck.claims.catalogue import Assertion
-from rfcheck.claims.record import Case, Detail
+from rfcheck.claims.claim import Case, Detail
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.specs import resolve
 
@@ -56,7 +56,7 @@ def _panel(specs: tuple[str, ...], stationary: bool) -> tuple[MDP, ...]:
 
 def default_panel(algorithm: Algorithm) -> Sequence[MDP]:
     """The fixed small models. An algorithm that has to see each episode gets the three smallest."""
-    noisy = _panel(NOISY_PANEL, algorithm.stationary_only) if algorithm.covers_noise else ()
+    noisy = _panel(NOISY_PANEL, algorithm.stationary_only) if algorithm.learns_rewards else ()
     quiet = _panel(PANEL, algorithm.stationary_only)
     return (*quiet, *noisy) if algorithm.batchable else (*quiet[:3], *noisy[:1])
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from rfcheck import tolerances
-from rfcheck.algorithms.record import Algorithm
+from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.checking.check import chosen_assertions, outcome_of
 from rfcheck.checking.panel import Budget, judge_model
 from rfcheck.checking.request import Request
@@ -12,8 +12,8 @@ from rfcheck.checking.results import Outcome, Result, summarised
 from rfcheck.checking.trials import sample_of
 from rfcheck.checking.witness import Witness, witness_of
 from rfcheck.claims.catalogue import built_ins
-from rfcheck.claims.record import Case, Detail, Place
-from rfcheck.engines.settings import Settings
+from rfcheck.claims.claim import Case, Detail, Place
+from rfcheck.engine.settings import Settings
 from rfcheck.errors import InputError
 from rfcheck.oracles.reward_classes import RewardClass
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from rfcheck.algorithms.record import Algorithm
+from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.checking.statistics import AlarmBudget
 from rfcheck.claims.catalogue import Assertion
-from rfcheck.claims.record import Case
-from rfcheck.engines.settings import DEFAULT_EPSILON, MOST_EPISODES, Settings
+from rfcheck.claims.claim import Case
+from rfcheck.engine.settings import DEFAULT_EPSILON, MOST_EPISODES, Settings
 from rfcheck.errors import InputError, number_between, unknown, whole_number
 from rfcheck.mdp.model import MDP
 from rfcheck.native.streams import derived_seed

@@ -8,11 +8,11 @@ import numpy as np
 from pydantic import Field
 
 from rfcheck.checking.lemmas.witness import LemmaWitness
-from rfcheck.checking.records import Record, versions
+from rfcheck.checking.stored import Record, versions
 from rfcheck.checking.verdicts import Sample, Verdict, combined
 from rfcheck.checking.witness import Witness
-from rfcheck.claims.record import TracePoint
-from rfcheck.engines.settings import MOST_EPISODES
+from rfcheck.claims.claim import TracePoint
+from rfcheck.engine.settings import MOST_EPISODES
 
 FORMAT_VERSION = 1
 _QUANTILES = (0.0, 0.1, 0.5, 0.9, 1.0)
@@ -150,7 +150,7 @@ def summarised(sample: Sample, verdict: Verdict, **more: Any) -> Result:
         least, most = zip(*slacks, strict=True)
         fields["slack"], fields["slack_interval"] = _median(least), (_median(least), _median(most))
         fields["slack_quantiles"] = tuple(np.quantile(least, _QUANTILES, method="lower").tolist())
-    names = dict.fromkeys(name for m in measurements for name in m.figures)
+    names = dict.fromkeys(name for m in measurements for name in m.metrics)
     measured = [m.measured for m in measurements if m.measured is not None]
     traced = next((m for m in measurements if m.trace), None)
     return Result(
@@ -174,7 +174,7 @@ def summarised(sample: Sample, verdict: Verdict, **more: Any) -> Result:
         bound=_median([m.bound for m in measurements if m.bound is not None]),
         mean=fmean(measured) if measured and all(map(math.isfinite, measured)) else None,
         constant=sample.constant if case.guarantee.open_constant else None,
-        figures={name: _median([m.figures[name] for m in measurements if name in m.figures]) for name in names},
+        figures={name: _median([m.metrics[name] for m in measurements if name in m.metrics]) for name in names},
         trace=traced.trace if traced else (),
         worst_case=dict(traced.evidence) if traced and traced.evidence else None,
         work=sample.work,

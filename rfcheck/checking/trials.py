@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from rfcheck.algorithms.record import Algorithm
+from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.checking.verdicts import Sample
-from rfcheck.claims.record import Case, Detail, Measurement, Place, TracePoint, Watch
-from rfcheck.engines import lanes
-from rfcheck.engines.simulation import Simulation
-from rfcheck.engines.workers import resumable, runs_per_unit
+from rfcheck.claims.claim import Case, Detail, Measurement, Monitor, Place, TracePoint
+from rfcheck.engine import lanes
+from rfcheck.engine.executor import resumable, runs_per_unit
+from rfcheck.engine.simulation import Simulation
 from rfcheck.native.vectors import LANES
 from rfcheck.progress import track
 
@@ -43,31 +43,31 @@ def trial(cases: Sequence[Case], index: int, detail: Detail) -> Trial:
     first = cases[0]
     if first.claim.experiment is not None:
         return Trial((first.claim.experiment(first, index),), _WORK_PER_EXPERIMENT)
-    simulation, watches = _begun(cases, index, detail)
-    for episode in sorted({episode for watch in watches for episode in watch.pauses}):
+    simulation, monitors = _begun(cases, index, detail)
+    for episode in sorted({episode for monitor in monitors for episode in monitor.pauses}):
         simulation.advance(episode)
         if simulation.data.episodes < episode:
             break
-        for watch in watches:
-            if episode in watch.pauses:
-                watch.pause(simulation)
+        for monitor in monitors:
+            if episode in monitor.pauses:
+                monitor.pause(simulation)
     simulation.advance()
-    return _concluded(simulation, watches)
+    return _concluded(simulation, monitors)
 
 
-def _begun(cases: Sequence[Case], index: int, detail: Detail) -> tuple[Simulation, list[Watch]]:
-    watches = [case.claim.watch(case, detail) for case in cases if case.claim.watch is not None]
-    monitors = [watch.monitor for watch in watches if watch.monitor is not None]
-    may_end_early = len(monitors) == len(watches) and detail != Detail.TRACE
+def _begun(cases: Sequence[Case], index: int, detail: Detail) -> tuple[Simulation, list[Monitor]]:
+    monitors = [case.claim.monitor(case, detail) for case in cases if case.claim.monitor is not None]
+    steps = [monitor.step for monitor in monitors if monitor.step is not None]
+    may_end_early = len(steps) == len(monitors) and detail != Detail.TRACE
     first = cases[0]
     mdp = first.claim.draw(first, index) if first.claim.draw else first.mdp
-    return Simulation(first.algorithm, mdp, first.settings, index, monitors, may_end_early), watches
+    return Simulation(first.algorithm, mdp, first.settings, index, steps, may_end_early), monitors
 
 
-def _concluded(simulation: Simulation, watches: Sequence[Watch]) -> Trial:
+def _concluded(simulation: Simulation, monitors: Sequence[Monitor]) -> Trial:
     simulation.refuse_nan()
     out_of_work = simulation.out_of_work
-    measurements = tuple(watch.conclude(simulation) for watch in watches)
+    measurements = tuple(monitor.conclude(simulation) for monitor in monitors)
     return Trial(measurements, simulation.data.work, simulation.data.episodes, simulation.stopped, out_of_work)
 
 
@@ -75,7 +75,7 @@ def suits_lanes(cases: Sequence[Case], runs: int) -> bool:
     """Whether this many runs of the cases can be played side by side."""
     first = cases[0]
     return lanes.suits(first.algorithm, first.mdp, first.settings, runs) and all(
-        case.claim.watch is not None and case.claim.watch(case, Detail.VERDICT).guard is not None for case in cases
+        case.claim.monitor is not None and case.claim.monitor(case, Detail.VERDICT).guard is not None for case in cases
     )
 
 
@@ -83,7 +83,7 @@ def _unit(cases: tuple[Case, ...], runs: tuple[tuple[int, Detail], ...], in_lane
     together = {}
     if in_lanes:
         begun = {index: _begun(cases, index, detail) for index, detail in runs if detail != Detail.TRACE}
-        guards = [[watch.guard for watch in watches if watch.guard] for _, watches in begun.values()]
+        guards = [[monitor.guard for monitor in monitors if monitor.guard] for _, monitors in begun.values()]
         if begun and lanes.advance_together([simulation for simulation, _ in begun.values()], guards):
             together = {index: _concluded(*pair) for index, pair in begun.items()}
     return [together.get(index) or trial(cases, index, detail) for index, detail in runs]

@@ -7,8 +7,8 @@ from statistics import fmean
 from typing import Literal
 
 from rfcheck.checking.statistics import INTERVAL_RISK, binomial_tail, clopper_pearson, excess_rate
+from rfcheck.claims.claim import Case, Measurement
 from rfcheck.claims.costs import batch_allowance
-from rfcheck.claims.record import Case, Measurement
 
 Verdict = Literal["refuted", "inconclusive", "holds", "measured", "vacuous"]
 PRECEDENCE: tuple[Verdict, ...] = ("refuted", "inconclusive", "holds", "measured", "vacuous")
@@ -35,7 +35,7 @@ class Sample:
 
     @property
     def failures(self) -> int:
-        return sum(m.finding == "broken" for m in self.measurements)
+        return sum(m.finding == "violated" for m in self.measurements)
 
     @property
     def undecided(self) -> int:

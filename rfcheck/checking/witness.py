@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from rfcheck.checking.records import Record, versions
+from rfcheck.checking.stored import Record, versions
 from rfcheck.checking.trials import trial
 from rfcheck.checking.verdicts import Sample
-from rfcheck.claims.record import Detail, Place
-from rfcheck.engines.settings import DEFAULT_EPSILON
+from rfcheck.claims.claim import Detail, Place
+from rfcheck.engine.settings import DEFAULT_EPSILON
 from rfcheck.mdp.json_form import from_json_dict, to_json_dict
 from rfcheck.mdp.model import MDP
 
@@ -85,10 +85,10 @@ def saved_under(witness: Record, folder: Path, label: str) -> Path:
 def witness_of(sample: Sample, confirmed: str) -> Witness:
     """The witness of a sample that refutes its claim. Its earliest violation is played again to collect evidence."""
     case, measurements = sample.case, sample.measurements
-    broken = [index for index, m in enumerate(measurements) if m.finding == "broken"]
+    broken = [index for index, m in enumerate(measurements) if m.finding == "violated"]
     index = min(broken, key=lambda i: (measurements[i].place or (0,))[0])
     first = trial([case], index, Detail.EVIDENCE).measurements[0]
-    first = first if first.finding == "broken" else measurements[index]  # an agent may have randomness of its own
+    first = first if first.finding == "violated" else measurements[index]  # an agent may have randomness of its own
     in_expectation, rewards = case.guarantee.in_expectation, case.guarantee.rewards
     return Witness(
         algorithm=case.algorithm.name,

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from rfcheck.claims.record import Case, Finding, Measurement, Place, ratio
-from rfcheck.engines.simulation import Simulation
+from rfcheck.claims.claim import Case, Finding, Measurement, Place, ratio
+from rfcheck.engine.simulation import Simulation
 from rfcheck.tolerances import VALUE
 
 
@@ -12,7 +12,7 @@ def final_loss(
 ) -> Measurement:
     """A bracket on the loss against the guarantee's bound. `ceiling` is the bound that holds for free."""
     bound, is_final = case.bound, not simulation.out_of_work
-    finding: Finding = "broken" if lower > bound + VALUE else "kept" if upper <= bound + VALUE else "undecided"
+    finding: Finding = "violated" if lower > bound + VALUE else "satisfied" if upper <= bound + VALUE else "undecided"
     return Measurement(
         finding=finding if is_final else "undecided",
         informative=bound < ceiling,

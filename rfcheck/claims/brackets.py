@@ -8,9 +8,9 @@ import numpy as np
 
 from rfcheck import tolerances
 from rfcheck.algorithms.state import ASK, empirical_mean
-from rfcheck.claims.record import Case, Claim, Detail, Measurement, Place, TracePoint, Watch, ratio
-from rfcheck.engines.simulation import Simulation
-from rfcheck.engines.world import Run, settle, true_mean
+from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Monitor, Place, TracePoint, ratio
+from rfcheck.engine.simulation import Simulation
+from rfcheck.engine.true_model import Run, settle, true_mean
 from rfcheck.jit import kernel
 from rfcheck.mdp.model import MDP
 from rfcheck.native.structs import Floats2, Ints2, Struct
@@ -40,18 +40,18 @@ class Notes(Struct):
 
 @kernel
 def bracket_monitor(notes: Notes, run: Run) -> None:
-    world, out = run.world, run.out
+    true_model, out = run.true_model, run.out
     run.data.work += 2 * run.data.visits.size
-    for h in range(world.H if notes.broken_at < 0 else 0):
-        for s in range(world.S):
-            for a in range(world.A):
-                low, truth, high = out.q_lower[h, s, a], world.optimal_q[h, s, a], out.q_upper[h, s, a]
+    for h in range(true_model.H if notes.broken_at < 0 else 0):
+        for s in range(true_model.S):
+            for a in range(true_model.A):
+                low, truth, high = out.q_lower[h, s, a], true_model.optimal_q[h, s, a], out.q_upper[h, s, a]
                 if math.isnan(low) or math.isnan(high):
                     run.batch = 0
                     return
                 margin = min(truth - low, high - truth)
                 notes.margin = min(notes.margin, margin)
-                notes.informative |= high - low < world.H - h - tolerances.VALUE
+                notes.informative |= high - low < true_model.H - h - tolerances.VALUE
                 if margin < -tolerances.VALUE:
                     notes.broken_at, notes.stage, notes.state, notes.action = run.data.episodes, h, s, a
                     notes.measured, notes.bound = truth, low if truth < low else high
@@ -67,19 +67,19 @@ def bracket_monitor(notes: Notes, run: Run) -> None:
 @kernel
 def _measure_share(notes: Notes, run: Run) -> None:
     """The largest share of the room between the plain estimate of Q* and an end of its bracket that Q* uses up."""
-    world, data, out, plain = run.world, run.data, run.out, notes.values
-    for h in range(world.H - 1, -1, -1):
-        for s in range(world.S):
+    true_model, data, out, plain = run.true_model, run.data, run.out, notes.values
+    for h in range(true_model.H - 1, -1, -1):
+        for s in range(true_model.S):
             plain[h, s] = 0.0
-            for a in range(world.A):
+            for a in range(true_model.A):
                 if data.visits[h, s, a] > 0:
                     q = data.rewards[h, s, a] + empirical_mean(data, h, s, a, plain[h + 1])
                 else:
-                    q = world.rewards[h, s, a] + true_mean(world, h, s, a, plain[h + 1])
-                plain[h, s], error = max(plain[h, s], q), world.optimal_q[h, s, a] - q
+                    q = true_model.rewards[h, s, a] + true_mean(true_model, h, s, a, plain[h + 1])
+                plain[h, s], error = max(plain[h, s], q), true_model.optimal_q[h, s, a] - q
                 end = out.q_upper[h, s, a] if error > 0 else out.q_lower[h, s, a]
                 # An end that holds for free is never crossed, however close Q* comes.
-                is_free = end >= world.H - h - tolerances.VALUE if error > 0 else end <= tolerances.VALUE
+                is_free = end >= true_model.H - h - tolerances.VALUE if error > 0 else end <= tolerances.VALUE
                 if abs(error) > tolerances.VALUE and data.visits[h, s, a] > 0 and not is_free:
                     notes.closeness = max(notes.closeness, error / (end - q) if error * (end - q) > 0 else math.inf)
     data.work += 4 * data.visits.size + run.distinct
@@ -88,18 +88,18 @@ def _measure_share(notes: Notes, run: Run) -> None:
 @kernel
 def _recommended_loss(notes: Notes, run: Run) -> float:
     """V* − V^recommendation at the start, as a sum of gaps. A choice left open costs nothing."""
-    world, changed = run.world, False
-    for h in range(world.H - 1, -1, -1):
-        for s in range(world.S):
+    true_model, changed = run.true_model, False
+    for h in range(true_model.H - 1, -1, -1):
+        for s in range(true_model.S):
             a = run.out.recommendation[h, s]
             changed |= a != notes.policy[h, s]
             if changed:
                 notes.policy[h, s], notes.values[h, s] = a, 0.0 if a == ASK else math.nan
-            if changed and 0 <= a < world.A:
-                gap = world.optimal[h, s] - world.optimal_q[h, s, a]
-                notes.values[h, s] = gap + true_mean(world, h, s, a, notes.values[h + 1])
-    run.data.work += 2 * world.H * world.S + changed * len(run.places) / world.A
-    return notes.values[0, world.start]
+            if changed and 0 <= a < true_model.A:
+                gap = true_model.optimal[h, s] - true_model.optimal_q[h, s, a]
+                notes.values[h, s] = gap + true_mean(true_model, h, s, a, notes.values[h + 1])
+    run.data.work += 2 * true_model.H * true_model.S + changed * len(run.places) / true_model.A
+    return notes.values[0, true_model.start]
 
 
 @kernel
@@ -107,7 +107,7 @@ def certificate_monitor(notes: Notes, run: Run) -> None:
     bound = run.out.gap_bound
     if math.isnan(bound):
         run.batch = 0
-    if notes.broken_at >= 0 or not bound < run.world.H:
+    if notes.broken_at >= 0 or not bound < run.true_model.H:
         return
     loss = _recommended_loss(notes, run)
     notes.informative, notes.margin = True, min(notes.margin, bound - loss)
@@ -119,7 +119,7 @@ def certificate_monitor(notes: Notes, run: Run) -> None:
         settle(run)
 
 
-class _Watch(Watch):
+class _Monitor(Monitor):
     def __init__(self, case: Case, detail: Detail) -> None:
         super().__init__(case, detail)
         H, S = case.mdp.H, case.mdp.S
@@ -131,7 +131,7 @@ class _Watch(Watch):
         notes, broken = self.notes, self.notes.broken_at >= 0
         slack = ratio(1.0, notes.closeness)
         return Measurement(
-            finding="broken" if broken else "undecided" if simulation.out_of_work else "kept",
+            finding="violated" if broken else "undecided" if simulation.out_of_work else "satisfied",
             informative=notes.informative,
             closeness=max(notes.closeness, 1.0) if broken else min(notes.closeness, 1.0),
             slack=(slack, slack) if notes.closeness > 0 else None,
@@ -144,24 +144,24 @@ class _Watch(Watch):
         )
 
 
-class _BracketWatch(_Watch):
+class _BracketWatch(_Monitor):
     def __init__(self, case: Case, detail: Detail) -> None:
         super().__init__(case, detail)
-        self.monitor = bracket_monitor, self.notes
+        self.step = bracket_monitor, self.notes
 
     def pause(self, simulation: Simulation) -> None:
         start = simulation.data.start
-        upper, optimal = simulation.out.q_upper[0, start].max(), float(simulation.run.world.optimal[0, start])
+        upper, optimal = simulation.out.q_upper[0, start].max(), float(simulation.run.true_model.optimal[0, start])
         self.trace.append(TracePoint(simulation.data.episodes, float(upper), optimal, optimal))
 
     def conclude(self, simulation: Simulation) -> Measurement:
         return self.measurement(simulation, self.notes.stage, self.notes.state, self.notes.action)
 
 
-class _CertificateWatch(_Watch):
+class _CertificateWatch(_Monitor):
     def __init__(self, case: Case, detail: Detail) -> None:
         super().__init__(case, detail)
-        self.monitor = certificate_monitor, self.notes
+        self.step = certificate_monitor, self.notes
 
     def pause(self, simulation: Simulation) -> None:
         loss = _loss(self.case.mdp, simulation.out.recommendation)
@@ -200,7 +200,7 @@ CLAIMS = (
         source="Ménard et al. (2021), Lemma 5",
         sides=("Q*", "the nearer end of its bracket"),
         needs=frozenset({"q_upper", "q_lower"}),
-        watch=_BracketWatch,
+        monitor=_BracketWatch,
         two_sided=True,
         time_uniform=True,
         scalable=True,
@@ -215,7 +215,7 @@ CLAIMS = (
         source="Ménard et al. (2021), Lemma 2",
         sides=("V* − V^π", "the gap bound"),
         needs=frozenset({"gap_bound", "recommendation"}),
-        watch=_CertificateWatch,
+        monitor=_CertificateWatch,
         time_uniform=True,
         scalable=True,
         recheck=_loss_of,

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
-from rfcheck.algorithms.record import Algorithm, Guarantee, as_guarantees
-from rfcheck.claims.record import Claim
+from rfcheck.algorithms.algorithm import Algorithm, Guarantee, as_guarantees
+from rfcheck.claims.claim import Claim
 from rfcheck.errors import InputError, unknown
 from rfcheck.registry import declared
 

@@ -6,10 +6,10 @@ from types import SimpleNamespace
 from typing import Any
 
 from rfcheck.algorithms import rf_express, rf_pinsker, ucbvi
-from rfcheck.algorithms.record import Guarantee
-from rfcheck.claims.record import Case, Detail
-from rfcheck.claims.steps import StepClaim, Tally, TallyWatch, has_budget, hold, lecture_log
-from rfcheck.engines.world import Run, count_of, row_of
+from rfcheck.algorithms.algorithm import Guarantee
+from rfcheck.claims.claim import Case, Detail
+from rfcheck.claims.steps import StepClaim, Tally, TallyMonitor, has_budget, hold, lecture_log
+from rfcheck.engine.true_model import Run, count_of, row_of
 from rfcheck.jit import kernel
 from rfcheck.native.structs import Struct
 
@@ -41,25 +41,25 @@ def monitor(notes: Notes, run: Run) -> None:
 
 @kernel
 def _distance(run: Run, distance: int, h: int, s: int, a: int) -> float:
-    world, n, total = run.world, run.data.visits[h, s, a], 0.0
-    row = row_of(world, h, s, a)
-    for entry in range(world.offsets[row], world.offsets[row + 1]):
-        p, estimate = world.probabilities[entry], count_of(run, h, s, a, entry) / n
+    true_model, n, total = run.true_model, run.data.visits[h, s, a], 0.0
+    row = row_of(true_model, h, s, a)
+    for entry in range(true_model.offsets[row], true_model.offsets[row + 1]):
+        p, estimate = true_model.probabilities[entry], count_of(run, h, s, a, entry) / n
         if distance == _L1:
             total += abs(estimate - p)
         elif distance == _OPTIMAL_VALUE:
-            total += (estimate - p) * world.optimal[h + 1, world.states[entry]]
+            total += (estimate - p) * true_model.optimal[h + 1, true_model.states[entry]]
         else:  # each term is non-negative, so that none cancels another when n is 1e15
             total += estimate * math.log1p((estimate - p) / p) - (estimate - p) if estimate > 0 else p
         run.data.work += 8
     return abs(total)
 
 
-class _Watch(TallyWatch):
+class _Monitor(TallyMonitor):
     def __init__(self, threshold: Any, case: Case, detail: Detail, scale: float = 1.0) -> None:
         super().__init__(case, detail)
         self.tally = Tally(scale=scale)
-        self.monitor = monitor, Notes(tally=self.tally, **threshold(case.settings.context(case.mdp)))
+        self.step = monitor, Notes(tally=self.tally, **threshold(case.settings.context(case.mdp)))
 
 
 def at_no_visits(beta: Any, c: Any) -> float:
@@ -94,7 +94,7 @@ CLAIMS = (
         source=f"{ucbvi.SOURCE}, Lemma 2",
         hypotheses="There are K episodes, and L = log(SAHK/δ).",
         sides=("‖p̂ − p‖₁", "√(SL/n)"),
-        watch=partial(_Watch, _lemma_2),
+        monitor=partial(_Monitor, _lemma_2),
         time_uniform=True,
         terms=Guarantee("l1-event", applies=has_budget),
     ),
@@ -104,7 +104,7 @@ CLAIMS = (
         source=f"{ucbvi.SOURCE}, Lemma 3",
         hypotheses="There are K episodes, and L = log(SAHK/δ).",
         sides=("|(p̂ − p)·V*′|", "H·√(L/n)"),
-        watch=partial(_Watch, _lemma_3),
+        monitor=partial(_Monitor, _lemma_3),
         time_uniform=True,
         terms=Guarantee("optimal-value-event", applies=has_budget),
     ),
@@ -114,7 +114,7 @@ CLAIMS = (
         source=f"{rf_express.SOURCE}, Lemma 3",
         hypotheses="β(n) = log(3SAH/δ) + S·log(8e(n + 1)).",
         sides=("KL(p̂, p)", "β(n)/n"),
-        watch=partial(_Watch, _express),
+        monitor=partial(_Monitor, _express),
         time_uniform=True,
         terms=Guarantee("kl-event", failure=a_third_of_delta),
     ),
@@ -124,7 +124,7 @@ CLAIMS = (
         source=f"{rf_pinsker.SOURCE}, step 1",
         hypotheses="β(n) = log(SAH/δ) + (S − 1)·log(e(1 + n/(S − 1))).",
         sides=("KL(p̂, p)", "β(n)/n"),
-        watch=partial(_Watch, _pinsker),
+        monitor=partial(_Monitor, _pinsker),
         time_uniform=True,
     ),
 )

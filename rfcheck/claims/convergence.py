@@ -7,11 +7,11 @@ very long run with the time when it was a hundredth as long.
 from collections.abc import Sequence
 from functools import cache
 
-from rfcheck.algorithms.record import Algorithm
+from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.claims import regret
 from rfcheck.claims.brackets import completed
-from rfcheck.claims.record import Case, Claim, Detail, Measurement, Place, Watch
-from rfcheck.engines.simulation import Simulation
+from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Monitor, Place
+from rfcheck.engine.simulation import Simulation
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.specs import resolve
 from rfcheck.planning.api import evaluate
@@ -22,7 +22,7 @@ _REQUIRED_FALL = 0.9
 _SOURCE = "rfcheck's own check"
 
 
-class _Shrinks(Watch):
+class _Shrinks(Monitor):
     small: float  # below this the quantity needs to fall no further
 
     def __init__(self, case: Case, detail: Detail) -> None:
@@ -43,15 +43,15 @@ class _Shrinks(Watch):
     def conclude(self, simulation: Simulation) -> Measurement:
         last, episodes = self.quantity(simulation), simulation.data.episodes
         if simulation.stopped or last <= self.small:
-            return Measurement(finding="kept", measured=last)
+            return Measurement(finding="satisfied", measured=last)
         if simulation.out_of_work or len(self.seen) < 2:
             return Measurement(finding="undecided", informative=False)
         allowed = max(_REQUIRED_FALL * self.seen[1], self.small)
         if last < allowed:
-            return Measurement(finding="kept", measured=last, bound=allowed)
+            return Measurement(finding="satisfied", measured=last, bound=allowed)
         if episodes < LONG_RUN and not self.has_begun():
             return Measurement(finding="undecided", informative=False)
-        return Measurement(finding="broken", closeness=1.0, measured=last, bound=allowed, place=Place(episodes))
+        return Measurement(finding="violated", closeness=1.0, measured=last, bound=allowed, place=Place(episodes))
 
 
 class _ValuesShrink(_Shrinks):
@@ -74,7 +74,7 @@ class _PolicyImproves(_Shrinks):
     def __init__(self, case: Case, detail: Detail) -> None:
         super().__init__(case, detail)
         self.notes = regret.blank_notes(case)
-        self.monitor = regret.monitor, self.notes
+        self.step = regret.monitor, self.notes
 
     def quantity(self, simulation: Simulation) -> float:
         if "recommendation" in self.case.algorithm.outputs:
@@ -121,7 +121,7 @@ CLAIMS = (
         source=_SOURCE,
         hypotheses="The algorithm gives upper values.",
         sides=("V̂ − V* at the start", _EARLIER_SIDE),
-        watch=_ValuesShrink,
+        monitor=_ValuesShrink,
         length="endless",
         models=_models,
         expected_of=lambda algorithm: "upper" in algorithm.outputs,
@@ -132,7 +132,7 @@ CLAIMS = (
         source=_SOURCE,
         hypotheses="The algorithm gives an error bound.",
         sides=("the error bound", _EARLIER_SIDE),
-        watch=_BoundShrinks,
+        monitor=_BoundShrinks,
         length="endless",
         models=_models,
         expected_of=lambda algorithm: "error_bound" in algorithm.outputs,
@@ -145,7 +145,7 @@ CLAIMS = (
         source=_SOURCE,
         hypotheses="The algorithm sees rewards, and either recommends a policy or plays optimistically for a budget.",
         sides=("the loss per episode", _EARLIER_SIDE),
-        watch=_PolicyImproves,
+        monitor=_PolicyImproves,
         length="endless",
         models=_models,
         expected_of=_learns_a_policy,

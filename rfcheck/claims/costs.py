@@ -3,7 +3,7 @@
 from typing import Any
 
 from rfcheck import tolerances
-from rfcheck.claims.record import Case, Finding, Measurement, Place, ratio
+from rfcheck.claims.claim import Case, Finding, Measurement, Place, ratio
 
 
 def batch_allowance(case: Case) -> float:
@@ -16,9 +16,9 @@ def cost_measurement(case: Case, cost: float, episodes: int, *, is_final: bool, 
     bound, allowance = case.bound, batch_allowance(case)
     finding: Finding
     if case.claim.at_least:
-        finding = "kept" if cost >= bound else "broken" if is_final and cost * allowance < bound else "undecided"
+        finding = "satisfied" if cost >= bound else "violated" if is_final and cost * allowance < bound else "undecided"
     else:
-        finding = "broken" if cost > bound * allowance else "kept" if is_final and cost <= bound else "undecided"
+        finding = "violated" if cost > bound * allowance else "satisfied" if is_final and cost <= bound else "undecided"
     slack = ratio(cost, bound) if case.claim.at_least else ratio(bound, cost)
     return Measurement(
         finding=finding,

@@ -7,10 +7,10 @@ import numpy as np
 from rfcheck.algorithms.state import RANDOMISED
 from rfcheck.arrays import Floats
 from rfcheck.claims.accuracy import final_loss
-from rfcheck.claims.record import Case, Claim, Detail, Measurement, Watch
-from rfcheck.engines.compiled import action_probability, action_range
-from rfcheck.engines.simulation import Simulation
-from rfcheck.engines.world import Run, row_of
+from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Monitor
+from rfcheck.engine.compiled import action_probability, action_range
+from rfcheck.engine.simulation import Simulation
+from rfcheck.engine.true_model import Run, row_of
 from rfcheck.jit import kernel
 from rfcheck.mdp.limits import check_transitions
 from rfcheck.mdp.model import MDP
@@ -34,8 +34,8 @@ class Counts(Struct):
 
 @kernel
 def _is_collecting(run: Run) -> bool:
-    for h in range(run.world.H):
-        for s in range(run.world.S):
+    for h in range(run.true_model.H):
+        for s in range(run.true_model.S):
             if run.out.policy[h, s] == RANDOMISED:
                 return run.batch > 0
     return False
@@ -45,25 +45,25 @@ def _is_collecting(run: Run) -> bool:
 def law_monitor(notes: Law, run: Run) -> None:
     if not _is_collecting(run):
         return
-    world, mass = run.world, notes.mass
+    true_model, mass = run.true_model, notes.mass
     notes.episodes += 1
-    mass[0, world.start] = 1.0
-    for h in range(world.H):
-        for s in range(world.S):
+    mass[0, true_model.start] = 1.0
+    for h in range(true_model.H):
+        for s in range(true_model.S):
             first, end = action_range(run, h, s)
             for a in range(first, end):
-                d, row = mass[h, s] * action_probability(run, h, s, a), row_of(world, h, s, a)
+                d, row = mass[h, s] * action_probability(run, h, s, a), row_of(true_model, h, s, a)
                 notes.expected[h, s, a] += d
-                for entry in range(world.offsets[row], world.offsets[row + 1]):
-                    mass[h + 1, world.states[entry]] += d * world.probabilities[entry]
+                for entry in range(true_model.offsets[row], true_model.offsets[row + 1]):
+                    mass[h + 1, true_model.states[entry]] += d * true_model.probabilities[entry]
             mass[h, s] = 0.0
-    run.data.work += 4 * world.H * world.S + len(run.places) / world.A
+    run.data.work += 4 * true_model.H * true_model.S + len(run.places) / true_model.A
 
 
 @kernel
 def count_monitor(notes: Counts, run: Run) -> None:
     steps = run.data.steps
-    for h in range(run.world.H if notes.is_collecting else 0):
+    for h in range(run.true_model.H if notes.is_collecting else 0):
         notes.counts[h, steps[h, 1], steps[h, 2], steps[h, 3]] += 1
     notes.is_collecting = _is_collecting(run)
 
@@ -82,28 +82,28 @@ def best_reach(mdp: MDP) -> Floats:
     return _REACH[mdp]
 
 
-class _Coverage(Watch):
+class _Coverage(Monitor):
     def __init__(self, case: Case, detail: Detail) -> None:
         super().__init__(case, detail)
         H, S, A = case.mdp.H, case.mdp.S, case.mdp.A
         self.notes = Law(expected=np.zeros((H, S, A)), mass=np.zeros((H + 1, S)))
-        self.monitor = law_monitor, self.notes
+        self.step = law_monitor, self.notes
 
     def conclude(self, simulation: Simulation) -> Measurement:
         reach, expected = best_reach(self.case.mdp), self.notes.expected
         allowed = 2 * expected.size * expected.min(axis=2) / max(self.notes.episodes, 1.0)
         missed = float(reach[reach > allowed].max(initial=0.0))
-        figures = {"least 2SAH·μ ÷ reach": float((allowed[reach > 0] / reach[reach > 0]).min())}
-        return final_loss(self.case, simulation, missed, missed, ceiling=1.0, figures=figures)
+        metrics = {"least 2SAH·μ ÷ reach": float((allowed[reach > 0] / reach[reach > 0]).min())}
+        return final_loss(self.case, simulation, missed, missed, ceiling=1.0, metrics=metrics)
 
 
-class _Error(Watch):
+class _Error(Monitor):
     def __init__(self, case: Case, detail: Detail) -> None:
         super().__init__(case, detail)
         H, S, A = case.mdp.H, case.mdp.S, case.mdp.A
         check_transitions(H * S * A * S, "The dataset")
         self.notes = Counts(counts=np.zeros((H, S, A, S)))
-        self.monitor = count_monitor, self.notes
+        self.step = count_monitor, self.notes
 
     def conclude(self, simulation: Simulation) -> Measurement:
         counts, mdp = self.notes.counts, self.case.mdp
@@ -124,7 +124,7 @@ CLAIMS = (
         source="Jin et al. (2020), Theorem 3.3",
         hypotheses=_HYPOTHESES,
         sides=("the largest reach of a state left uncovered", "its bound"),
-        watch=_Coverage,
+        monitor=_Coverage,
         needs_bound=True,
         exact_only=True,
     ),
@@ -137,7 +137,7 @@ CLAIMS = (
         source="Jin et al. (2020), Lemma 3.6",
         hypotheses=_HYPOTHESES,
         sides=("|V̂^π − V^π|", "its bound"),
-        watch=_Error,
+        monitor=_Error,
         needs_bound=True,
         exact_only=True,
     ),

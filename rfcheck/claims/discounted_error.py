@@ -5,9 +5,9 @@ import numpy as np
 from rfcheck import tolerances
 from rfcheck.algorithms.state import estimate
 from rfcheck.arrays import Floats
+from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Monitor, Place, ratio
 from rfcheck.claims.model_error import current_ceiling
-from rfcheck.claims.record import Case, Claim, Detail, Measurement, Place, Watch, ratio
-from rfcheck.engines.simulation import Simulation
+from rfcheck.engine.simulation import Simulation
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.successors import to_dense
 from rfcheck.oracles.value_error import worst_value_error
@@ -27,7 +27,7 @@ def with_sink(transitions: Floats, discount: float) -> Floats:
     return table
 
 
-class _Watch(Watch):
+class _Monitor(Monitor):
     pauses = (0, *(_GROWTH**power for power in range(18)))
 
     def __init__(self, case: Case, detail: Detail) -> None:
@@ -55,7 +55,7 @@ class _Watch(Watch):
         if worst.lower > limit:
             place, closeness = Place(data.episodes, 0, data.start), ratio(worst.lower, bound)
             self.violation = Measurement(
-                finding="broken", closeness=closeness, measured=worst.lower, bound=bound, place=place
+                finding="violated", closeness=closeness, measured=worst.lower, bound=bound, place=place
             )
         return worst.lower, min(worst.upper, ceiling)
 
@@ -68,7 +68,7 @@ class _Watch(Watch):
         bound = simulation.out.error_bound
         lower, upper = self._look(simulation, measure=self.detail >= Detail.SLACK)
         return self.violation or Measurement(
-            finding="undecided" if self.undecided or simulation.out_of_work else "kept",
+            finding="undecided" if self.undecided or simulation.out_of_work else "satisfied",
             informative=bound < sum(self.discount**h for h in range(self.case.mdp.H)),
             closeness=min(max(lower, upper / 2) / bound, 1.0) if bound > 0 else 0.0,
             slack=(ratio(bound, upper), bound / lower) if lower > tolerances.VALUE else None,
@@ -87,7 +87,7 @@ CLAIMS = (
         hypotheses="The algorithm's settings give its discount.",
         sides=("the discounted |V̂^π − V^π|", "the error bound"),
         needs=frozenset({"error_bound"}),
-        watch=_Watch,
+        monitor=_Monitor,
         scalable=True,
     ),
 )

@@ -7,11 +7,11 @@ from functools import cache
 import numpy as np
 
 from rfcheck import tolerances
-from rfcheck.algorithms.record import Algorithm
+from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.arrays import Floats, Ints
-from rfcheck.claims.record import Case, Claim, Measurement, Place
-from rfcheck.engines.reference import Reference
-from rfcheck.engines.settings import MOST_EPISODES, Settings
+from rfcheck.claims.claim import Case, Claim, Measurement, Place
+from rfcheck.engine.reference import Reference
+from rfcheck.engine.settings import MOST_EPISODES, Settings
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.specs import resolve
 from rfcheck.native.calls import Routine
@@ -126,15 +126,15 @@ def _comparison(pupil: Reference, first: Values, second: Values, *, one_sided: b
         for cell in np.argwhere(differs & (values > second[name]) if one_sided else differs).tolist():
             measured, bound = float(values[tuple(cell)]), float(second[name][tuple(cell)])
             place = Place(pupil.data.episodes, *cell)
-            return Measurement(finding="broken", closeness=1.0, measured=measured, bound=bound, place=place)
-    return Measurement(finding="kept")
+            return Measurement(finding="violated", closeness=1.0, measured=measured, bound=bound, place=place)
+    return Measurement(finding="satisfied")
 
 
 def _unless_randomised(case: Case, lessons: _Lessons, index: int, values: Values, found: Measurement) -> Measurement:
     """Values drawn at random may differ for no fault, so such an algorithm cannot be judged this way."""
-    if found.finding == "broken":
+    if found.finding == "violated":
         again = _taught(case, lessons, index, case.settings.but(seed=case.settings.seed + 1))
-        if _comparison(again, values, _values(again, list(values))).finding == "broken":
+        if _comparison(again, values, _values(again, list(values))).finding == "violated":
             return Measurement(finding="undecided", informative=False)
     return found
 
@@ -143,7 +143,7 @@ def _counts_determine_values(case: Case, index: int) -> Measurement:
     for lessons in _prefixes(_lessons(case, index)):
         values, backwards = _values(_taught(case, lessons, index)), _taught(case, lessons.reversed(), index)
         found = _unless_randomised(case, lessons, index, values, _comparison(backwards, values, _values(backwards)))
-        if found.finding != "kept":
+        if found.finding != "satisfied":
             break
     return found
 
@@ -154,7 +154,7 @@ def _relabelling(case: Case, index: int) -> Measurement:
         values, renamed = _values(_taught(case, lessons, index)), _taught(case, lessons.relabelled(label), index)
         restored = {name: table[:, label] if table.ndim else table for name, table in _values(renamed).items()}
         found = _unless_randomised(case, lessons, index, values, _comparison(renamed, values, restored))
-        if found.finding != "kept":
+        if found.finding != "satisfied":
             break
     return found
 
@@ -170,8 +170,8 @@ def _widths_grow(case: Case, index: int) -> Measurement:
 def _inputs_unchanged(case: Case, index: int) -> Measurement:
     pupil = _taught(case, _lessons(case, index), index, kind=_Guarded)
     if pupil.out.altered_inputs:
-        return Measurement(finding="broken", closeness=1.0, place=Place(pupil.data.episodes))
-    return Measurement(finding="kept")
+        return Measurement(finding="violated", closeness=1.0, place=Place(pupil.data.episodes))
+    return Measurement(finding="satisfied")
 
 
 def _has_values(algorithm: Algorithm) -> bool:

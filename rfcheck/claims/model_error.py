@@ -7,7 +7,7 @@ import numpy as np
 
 from rfcheck.algorithms.state import Data, count_lists
 from rfcheck.arrays import Floats, Ints
-from rfcheck.engines.world import Run, count_of, row_of
+from rfcheck.engine.true_model import Run, count_of, row_of
 from rfcheck.jit import allocating_kernel, kernel
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.successors import Successors, entry_rows
@@ -20,50 +20,52 @@ def error_ceiling(run: Run, U: Floats, greedy: Ints) -> float:
 
     It fills the (H, S) tables `U`, whose last stage must be 0, and `greedy`, the policy that attains it.
     """
-    world, data = run.world, run.data
-    for h in range(world.H - 2, -1, -1):
-        for s in range(world.S):
+    true_model, data = run.true_model, run.data
+    for h in range(true_model.H - 2, -1, -1):
+        for s in range(true_model.S):
             U[h, s] = 0.0
-            if h == 0 and s != world.start:
+            if h == 0 and s != true_model.start:
                 continue
-            for a in range(world.A):
-                n, row, missing, shared = data.visits[h, s, a], row_of(world, h, s, a), 0.0, 0.0
+            for a in range(true_model.A):
+                n, row, missing, shared = data.visits[h, s, a], row_of(true_model, h, s, a), 0.0, 0.0
                 share = 1 / n if n > 0 else 0.0
-                for entry in range(world.offsets[row], world.offsets[row + 1]):
-                    p = world.probabilities[entry]
-                    common = min(p, count_of(run, h, s, a, entry) * share if n > 0 else 1 / world.S)
+                for entry in range(true_model.offsets[row], true_model.offsets[row + 1]):
+                    p = true_model.probabilities[entry]
+                    common = min(p, count_of(run, h, s, a, entry) * share if n > 0 else 1 / true_model.S)
                     missing += p - common
-                    shared += common * U[h + 1, world.states[entry]]
-                if (world.H - 1 - h) * missing + shared > U[h, s]:
-                    U[h, s], greedy[h, s] = (world.H - 1 - h) * missing + shared, a
+                    shared += common * U[h + 1, true_model.states[entry]]
+                if (true_model.H - 1 - h) * missing + shared > U[h, s]:
+                    U[h, s], greedy[h, s] = (true_model.H - 1 - h) * missing + shared, a
     data.work += 2 * len(run.places)
-    return U[0, world.start]
+    return U[0, true_model.start]
 
 
 def current_ceiling(run: Run) -> float:
     """`error_ceiling`, for a caller that needs none of its tables."""
-    shape = run.world.H, run.world.S
+    shape = run.true_model.H, run.true_model.S
     return error_ceiling(run, np.zeros(shape), np.zeros(shape, np.int64))
 
 
 @allocating_kernel
 def both_kernels(run: Run) -> tuple[Successors, Successors]:
     """p and p̂ as successor lists."""
-    world, data = run.world, run.data
+    true_model, data = run.true_model, run.data
     offsets, states = np.zeros(data.visits.size + 1, np.int64), np.empty(run.distinct, np.int64)
     probabilities, entry = np.empty(run.distinct), 0
-    for h in range(world.H):
-        for s in range(world.S):
-            for a in range(world.A):
+    for h in range(true_model.H):
+        for s in range(true_model.S):
+            for a in range(true_model.A):
                 for slot in range(data.first[h, s, a], data.first[h, s, a] + data.seen[h, s, a]):
                     states[entry], probabilities[entry] = (
                         data.successors[slot],
                         data.counts[slot] / data.visits[h, s, a],
                     )
                     entry += 1
-                offsets[(h * world.S + s) * world.A + a + 1] = entry
-    true = Successors(world.offsets, world.states, world.probabilities, world.stages, world.S, world.A)
-    return true, Successors(offsets, states, probabilities, world.H, world.S, world.A)
+                offsets[(h * true_model.S + s) * true_model.A + a + 1] = entry
+    true = Successors(
+        true_model.offsets, true_model.states, true_model.probabilities, true_model.stages, true_model.S, true_model.A
+    )
+    return true, Successors(offsets, states, probabilities, true_model.H, true_model.S, true_model.A)
 
 
 def worst_case_evidence(data: Data, worst: Bracket) -> dict[str, Any]:

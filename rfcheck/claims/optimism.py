@@ -9,9 +9,9 @@ import numpy as np
 from rfcheck import tolerances
 from rfcheck.algorithms.state import empirical_mean
 from rfcheck.arrays import Floats
-from rfcheck.claims.record import Case, Claim, Detail, Measurement, Place, TracePoint, Watch, ratio
-from rfcheck.engines.simulation import Simulation
-from rfcheck.engines.world import Run, settle, true_mean, world_of
+from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Monitor, Place, TracePoint, ratio
+from rfcheck.engine.simulation import Simulation
+from rfcheck.engine.true_model import Run, settle, true_mean, true_model_of
 from rfcheck.jit import kernel
 from rfcheck.mdp.model import MDP
 from rfcheck.native.structs import Floats2, Struct
@@ -37,9 +37,9 @@ class Notes(Struct):
 def monitor(notes: Notes, run: Run) -> None:
     if notes.broken_at >= 0:
         return
-    upper, optimal, least = run.out.upper, run.world.optimal, notes.least_margin
-    for h in range(run.world.H):
-        for s in range(run.world.S):
+    upper, optimal, least = run.out.upper, run.true_model.optimal, notes.least_margin
+    for h in range(run.true_model.H):
+        for s in range(run.true_model.S):
             if not upper[h, s] - optimal[h, s] >= least:
                 least = upper[h, s] - optimal[h, s]
                 notes.least_margin, notes.stage, notes.state, notes.upper = least, h, s, upper[h, s]
@@ -58,19 +58,19 @@ def monitor(notes: Notes, run: Run) -> None:
 @kernel
 def _measure_share(notes: Notes, run: Run) -> None:
     """The largest share of the optimism added, V̂ − V_p̂, that the estimate's shortfall V* − V_p̂ uses up."""
-    world, data, plain = run.world, run.data, notes.plain
-    for h in range(world.H - 1, -1, -1):
-        for s in range(world.S):
+    true_model, data, plain = run.true_model, run.data, notes.plain
+    for h in range(true_model.H - 1, -1, -1):
+        for s in range(true_model.S):
             best = 0.0
-            for a in range(world.A):
+            for a in range(true_model.A):
                 if data.visits[h, s, a] > 0:
-                    best = max(best, world.rewards[h, s, a] + empirical_mean(data, h, s, a, plain[h + 1]))
+                    best = max(best, true_model.rewards[h, s, a] + empirical_mean(data, h, s, a, plain[h + 1]))
                 else:
-                    best = max(best, world.rewards[h, s, a] + true_mean(world, h, s, a, plain[h + 1]))
+                    best = max(best, true_model.rewards[h, s, a] + true_mean(true_model, h, s, a, plain[h + 1]))
             plain[h, s] = best
-            if run.out.upper[h, s] < world.H - h - tolerances.VALUE:
+            if run.out.upper[h, s] < true_model.H - h - tolerances.VALUE:
                 notes.informative = True
-                shortfall, added = world.optimal[h, s] - best, run.out.upper[h, s] - best
+                shortfall, added = true_model.optimal[h, s] - best, run.out.upper[h, s] - best
                 if shortfall > tolerances.VALUE:
                     notes.share_used = max(notes.share_used, shortfall / added if added > 0 else math.inf)
     data.work += 2 * data.visits.size + run.distinct
@@ -92,11 +92,11 @@ class _Guard:
             self.notes.least_margin = min(self.notes.least_margin, least)
 
 
-class _Watch(Watch):
+class _Monitor(Monitor):
     def __init__(self, case: Case, detail: Detail) -> None:
         super().__init__(case, detail)
         self.notes = Notes(plain=np.zeros((case.mdp.H + 1, case.mdp.S)))
-        self.monitor, self.guard = (monitor, self.notes), _Guard(self.notes, world_of(case.mdp).optimal[:-1])
+        self.step, self.guard = (monitor, self.notes), _Guard(self.notes, true_model_of(case.mdp).optimal[:-1])
         self.trace: list[TracePoint] = []
         if detail == Detail.TRACE:
             self.pauses = np.unique(np.geomspace(1, max(case.settings.last_episode, 1), 20).astype(np.int64)).tolist()
@@ -110,22 +110,22 @@ class _Watch(Watch):
         upper, optimal = _at_start(simulation)
         slack = ratio(1.0, notes.share_used)
         return Measurement(
-            finding="broken" if broken else "undecided" if simulation.out_of_work else "kept",
+            finding="violated" if broken else "undecided" if simulation.out_of_work else "satisfied",
             informative=notes.informative,
             closeness=max(notes.share_used, 1.0) if broken else min(notes.share_used, 1.0),
             slack=(slack, slack) if notes.share_used > 0 else None,
             margin=notes.least_margin,
-            measured=float(simulation.run.world.optimal[notes.stage, notes.state]) if broken else optimal,
+            measured=float(simulation.run.true_model.optimal[notes.stage, notes.state]) if broken else optimal,
             bound=notes.upper if broken else upper,
             place=Place(notes.broken_at, notes.stage, notes.state) if broken else None,
-            figures={} if broken else {"excess at the start": upper - optimal},
+            metrics={} if broken else {"excess at the start": upper - optimal},
             trace=tuple(self.trace),
         )
 
 
 def _at_start(simulation: Simulation) -> tuple[float, float]:
     start = simulation.data.start
-    return float(simulation.out.upper[0, start]), float(simulation.run.world.optimal[0, start])
+    return float(simulation.out.upper[0, start]), float(simulation.run.true_model.optimal[0, start])
 
 
 def _optimal_value(mdp: MDP, place: Place, evidence: Mapping[str, Any]) -> float:
@@ -139,7 +139,7 @@ CLAIMS = (
         source="Wang, Lecture 9, Lemmas 3 and 4",
         sides=("V*", "V̂"),
         needs=frozenset({"upper"}),
-        watch=_Watch,
+        monitor=_Monitor,
         time_uniform=True,
         scalable=True,
         recheck=_optimal_value,

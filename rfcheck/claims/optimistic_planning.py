@@ -4,8 +4,8 @@ import numpy as np
 
 from rfcheck.arrays import Floats
 from rfcheck.claims.accuracy import final_loss
-from rfcheck.claims.record import Case, Claim, Measurement, Watch
-from rfcheck.engines.simulation import Simulation
+from rfcheck.claims.claim import Case, Claim, Measurement, Monitor
+from rfcheck.engine.simulation import Simulation
 from rfcheck.errors import InputError
 from rfcheck.mdp.model import MDP
 from rfcheck.oracles.reward_classes import FiniteRewards
@@ -25,7 +25,7 @@ def _linear_part(tables: Floats, features: Floats) -> Floats:
 
 def _features(mdp: MDP, simulation: Simulation) -> Floats | None:
     """The algorithm's features, if it has any but one-hot ones. The model has to be linear in them."""
-    features = simulation.own.basis() if hasattr(simulation.own, "basis") else None
+    features = simulation.state.basis() if hasattr(simulation.state, "basis") else None
     if features is not None:
         rows = np.moveaxis(mdp.transitions, 0, -1)
         if (miss := np.abs(rows - _linear_part(rows, features)).max()) > ROW_SUM:
@@ -47,9 +47,9 @@ def _rewards(case: Case, features: Floats | None) -> list[Floats]:
     return [(1 + spread * table) / 2 for spread, table in zip(_SPREADS, signs, strict=True)]
 
 
-class _PlannerGap(Watch):
+class _PlannerGap(Monitor):
     def conclude(self, simulation: Simulation) -> Measurement:
-        case, mdp, own = self.case, self.case.mdp, simulation.own
+        case, mdp, own = self.case, self.case.mdp, simulation.state
         if not hasattr(own, "plan"):
             raise InputError(f"planner-gap needs a method plan(data, out, reward) on {case.algorithm.name}'s state.")
         gap = 0.0
@@ -64,7 +64,7 @@ def width_value(mdp: MDP, widths: Floats) -> float:
     return mdp.H * plan(mdp, np.clip(widths / mdp.H, 0.0, 1.0)).value
 
 
-class _WidthValue(Watch):
+class _WidthValue(Monitor):
     def conclude(self, simulation: Simulation) -> Measurement:
         mdp = self.case.mdp
         _features(mdp, simulation)
@@ -82,7 +82,7 @@ CLAIMS = (
         source=_SOURCE,
         hypotheses="The model is linear in the algorithm's features.",
         sides=("V* − V^π", "its bound"),
-        watch=_PlannerGap,
+        monitor=_PlannerGap,
         needs_bound=True,
     ),
     Claim(
@@ -95,7 +95,7 @@ CLAIMS = (
         hypotheses="The model is linear in the algorithm's features.",
         sides=("V* for the reward u", "its bound"),
         needs=frozenset({"width"}),
-        watch=_WidthValue,
+        monitor=_WidthValue,
         needs_bound=True,
     ),
 )

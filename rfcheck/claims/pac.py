@@ -6,9 +6,9 @@ from typing import Any
 from rfcheck import tolerances
 from rfcheck.algorithms.state import estimate
 from rfcheck.claims.brackets import completed
+from rfcheck.claims.claim import Claim, Detail, Finding, Measurement, Monitor, Place, ratio
 from rfcheck.claims.model_error import current_ceiling, estimated_model, worst_case_evidence
-from rfcheck.claims.record import Claim, Detail, Finding, Measurement, Place, Watch, ratio
-from rfcheck.engines.simulation import Simulation
+from rfcheck.engine.simulation import Simulation
 from rfcheck.mdp.model import MDP
 from rfcheck.oracles.planning_gap import worst_planning_gap
 from rfcheck.planning.api import evaluate, plan
@@ -18,7 +18,7 @@ _SLACK_EFFORT = 0.002
 _WORK_PER_ORACLE_CALL = 1e6
 
 
-class _Watch(Watch):
+class _Monitor(Monitor):
     def conclude(self, simulation: Simulation) -> Measurement:
         if not simulation.stopped:
             return Measurement(finding="undecided", is_final=False)
@@ -26,7 +26,7 @@ class _Watch(Watch):
         lower, upper, evidence = (self._policy_gap if has_policy else self._worst_gap)(simulation)
         epsilon, episodes = simulation.data.epsilon, simulation.data.episodes
         limit = epsilon + tolerances.VALUE
-        finding: Finding = "broken" if lower > limit else "kept" if upper <= limit else "undecided"
+        finding: Finding = "violated" if lower > limit else "satisfied" if upper <= limit else "undecided"
         return Measurement(
             finding=finding,
             informative=epsilon < self.case.mdp.H,
@@ -36,13 +36,13 @@ class _Watch(Watch):
             measured=lower,
             bound=epsilon,
             place=Place(episodes, 0, simulation.data.start),
-            figures={"stopping time": float(episodes)},
+            metrics={"stopping time": float(episodes)},
             evidence=evidence,
         )
 
     def _policy_gap(self, simulation: Simulation) -> tuple[float, float, dict[str, Any]]:
         policy = completed(simulation.out.recommendation, self.case.mdp)
-        gap = float(simulation.run.world.optimal[0, simulation.data.start]) - evaluate(self.case.mdp, policy).value
+        gap = float(simulation.run.true_model.optimal[0, simulation.data.start]) - evaluate(self.case.mdp, policy).value
         return gap, gap, {"policy": policy.tolist()} if self.detail == Detail.EVIDENCE else {}
 
     def _worst_gap(self, simulation: Simulation) -> tuple[float, float, dict[str, Any]]:
@@ -79,7 +79,7 @@ CLAIMS = (
         source="Ménard et al. (2021), Theorem 1",
         sides=("V* − V^π̂", "ε"),
         needs=frozenset({"stop"}),
-        watch=_Watch,
+        monitor=_Monitor,
         scalable=True,
         recheck=_gap_of,
     ),

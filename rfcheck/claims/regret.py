@@ -6,11 +6,11 @@ import numpy as np
 
 from rfcheck import tolerances
 from rfcheck.algorithms.state import ASK
+from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Monitor, TracePoint
 from rfcheck.claims.costs import cost_measurement
-from rfcheck.claims.record import Case, Claim, Detail, Measurement, TracePoint, Watch
-from rfcheck.engines.compiled import action_probability, action_range
-from rfcheck.engines.simulation import Simulation
-from rfcheck.engines.world import Run, true_mean
+from rfcheck.engine.compiled import action_probability, action_range
+from rfcheck.engine.simulation import Simulation
+from rfcheck.engine.true_model import Run, true_mean
 from rfcheck.jit import kernel
 from rfcheck.native.structs import Floats2, Ints2, Struct
 
@@ -35,8 +35,8 @@ def monitor(notes: Notes, run: Run) -> None:
     notes.regret += notes.pending
     notes.pending = 0.0
     changed = False
-    for h in range(run.world.H):
-        for s in range(run.world.S):
+    for h in range(run.true_model.H):
+        for s in range(run.true_model.S):
             choice = run.out.policy[h, s]
             notes.is_realised |= choice == ASK
             changed |= choice < 0 or choice != notes.policy[h, s]
@@ -45,7 +45,7 @@ def monitor(notes: Notes, run: Run) -> None:
         return
     if changed:
         _evaluate(notes.losses, run)
-    loss = notes.losses[0, run.world.start]
+    loss = notes.losses[0, run.true_model.start]
     notes.pending = run.batch * loss
     notes.mistakes += run.batch * (loss > notes.accuracy + tolerances.VALUE)
 
@@ -53,16 +53,16 @@ def monitor(notes: Notes, run: Run) -> None:
 @kernel
 def _evaluate(losses: np.ndarray, run: Run) -> None:
     # A sum of gaps is exactly 0 for an optimal policy. A difference of values is not, and 1e15 episodes would show it.
-    world = run.world
-    for h in range(world.H - 1, -1, -1):
-        for s in range(world.S):
+    true_model = run.true_model
+    for h in range(true_model.H - 1, -1, -1):
+        for s in range(true_model.S):
             loss = 0.0
             first, end = action_range(run, h, s)
             for a in range(first, end):
-                gap = world.optimal[h, s] - world.optimal_q[h, s, a]
-                loss += action_probability(run, h, s, a) * (gap + true_mean(world, h, s, a, losses[h + 1]))
+                gap = true_model.optimal[h, s] - true_model.optimal_q[h, s, a]
+                loss += action_probability(run, h, s, a) * (gap + true_mean(true_model, h, s, a, losses[h + 1]))
             losses[h, s] = loss
-    run.data.work += 4 * world.H * world.S + len(run.places) / world.A
+    run.data.work += 4 * true_model.H * true_model.S + len(run.places) / true_model.A
 
 
 def regret_so_far(notes: Notes, simulation: Simulation) -> float:
@@ -73,19 +73,19 @@ def regret_so_far(notes: Notes, simulation: Simulation) -> float:
 
 
 def optimal_value(simulation: Simulation) -> float:
-    return float(simulation.run.world.optimal[0, simulation.data.start])
+    return float(simulation.run.true_model.optimal[0, simulation.data.start])
 
 
 def mistakes_figure(accuracy: float) -> str:
-    """The name of the PAC-MDP measure among a result's figures."""
+    """The name of the PAC-MDP measure among a result's metrics."""
     return f"episodes not {accuracy:g}-optimal"
 
 
-class RegretWatch(Watch):
+class RegretMonitor(Monitor):
     def __init__(self, case: Case, detail: Detail) -> None:
         super().__init__(case, detail)
         self.notes = blank_notes(case)
-        self.monitor = monitor, self.notes
+        self.step = monitor, self.notes
         self.trace: list[TracePoint] = []
         if detail == Detail.TRACE:
             self.pauses = np.unique(np.geomspace(1, max(case.settings.last_episode, 1), 20).astype(np.int64)).tolist()
@@ -97,9 +97,9 @@ class RegretWatch(Watch):
     def conclude(self, simulation: Simulation) -> Measurement:
         case, played, best = self.case, simulation.data.episodes, optimal_value(simulation)
         K, regret = case.settings.episodes or played, regret_so_far(self.notes, simulation)
-        figures = {"regret": regret}
+        metrics = {"regret": regret}
         if not self.notes.is_realised:
-            figures[mistakes_figure(self.notes.accuracy)] = self.notes.mistakes
+            metrics[mistakes_figure(self.notes.accuracy)] = self.notes.mistakes
         return cost_measurement(
             case,
             regret,
@@ -107,7 +107,7 @@ class RegretWatch(Watch):
             is_final=played == K,
             informative=case.bound > 0 if case.claim.at_least else case.bound < K * case.mdp.H,
             span=(K * (best - case.mdp.H) if self.notes.is_realised else 0.0, K * best or math.ulp(0)),
-            figures=figures,
+            metrics=metrics,
             trace=tuple(self.trace),
         )
 
@@ -117,7 +117,7 @@ REGRET = Claim(
     statement="The sum over K episodes of V* − V^π is at most the algorithm's bound.",
     source="Wang, Lecture 9, Theorem 1",
     sides=("the regret", "its bound"),
-    watch=RegretWatch,
+    monitor=RegretMonitor,
     length="cost",
     needs_bound=True,
 )

@@ -5,9 +5,9 @@ import numpy as np
 from rfcheck.algorithms import ucbzero
 from rfcheck.arrays import Floats
 from rfcheck.claims.accuracy import final_loss
-from rfcheck.claims.record import Case, Claim, Detail, Measurement, Watch
-from rfcheck.engines.simulation import Simulation
-from rfcheck.engines.world import Run, true_mean
+from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Monitor
+from rfcheck.engine.simulation import Simulation
+from rfcheck.engine.true_model import Run, true_mean
 from rfcheck.errors import InputError
 from rfcheck.jit import kernel
 from rfcheck.native.streams import stream, uniform
@@ -43,13 +43,13 @@ def monitor(notes: Notes, run: Run) -> None:
 
 @kernel
 def _value(notes: Notes, run: Run, task: int) -> float:
-    world, V = run.world, notes.scratch
-    for h in range(world.H - 1, -1, -1):
-        for s in range(world.S):
+    true_model, V = run.true_model, notes.scratch
+    for h in range(true_model.H - 1, -1, -1):
+        for s in range(true_model.S):
             a = notes.learners.greedy[task, h, s]
-            V[h, s] = notes.rewards[task, h, s, a] + true_mean(world, h, s, a, V[h + 1])
-    run.data.work += 4 * world.H * world.S + len(run.places) / world.A
-    return V[0, world.start]
+            V[h, s] = notes.rewards[task, h, s, a] + true_mean(true_model, h, s, a, V[h + 1])
+    run.data.work += 4 * true_model.H * true_model.S + len(run.places) / true_model.A
+    return V[0, true_model.start]
 
 
 def tasks_of(case: Case) -> Floats:
@@ -69,7 +69,7 @@ def _task_count(case: Case) -> int:
     return case.algorithm.settings.get("tasks", ucbzero.DEFAULT_TASKS)
 
 
-class _Watch(Watch):
+class _Monitor(Monitor):
     def __init__(self, case: Case, detail: Detail) -> None:
         super().__init__(case, detail)
         if case.algorithm.stops:
@@ -85,7 +85,7 @@ class _Watch(Watch):
             scratch=np.zeros((mdp.H + 1, mdp.S)),
             random=stream(),
         )
-        self.monitor, self.pauses = (monitor, self.notes), (0,)
+        self.step, self.pauses = (monitor, self.notes), (0,)
 
     def pause(self, simulation: Simulation) -> None:
         # The sampled rewards need a stream of their own that differs from run to run.
@@ -107,7 +107,7 @@ CLAIMS = (
         ),
         source=ucbzero.SOURCE,
         sides=("the largest mean loss over the tasks", "its bound"),
-        watch=_Watch,
+        monitor=_Monitor,
         needs_bound=True,
         exact_only=True,
     ),

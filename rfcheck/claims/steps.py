@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any, Self
 
 from rfcheck import tolerances
-from rfcheck.claims.record import Claim, Measurement, Place, Watch, ratio
-from rfcheck.engines.simulation import Simulation
-from rfcheck.engines.world import Run, settle
+from rfcheck.claims.claim import Claim, Measurement, Monitor, Place, ratio
+from rfcheck.engine.simulation import Simulation
+from rfcheck.engine.true_model import Run, settle
 from rfcheck.errors import number_between
 from rfcheck.jit import kernel
 from rfcheck.native.structs import Struct
@@ -23,9 +23,9 @@ class StepClaim(Claim):
 
     def scaled(self, factor: float) -> Self:
         """The same claim with its right side multiplied by `factor`."""
-        watch: Any = self.watch
+        monitor: Any = self.monitor
         scale = self.scale * number_between("factor", factor, 0)
-        return replace(self, scale=scale, watch=partial(watch, scale=scale))
+        return replace(self, scale=scale, monitor=partial(monitor, scale=scale))
 
 
 class Tally(Struct):
@@ -58,7 +58,7 @@ def hold(tally: Tally, run: Run, left: float, right: float, ceiling: float) -> b
     return True
 
 
-class TallyWatch(Watch):
+class TallyMonitor(Monitor):
     """Concludes from `self.tally`."""
 
     tally: Tally
@@ -69,7 +69,7 @@ class TallyWatch(Watch):
         is_about_the_stop = not self.case.claim.time_uniform
         is_cut_off = simulation.out_of_work or (is_about_the_stop and not simulation.stopped)
         return Measurement(
-            finding="broken" if tally.broken else "undecided" if is_cut_off else "kept",
+            finding="violated" if tally.broken else "undecided" if is_cut_off else "satisfied",
             informative=tally.informative,
             closeness=tally.ratio,
             slack=(slack, slack) if math.isfinite(slack) else None,

@@ -2,12 +2,12 @@
 
 import math
 
+from rfcheck.claims.claim import Claim, Measurement, Monitor
 from rfcheck.claims.costs import cost_measurement
-from rfcheck.claims.record import Claim, Measurement, Watch
-from rfcheck.engines.simulation import Simulation
+from rfcheck.engine.simulation import Simulation
 
 
-class _Watch(Watch):
+class _Monitor(Monitor):
     def conclude(self, simulation: Simulation) -> Measurement:
         played = simulation.data.episodes
         return cost_measurement(
@@ -17,7 +17,7 @@ class _Watch(Watch):
             is_final=simulation.stopped,
             informative=math.isfinite(self.case.bound),
             span=(0.0, math.inf),
-            figures={"stopping time": float(played)},
+            metrics={"stopping time": float(played)},
         )
 
 
@@ -27,7 +27,7 @@ STOPPING_TIME = Claim(
     source="Ménard et al. (2021), Theorem 1",
     sides=("τ", "its bound"),
     needs=frozenset({"stop"}),
-    watch=_Watch,
+    monitor=_Monitor,
     needs_bound=True,
 )
 CLAIMS = (STOPPING_TIME,)

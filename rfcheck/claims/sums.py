@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from rfcheck.algorithms import rf_express, ucbvi
-from rfcheck.algorithms.record import Guarantee
+from rfcheck.algorithms.algorithm import Guarantee
+from rfcheck.claims.claim import Case, Detail
 from rfcheck.claims.concentration import a_third_of_delta, at_no_visits
 from rfcheck.claims.costs import batch_allowance
-from rfcheck.claims.record import Case, Detail
-from rfcheck.claims.steps import StepClaim, Tally, TallyWatch, has_budget, hold, lecture_log
-from rfcheck.engines.compiled import action_probability, action_range
-from rfcheck.engines.world import Run, row_of
+from rfcheck.claims.steps import StepClaim, Tally, TallyMonitor, has_budget, hold, lecture_log
+from rfcheck.engine.compiled import action_probability, action_range
+from rfcheck.engine.true_model import Run, row_of
 from rfcheck.errors import InputError
 from rfcheck.jit import kernel
 from rfcheck.native.structs import Floats2, Floats3, Struct
@@ -81,31 +81,31 @@ def _compare_counts(notes: Notes, run: Run) -> None:
 
 @kernel
 def _weigh_cells(notes: Notes, run: Run) -> None:
-    world, data, t = run.world, run.data, float(run.data.episodes)
+    true_model, data, t = run.true_model, run.data, float(run.data.episodes)
     regret = widths = 0.0
-    notes.states[0, world.start] = 1.0
-    for h in range(world.H):
-        for s in range(world.S):
+    notes.states[0, true_model.start] = 1.0
+    for h in range(true_model.H):
+        for s in range(true_model.S):
             here, notes.states[h, s] = notes.states[h, s], 0.0
             first, end = action_range(run, h, s) if here > 0 else (0, 0)
             for a in range(first, end):
                 d, pseudo = here * action_probability(run, h, s, a), notes.pseudo[h, s, a]
-                regret += d * (world.optimal[h, s] - world.optimal_q[h, s, a])
+                regret += d * (true_model.optimal[h, s] - true_model.optimal_q[h, s, a])
                 widths += d / math.sqrt(max(data.visits[h, s, a], 1.0))
                 notes.left += d * _beta(notes, run, pseudo) / max(pseudo, 1.0)
                 notes.pseudo[h, s, a] += run.batch * d
-                row = row_of(world, h, s, a)
-                for entry in range(world.offsets[row], world.offsets[row + 1] if h < world.H - 1 else 0):
-                    notes.states[h + 1, world.states[entry]] += d * world.probabilities[entry]
-    data.work += 20 * world.H * world.S + len(run.places) / world.A
+                row = row_of(true_model, h, s, a)
+                for entry in range(true_model.offsets[row], true_model.offsets[row + 1] if h < true_model.H - 1 else 0):
+                    notes.states[h + 1, true_model.states[entry]] += d * true_model.probabilities[entry]
+    data.work += 20 * true_model.H * true_model.S + len(run.places) / true_model.A
     if notes.step == _EPISODE_REGRET:
-        hold(notes.tally, run, regret, notes.constant * widths, float(world.H))
+        hold(notes.tally, run, regret, notes.constant * widths, float(true_model.H))
     elif notes.step == _PSEUDO_COUNT_SUM:
         beta = _beta(notes, run, t)
-        hold(notes.tally, run, notes.left, notes.constant * math.log(t + 2) * beta, (t + 1) * world.H * beta)
+        hold(notes.tally, run, notes.left, notes.constant * math.log(t + 2) * beta, (t + 1) * true_model.H * beta)
 
 
-class _Watch(TallyWatch):
+class _Monitor(TallyMonitor):
     def __init__(self, step: int, constant: Any, case: Case, detail: Detail, scale: float = 1.0) -> None:
         super().__init__(case, detail)
         if step <= _EPISODE_REGRET and case.algorithm.act is not None:
@@ -122,7 +122,7 @@ class _Watch(TallyWatch):
             states=np.zeros((c.H, c.S)),
             pseudo=np.zeros((c.H, c.S, c.A)),
         )
-        self.monitor = monitor, notes
+        self.step = monitor, notes
 
 
 _TALK = "The RF-Express talk (2021)"
@@ -133,7 +133,7 @@ CLAIMS = (
         source=f"{ucbvi.SOURCE}, proof of Theorem 1",
         hypotheses="The algorithm is UCB-VI; n is at least 1.",
         sides=("V* − V^π", "its bound"),
-        watch=partial(_Watch, _EPISODE_REGRET, lambda c: 2 * c.H * math.sqrt(c.S * lecture_log(c))),
+        monitor=partial(_Monitor, _EPISODE_REGRET, lambda c: 2 * c.H * math.sqrt(c.S * lecture_log(c))),
         time_uniform=True,
         terms=Guarantee("episode-regret", failure=lambda c: 2 * c.delta, applies=has_budget),
     ),
@@ -144,7 +144,7 @@ CLAIMS = (
         hypotheses="n is the count before the visit, and N the count so far.",
         sides=("Σ 1/√n", "Σ 2√N"),
         kind="always",
-        watch=partial(_Watch, _VISIT_SUM, 0.0),
+        monitor=partial(_Monitor, _VISIT_SUM, 0.0),
         time_uniform=True,
         exact_only=True,
     ),
@@ -154,7 +154,7 @@ CLAIMS = (
         source=f"{rf_express.SOURCE}, Lemma 3",
         hypotheses="n̄ is the sum of the pair's probabilities under the policies played.",
         sides=("n̄/2 − n", "log(3SAH/δ)"),
-        watch=partial(_Watch, _COUNT_EVENT, lambda c: math.log(3 * c.S * c.A * c.H / c.delta)),
+        monitor=partial(_Monitor, _COUNT_EVENT, lambda c: math.log(3 * c.S * c.A * c.H / c.delta)),
         time_uniform=True,
         terms=Guarantee("count-event", failure=a_third_of_delta),
     ),
@@ -165,7 +165,7 @@ CLAIMS = (
         hypotheses="β is that of RF-Express.",
         sides=("the sum", "its bound"),
         kind="always",
-        watch=partial(_Watch, _PSEUDO_COUNT_SUM, lambda c: 4 * c.H * c.S * c.A),
+        monitor=partial(_Monitor, _PSEUDO_COUNT_SUM, lambda c: 4 * c.H * c.S * c.A),
         time_uniform=True,
         exact_only=True,
     ),
@@ -177,7 +177,7 @@ CLAIMS = (
         hypotheses="The algorithm is RF-Express; w solves 3e√w + w = its error bound.",
         sides=("Σ w", "its bound"),
         needs=frozenset({"error_bound", "stop"}),
-        watch=partial(_Watch, _BONUS_SUM, lambda c: 336 * math.e**3 * c.H**3 * c.S * c.A),
+        monitor=partial(_Monitor, _BONUS_SUM, lambda c: 336 * math.e**3 * c.H**3 * c.S * c.A),
         time_uniform=True,
         terms=Guarantee("bonus-sum", failure=lambda c: 2 * c.delta / 3),
     ),
@@ -188,7 +188,7 @@ CLAIMS = (
         sides=("ε/2", "the error bound"),
         kind="always",
         needs=frozenset({"error_bound", "stop"}),
-        watch=partial(_Watch, _BEFORE_STOP, 0.5),
+        monitor=partial(_Monitor, _BEFORE_STOP, 0.5),
     ),
     StepClaim(
         id="before-stop-as-printed",
@@ -197,7 +197,7 @@ CLAIMS = (
         sides=("ε", "the error bound"),
         kind="always",
         needs=frozenset({"error_bound", "stop"}),
-        watch=partial(_Watch, _BEFORE_STOP, 1.0),
+        monitor=partial(_Monitor, _BEFORE_STOP, 1.0),
         corrected_by="before-stop",
     ),
 )

@@ -8,10 +8,10 @@ import numpy as np
 
 from rfcheck import tolerances
 from rfcheck.algorithms.state import estimate
+from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Monitor, Place, TracePoint, ratio
 from rfcheck.claims.model_error import both_kernels, error_ceiling, estimated_model, worst_case_evidence
-from rfcheck.claims.record import Case, Claim, Detail, Measurement, Place, TracePoint, Watch, ratio
-from rfcheck.engines.simulation import Simulation
-from rfcheck.engines.world import Run, settle
+from rfcheck.engine.simulation import Simulation
+from rfcheck.engine.true_model import Run, settle
 from rfcheck.jit import allocating_kernel, kernel
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.successors import to_dense
@@ -43,7 +43,7 @@ class Notes(Struct):
 
 @kernel
 def monitor(notes: Notes, run: Run) -> None:
-    bound, H = run.out.error_bound, run.world.H
+    bound, H = run.out.error_bound, run.true_model.H
     if math.isnan(bound):
         run.batch = 0
     if notes.broken_at >= 0 or not bound < H:
@@ -61,10 +61,12 @@ def monitor(notes: Notes, run: Run) -> None:
 
 @allocating_kernel
 def _ask_oracle(notes: Notes, run: Run) -> None:
-    world, bound = run.world, run.out.error_bound
+    true_model, bound = run.true_model, run.out.error_bound
     true, estimated = both_kernels(run)
     threshold = bound + tolerances.VALUE
-    lower, upper = decide_value_error(true, estimated, world.H, world.start, threshold, notes.oracle_work, notes.policy)
+    lower, upper = decide_value_error(
+        true, estimated, true_model.H, true_model.start, threshold, notes.oracle_work, notes.policy
+    )
     run.data.work += 2000 + (20 * len(run.places) if upper <= threshold else notes.oracle_work)
     notes.closeness = max(notes.closeness, 0.5, lower / bound if bound > 0 else 1.0)
     if lower > threshold:
@@ -74,7 +76,7 @@ def _ask_oracle(notes: Notes, run: Run) -> None:
         notes.undecided, notes.next_look = True, _SPACING_ONCE_UNDECIDED * run.data.episodes
 
 
-class _Watch(Watch):
+class _Monitor(Monitor):
     def __init__(self, case: Case, detail: Detail) -> None:
         super().__init__(case, detail)
         mdp = case.mdp
@@ -84,7 +86,7 @@ class _Watch(Watch):
             policy=np.zeros((mdp.H, mdp.S), np.int64),
             oracle_work=entries * _ORACLE_WORK_PER_ENTRY.get(detail, _DEFAULT_ORACLE_WORK_PER_ENTRY),
         )
-        self.monitor = monitor, self.notes
+        self.step = monitor, self.notes
         self.trace: list[TracePoint] = []
         if detail == Detail.TRACE:
             self.pauses = [6**power for power in range(20)]
@@ -111,7 +113,7 @@ class _Watch(Watch):
                 found["trace"] = (*(point for point in self.trace if point.episode < end.episode), end)
                 found["evidence"] = {"policy": worst.policy.tolist(), "reward": worst.reward.tolist()}
         return Measurement(
-            finding="undecided" if notes.undecided or simulation.out_of_work else "kept",
+            finding="undecided" if notes.undecided or simulation.out_of_work else "satisfied",
             informative=notes.informative,
             closeness=min(notes.closeness, 1.0),
             bound=bound,
@@ -124,7 +126,7 @@ class _Watch(Watch):
             evidence = worst_case_evidence(simulation.data, _attained_by(notes.policy, self.case.mdp, simulation))
         slack = max(notes.bound, 0.0) / notes.error if notes.error > 0 else 0.0
         return Measurement(
-            finding="broken",
+            finding="violated",
             closeness=notes.closeness,
             slack=(slack, slack),
             measured=notes.error,
@@ -163,7 +165,7 @@ CLAIMS = (
         source="Ménard et al. (2021), Lemma 1",
         sides=("|V̂^π − V^π|", "the error bound"),
         needs=frozenset({"error_bound"}),
-        watch=_Watch,
+        monitor=_Monitor,
         time_uniform=True,
         scalable=True,
         recheck=_error_of,

@@ -2,10 +2,10 @@
 
 import math
 
+from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Monitor, Place
 from rfcheck.claims.invariants import small_models
-from rfcheck.claims.record import Case, Claim, Detail, Measurement, Place, Watch
-from rfcheck.engines.simulation import Simulation
-from rfcheck.engines.world import Run, settle
+from rfcheck.engine.simulation import Simulation
+from rfcheck.engine.true_model import Run, settle
 from rfcheck.jit import kernel
 from rfcheck.native.structs import Struct
 
@@ -42,19 +42,19 @@ def monitor(notes: Notes, run: Run) -> None:
             run.batch = 0
 
 
-class _Watch(Watch):
+class _Monitor(Monitor):
     def __init__(self, case: Case, detail: Detail) -> None:
         super().__init__(case, detail)
         outputs = case.algorithm.outputs
         self.notes = Notes(has_width="width" in outputs, has_bound="error_bound" in outputs)
-        self.monitor = monitor, self.notes
+        self.step = monitor, self.notes
 
     def conclude(self, simulation: Simulation) -> Measurement:
         notes = self.notes
         if notes.broken_at < 0:
-            return Measurement(finding="kept")
+            return Measurement(finding="satisfied")
         cell = (notes.stage, notes.state, notes.action) if notes.stage >= 0 else ()
-        return Measurement(finding="broken", closeness=1.0, measured=notes.width, place=Place(notes.broken_at, *cell))
+        return Measurement(finding="violated", closeness=1.0, measured=notes.width, place=Place(notes.broken_at, *cell))
 
 
 CLAIMS = (
@@ -65,7 +65,7 @@ CLAIMS = (
         hypotheses="The algorithm gives its widths or an error bound.",
         sides=("the width", "its limit"),
         kind="always",
-        watch=_Watch,
+        monitor=_Monitor,
         models=small_models,
         expected_of=lambda algorithm: bool(algorithm.outputs & {"width", "error_bound"}),
     ),

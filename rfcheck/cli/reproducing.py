@@ -13,7 +13,7 @@ from rfcheck.cli.session import working
 from rfcheck.files import require_writable, write_atomically
 
 if TYPE_CHECKING:
-    from rfcheck.checking.records import Record
+    from rfcheck.checking.stored import Record
     from rfcheck.reporting.document import Block
 
 app = typer.Typer(help="Run a published figure again.", no_args_is_help=True, rich_markup_mode=None)

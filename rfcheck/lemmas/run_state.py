@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from rfcheck.algorithms import catalogue
-from rfcheck.algorithms.record import Algorithm, Guarantee
+from rfcheck.algorithms.algorithm import Algorithm, Guarantee
 from rfcheck.algorithms.state import dense_counts
 from rfcheck.arrays import Floats
-from rfcheck.claims.record import Case, Detail, Measurement, Place, Watch, ratio
+from rfcheck.claims.claim import Case, Detail, Measurement, Monitor, Place, ratio
 from rfcheck.claims.steps import StepClaim
-from rfcheck.engines.simulation import Simulation
+from rfcheck.engine.simulation import Simulation
 from rfcheck.errors import InputError
 from rfcheck.lemmas.scoring import Sides, called, compared
 
@@ -43,7 +43,7 @@ class RunState:
     @property
     def optimal(self) -> Floats:
         """V*, of shape (H + 1, S)."""
-        return self._simulation.run.world.optimal.copy()
+        return self._simulation.run.true_model.optimal.copy()
 
     def __getattr__(self, name: str) -> Any:
         outputs, c = self._case.algorithm.outputs, vars(self._case.settings.context(self._case.mdp))
@@ -55,7 +55,7 @@ class RunState:
         raise AttributeError(f"A run of {self._case.algorithm.name} has no {name}. It has {', '.join(offered)}.")
 
 
-class _Watch(Watch):
+class _Monitor(Monitor):
     def __init__(self, sides: Callable[[RunState], Any], case: Case, detail: Detail, scale: float = 1.0) -> None:
         super().__init__(case, detail)
         self.sides, self.scale = sides, scale
@@ -87,7 +87,7 @@ class _Watch(Watch):
 
     def conclude(self, simulation: Simulation) -> Measurement:
         self.pause(simulation)
-        finding: Any = "broken" if self.is_broken else "undecided" if simulation.out_of_work else "kept"
+        finding: Any = "violated" if self.is_broken else "undecided" if simulation.out_of_work else "satisfied"
         if self.tightest is None:
             return Measurement(finding=finding, informative=False)
         slack = ratio(1.0, self.tightest.ratio)
@@ -123,7 +123,7 @@ def run_lemma(function: Callable[[RunState], Any], failure: Any, algorithm: Any,
         **text,
         sides=("the left side", "the right side"),
         kind="always" if failure == 0 else "probability",
-        watch=partial(_Watch, function),
+        monitor=partial(_Monitor, function),
         time_uniform=True,
         terms=Guarantee(text["id"], failure=failure),
         algorithm=algorithm,

@@ -2,10 +2,11 @@
 
 import os
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from rfcheck.arrays import Floats
 from rfcheck.errors import InputError, whole_number
@@ -165,6 +166,13 @@ class MDP:
     def stationary(self) -> bool:
         """Whether transitions and rewards are the same at every stage."""
         return self.lists.stages == 1 and (self.stored_rewards is None or len(self.stored_rewards) == 1)
+
+    @cached_property
+    def terminal_states(self) -> NDArray[np.bool_]:
+        """(S,): the states that are never left and pay nothing, so that entering one ends the episode."""
+        sources = entry_rows(self.lists) // self.A % self.S
+        stays = np.bincount(sources, self.lists.states != sources, minlength=self.S) == 0
+        return stays if self.stored_rewards is None else stays & ~self.stored_rewards.any(axis=(0, 2))
 
     def to_original_units(self, value: Any) -> Any:
         """A value at the start, with a loader's rescaling of the rewards undone."""

@@ -33,7 +33,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from rfcheck.checking.records import Record
+from rfcheck.checking.stored import Record
 from rfcheck.registry import declared
 from rfcheck.studies.scope import Scope
 

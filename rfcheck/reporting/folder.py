@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from rfcheck.checking.records import read_json
+from rfcheck.checking.stored import read_json
 from rfcheck.errors import InputError
 from rfcheck.files import require_writable
 from rfcheck.reporting.svg import MARK

@@ -8,17 +8,17 @@ import numpy as np
 from scipy import special
 
 from rfcheck.algorithms import catalogue
+from rfcheck.algorithms.algorithm import Algorithm, Guarantee
 from rfcheck.algorithms.context import MissingField, PlainContext
-from rfcheck.algorithms.record import Algorithm, Guarantee
 from rfcheck.algorithms.state import ASK
-from rfcheck.checking.records import Record
 from rfcheck.checking.request import LARGEST_ETA, SECOND, Request
-from rfcheck.claims import floors
-from rfcheck.claims.record import Case
+from rfcheck.checking.stored import Record
+from rfcheck.claims import lower_bounds
+from rfcheck.claims.claim import Case
 from rfcheck.claims.stopping_time import STOPPING_TIME
-from rfcheck.engines.settings import Settings, checked_settings
-from rfcheck.engines.simulation import Simulation
-from rfcheck.engines.workers import spread, using
+from rfcheck.engine.executor import spread, using
+from rfcheck.engine.settings import Settings, checked_settings
+from rfcheck.engine.simulation import Simulation
 from rfcheck.errors import InputError
 from rfcheck.mdp import families
 from rfcheck.mdp.model import MDP
@@ -85,7 +85,7 @@ def compare_stopping_times(
     request = Request(chosen[0], delta, seed=seed, effort=effort)
     doublings = int(math.log(request.effort, 4))
     points, models = max(_POINTS + doublings, 2), max(_MODELS + doublings, _LEAST_MODELS)
-    hard, hard_delta = families.domingues(6, 2, 6, x=0.0, member=0), min(request.delta, floors.LARGEST_DELTA)
+    hard, hard_delta = families.domingues(6, 2, 6, x=0.0, member=0), min(request.delta, lower_bounds.LARGEST_DELTA)
     sweeps = [(algorithm, variable, points, models, request) for algorithm in chosen for variable in BASE]
     with using(workers):
         placings = list(spread(_placing, [(algorithm, hard, hard_delta, models, request) for algorithm in chosen]))
@@ -142,7 +142,7 @@ def _placing(algorithm: Algorithm, mdp: MDP, delta: float, runs: int, request: R
     gives_whole_policy = not (played[0].out.recommendation == ASK).any()
     return Placing(
         algorithm=algorithm.name,
-        lower=floors.stopping_time_floor(settings.context(mdp)) if gives_whole_policy else None,
+        lower=lower_bounds.stopping_time_floor(settings.context(mdp)) if gives_whole_policy else None,
         measured=float(np.mean([run.data.episodes for run in played])) if all(run.stopped for run in played) else None,
         upper=upper,
     )

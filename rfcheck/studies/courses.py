@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rfcheck.checking.records import Record
 from rfcheck.checking.request import changed, with_own_delta
 from rfcheck.checking.results import Result
+from rfcheck.checking.stored import Record
 from rfcheck.checking.trials import sample_of, trial
-from rfcheck.claims.record import Case, Detail, Measurement, Watch
+from rfcheck.claims.claim import Case, Detail, Measurement, Monitor
 
 _CHECKPOINTS = 36
 _BUDGETS = 12
@@ -50,25 +50,25 @@ def course_of(result: Result) -> Course | None:
         return _course(case, _by_budget(case, _SHARE_OF_THE_CHECK * result.work), runs_per_point=_RUNS_PER_BUDGET)
     if result.claim not in ("optimism", "value-error"):
         return None
-    index = next((i for i, m in enumerate(result.sample.measurements) if m.finding == "broken"), 0)
+    index = next((i for i, m in enumerate(result.sample.measurements) if m.finding == "violated"), 0)
     end = trial([case], index, Detail.VERDICT)
-    length = case.settings.episodes or (end.episodes * (10 if end.measurements[0].finding == "broken" else 1))
+    length = case.settings.episodes or (end.episodes * (10 if end.measurements[0].finding == "violated" else 1))
     seen = traced_run(case, index, _spaced(1, length, _CHECKPOINTS))
     points = [CoursePoint(*point, case.mdp.H) for point in {point.episode: point for point in seen.trace}.values()]
-    broken_at = seen.place.episode if seen.finding == "broken" and seen.place else None
+    broken_at = seen.place.episode if seen.finding == "violated" and seen.place else None
     return _course(case, points, runs_per_point=None, broken_at=broken_at) if points else None
 
 
 def traced_run(case: Case, index: int, pauses: Sequence[int]) -> Measurement:
     """One run again, with both sides measured after these episodes and the worst case at its end."""
 
-    def watch(_: Case, detail: Detail) -> Watch:
-        assert case.claim.watch is not None
-        own = case.claim.watch(case, detail)
+    def monitor(_: Case, detail: Detail) -> Monitor:
+        assert case.claim.monitor is not None
+        own = case.claim.monitor(case, detail)
         own.pauses = pauses
         return own
 
-    return trial([replace(case, claim=replace(case.claim, watch=watch))], index, Detail.TRACE).measurements[0]
+    return trial([replace(case, claim=replace(case.claim, monitor=monitor))], index, Detail.TRACE).measurements[0]
 
 
 def _by_budget(case: Case, work: float) -> list[CoursePoint]:

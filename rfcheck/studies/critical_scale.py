@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from rfcheck.checking.records import Record
 from rfcheck.checking.request import LARGEST_ETA, SECOND, changed
 from rfcheck.checking.results import Outcome, Result
 from rfcheck.checking.statistics import clopper_pearson
+from rfcheck.checking.stored import Record
 from rfcheck.checking.trials import Order, extended, play
 from rfcheck.checking.verdicts import Sample
-from rfcheck.claims.record import Case, Detail
+from rfcheck.claims.claim import Case, Detail
 from rfcheck.native.streams import derived_seed
 
 _STEP = 30.0

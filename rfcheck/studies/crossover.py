@@ -8,10 +8,10 @@ from scipy import optimize
 
 from rfcheck.algorithms import rf_express, rf_ucrl
 from rfcheck.algorithms.context import PlainContext
-from rfcheck.checking.records import Record
 from rfcheck.checking.request import LARGEST_ETA
-from rfcheck.engines.settings import DEFAULT_ETA, Settings
-from rfcheck.engines.simulation import Simulation
+from rfcheck.checking.stored import Record
+from rfcheck.engine.settings import DEFAULT_ETA, Settings
+from rfcheck.engine.simulation import Simulation
 from rfcheck.mdp.model import MDP
 
 _RIVALS = (rf_express, rf_ucrl)

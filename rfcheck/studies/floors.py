@@ -1,13 +1,13 @@
 """How far the best-policy and the regret algorithms stay above the lower bounds."""
 
-from rfcheck.algorithms.record import Algorithm
+from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.checking.panel import judge_cases
-from rfcheck.checking.records import Record
 from rfcheck.checking.request import Request, changed
 from rfcheck.checking.results import Result
-from rfcheck.claims import floors
+from rfcheck.checking.stored import Record
+from rfcheck.claims import lower_bounds
 from rfcheck.claims.catalogue import assertions
-from rfcheck.engines.settings import DEFAULT_EPSILON
+from rfcheck.engine.settings import DEFAULT_EPSILON
 from rfcheck.mdp.families.hard import domingues
 from rfcheck.mdp.model import MDP
 from rfcheck.studies.mistakes import plays_for_reward
@@ -35,7 +35,7 @@ def lower_bounds(scope: Scope) -> Floors:
             results += _judged(scope, algorithm, mdp, _STOPPING_FLOORS)
         elif plays_for_reward(algorithm) and not algorithm.stationary_only:
             results += [result for ids in _BUDGET_FLOORS for result in _judged(scope, algorithm, mdp, ids)]
-    statements = {claim.id: f"{claim.statement} {claim.source}." for claim in floors.CLAIMS}
+    statements = {claim.id: f"{claim.statement} {claim.source}." for claim in lower_bounds.CLAIMS}
     return Floors(mdp=mdp.name, statements=statements, results=tuple(result.but(sample=None) for result in results))
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from statistics import median
 
-from rfcheck.algorithms.record import Algorithm, Guarantee
-from rfcheck.checking.records import Record
+from rfcheck.algorithms.algorithm import Algorithm, Guarantee
 from rfcheck.checking.request import SECOND, Request, changed
+from rfcheck.checking.stored import Record
 from rfcheck.checking.trials import sample_of
 from rfcheck.claims.catalogue import Assertion
-from rfcheck.claims.record import Case
+from rfcheck.claims.claim import Case
 from rfcheck.claims.regret import REGRET, mistakes_figure
-from rfcheck.engines.settings import DEFAULT_EPSILON, episode_work
+from rfcheck.engine.settings import DEFAULT_EPSILON, episode_work
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.specs import resolve
 from rfcheck.studies.scope import Scope
@@ -71,7 +71,7 @@ def _medians(case: Case) -> Mistakes | None:
     sample, settings = sample_of(case, _RUNS), case.settings
     if sample.cut_off:
         return None
-    figures, name = [measurement.figures for measurement in sample.measurements], mistakes_figure(settings.accuracy)
+    figures, name = [measurement.metrics for measurement in sample.measurements], mistakes_figure(settings.accuracy)
     return Mistakes(
         algorithm=case.algorithm.name,
         episodes=settings.last_episode,

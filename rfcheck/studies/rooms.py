@@ -6,12 +6,12 @@ import numpy as np
 from scipy import special
 
 from rfcheck.algorithms import as_plotted
-from rfcheck.algorithms.record import Algorithm
+from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.arrays import Floats
-from rfcheck.checking.records import Record
-from rfcheck.engines.settings import Settings, checked_settings
-from rfcheck.engines.simulation import Simulation
-from rfcheck.engines.workers import spread, using
+from rfcheck.checking.stored import Record
+from rfcheck.engine.executor import spread, using
+from rfcheck.engine.settings import Settings, checked_settings
+from rfcheck.engine.simulation import Simulation
 from rfcheck.errors import whole_number
 from rfcheck.mdp import families
 from rfcheck.mdp.model import MDP

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from rfcheck.checking.records import Record
-from rfcheck.engines.runs import Runs
+from rfcheck.checking.stored import Record
+from rfcheck.engine.runs import Runs
 from rfcheck.planning.api import evaluate, plan
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rfcheck.algorithms.record import Algorithm
+from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.mdp.model import MDP
 
 

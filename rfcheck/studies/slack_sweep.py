@@ -6,12 +6,12 @@ from typing import Literal, NamedTuple
 
 from rfcheck.checking.fitting import Allowance, fitted, planned_case
 from rfcheck.checking.panel import played
-from rfcheck.checking.records import Record
 from rfcheck.checking.request import SECOND, Request
 from rfcheck.checking.results import Result, summarised
+from rfcheck.checking.stored import Record
 from rfcheck.claims.catalogue import Assertion
-from rfcheck.claims.record import Case
-from rfcheck.engines.settings import DEFAULT_EPSILON
+from rfcheck.claims.claim import Case
+from rfcheck.engine.settings import DEFAULT_EPSILON
 from rfcheck.errors import InputError, UserCodeError
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.specs import resolve

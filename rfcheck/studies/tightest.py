@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from rfcheck.checking.records import Record
 from rfcheck.checking.results import Result
-from rfcheck.claims.record import Case
+from rfcheck.checking.stored import Record
+from rfcheck.claims.claim import Case
 from rfcheck.planning.api import occupancies
 from rfcheck.studies.courses import traced_run
 
@@ -36,7 +36,7 @@ def tightest_run(results: Iterable[Result]) -> Tightest | None:
         for result in results
         if result.claim == "value-error" and result.sample is not None
         for index, run in enumerate(result.sample.measurements)
-        if run.finding == "kept" and run.slack is not None
+        if run.finding == "satisfied" and run.slack is not None
     ]
     if not candidates:
         return None

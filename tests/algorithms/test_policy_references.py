@@ -6,8 +6,8 @@ from support import plain_policies as plain
 
 import rfcheck
 from rfcheck.algorithms.state import ASK, dense_counts
-from rfcheck.engines.settings import checked_settings
-from rfcheck.engines.simulation import Simulation
+from rfcheck.engine.settings import checked_settings
+from rfcheck.engine.simulation import Simulation
 
 SPARSE = "garnet:S=4,A=3,H=3,seed=3"
 STATIONARY = "garnet:S=4,A=2,H=3,seed=4,branching=3,stationary=true"

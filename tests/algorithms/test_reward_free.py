@@ -12,9 +12,9 @@ import rfcheck
 from rfcheck.algorithms import as_plotted, rf_ucrl
 from rfcheck.algorithms.context import PlainContext
 from rfcheck.algorithms.state import RANDOMISED, dense_counts
-from rfcheck.engines.reference import Reference
-from rfcheck.engines.settings import checked_settings
-from rfcheck.engines.simulation import Simulation
+from rfcheck.engine.reference import Reference
+from rfcheck.engine.settings import checked_settings
+from rfcheck.engine.simulation import Simulation
 from rfcheck.mdp.families import linear, linear_features
 
 MODEL = rfcheck.resolve("garnet:S=4,A=2,H=3,seed=3,branching=3")
@@ -44,7 +44,7 @@ def test_rf_ucrl(threshold, discount):
     run = pupil(rfcheck.RFUCRL(threshold=threshold, discount=discount), 800)
     for counts in counts_along(run, 800):
         E = reference.rf_ucrl(counts, DELTA, discount, threshold == "fiechter")
-        np.testing.assert_allclose(run.own.W, E, atol=1e-12)
+        np.testing.assert_allclose(run.state.W, E, atol=1e-12)
         assert_greedy(run.out.policy, E)
         assert run.out.error_bound == pytest.approx(E[0, 0].max())
     assert run.out.error_bound < 0.9 * (discount + discount**2)  # the cap no longer hides the bonus
@@ -87,11 +87,11 @@ def test_the_plotted_versions(algorithm, episodes):
     run = Simulation(algorithm, mdp, checked_settings(algorithm, mdp, episodes=episodes, engine="batched", eta=0.3))
     run.advance()
     W = reference.as_plotted(algorithm.name, dense_counts(run.data), DELTA)
-    np.testing.assert_allclose(run.own.best[:-1], W.max(axis=2))
+    np.testing.assert_allclose(run.state.best[:-1], W.max(axis=2))
     is_best, is_random = np.isclose(W, W.max(axis=2, keepdims=True), rtol=1e-12), run.out.policy == RANDOMISED
     played = np.where(is_random[..., None], run.out.mixture, np.eye(2)[run.out.policy])
     assert (played * is_best).sum(axis=2) == pytest.approx(1)
-    assert is_random.any() == run.own.breaks_ties_at_random or episodes > 3
+    assert is_random.any() == run.state.breaks_ties_at_random or episodes > 3
 
 
 def test_euler():
@@ -129,7 +129,7 @@ def test_rf_rl_explore_draws_its_policies_uniformly_and_independently():
     algorithm, draws = rfcheck.RFRLExplore(share=0.05), np.zeros(240)
     run = Simulation(algorithm, MODEL, checked_settings(algorithm, MODEL, episodes=4800))
     while not run.ended:
-        draws[run.own.current] += run.own.is_collecting
+        draws[run.state.current] += run.state.is_collecting
         run.advance(run.data.episodes + 1)
     assert draws.sum() == 4800 - 240
     assert 1e-6 < stats.chisquare(draws).pvalue < 1 - 1e-6
@@ -138,7 +138,7 @@ def test_rf_rl_explore_draws_its_policies_uniformly_and_independently():
 def test_ucbzero():
     run, tables, episodes = pupil(rfcheck.UCBZero(7, scale=0.05), 400), [], []
     for _ in range(400):
-        tables.append((run.own.Q.reshape(SHAPE).copy(), run.out.policy.copy()))
+        tables.append((run.state.Q.reshape(SHAPE).copy(), run.out.policy.copy()))
         episodes.append(run.play_episode())
     doubled = 2 * 0.05 * math.sqrt(H**3 * (math.log(7) + math.log(S * A * H * 400 / DELTA)))
     for (ours, policy), Q in zip(tables, reference.q_learning(episodes, np.zeros(SHAPE), doubled), strict=True):
@@ -155,11 +155,11 @@ def test_rf_lsvi(kind):
     beta = 0.02 * d * H * math.sqrt(math.log(d * H * 200 / DELTA))
     for counts in counts_along(run, 200):
         Q, u = reference.lsvi(counts, features, beta)
-        np.testing.assert_allclose([run.own.Q, run.out.width], [Q, u])
+        np.testing.assert_allclose([run.state.Q, run.out.width], [Q, u])
         assert_greedy(run.out.policy, Q)
-    policy = run.own.plan(run.data, run.out, reward)
+    policy = run.state.plan(run.data, run.out, reward)
     Q, _ = reference.lsvi(counts, features, beta, reward)
-    np.testing.assert_allclose(run.own.Q, Q)
+    np.testing.assert_allclose(run.state.Q, Q)
     assert_greedy(policy, Q)
     assert Q[0, 0].max() < H
 

@@ -1,4 +1,4 @@
-"""A quick part of the zoo. `benchmarks/zoo.py` runs all of it, with ten seeds."""
+"""A quick part of the zoo. `benchmarks/mutants.py` runs all of it, with ten seeds."""
 
 from collections import Counter
 
@@ -7,9 +7,9 @@ import pytest
 
 import rfcheck
 from rfcheck.checking.search import moves, probes
-from rfcheck.zoo.record import specimens
+from rfcheck.mutants.mutant import mutants
 
-ZOO = specimens()
+ZOO = mutants()
 QUICK_BROKEN = [
     "bonus-without-root",
     "simplified-bonus",
@@ -127,8 +127,8 @@ def test_every_walk_from_every_probe_stays_among_valid_models(stationary):
 
 
 def test_the_zoo_is_varied():
-    broken = [specimen for specimen in ZOO.values() if specimen.breaks]
+    broken = [mutant for mutant in ZOO.values() if mutant.breaks]
     assert len(broken) >= 25 and len(ZOO) - len(broken) >= 10
-    assert sum(specimen.rescaled for specimen in broken) <= 5
-    assert all(Counter(specimen.way for specimen in broken)[way] >= 3 for way in ("parts", "planner", "agent"))
-    assert all(specimen.reason and (specimen.breaks or specimen.keeps) for specimen in ZOO.values())
+    assert sum(mutant.rescaled for mutant in broken) <= 5
+    assert all(Counter(mutant.way for mutant in broken)[way] >= 3 for way in ("parts", "planner", "agent"))
+    assert all(mutant.reason and (mutant.breaks or mutant.keeps) for mutant in ZOO.values())

@@ -11,14 +11,14 @@ from rfcheck.checking.check import chosen_assertions, run_check
 from rfcheck.checking.request import Request
 from rfcheck.checking.statistics import AlarmBudget, binomial_tail, clopper_pearson, runs_to_certify
 from rfcheck.checking.verdicts import Sample, combined
-from rfcheck.claims.record import Claim, Measurement, Place
+from rfcheck.claims.claim import Claim, Measurement, Place
 from rfcheck.native.streams import stream, uniform
 
 MODEL = "random:S=3,A=2,H=3,seed=0"
 
 
-def sample(broken=0, kept=0, undecided=0, informative=True):
-    findings = ["broken"] * broken + ["kept"] * kept + ["undecided"] * undecided
+def sample(violated=0, satisfied=0, undecided=0, informative=True):
+    findings = ["violated"] * violated + ["satisfied"] * satisfied + ["undecided"] * undecided
     case = case_of(rfcheck.UCBVI(), "optimism", MODEL, episodes=10)
     return Sample(case, [Measurement(finding=finding, informative=informative) for finding in findings])
 
@@ -26,14 +26,14 @@ def sample(broken=0, kept=0, undecided=0, informative=True):
 @pytest.mark.parametrize(
     ("counts", "verdict"),
     [
-        ({"kept": 51}, "holds"),
-        ({"kept": 50}, "inconclusive"),
-        ({"kept": 300, "informative": False}, "vacuous"),
-        ({"kept": 270, "broken": 30}, "inconclusive"),
-        ({"kept": 230, "broken": 70}, "refuted"),
-        ({"kept": 230, "undecided": 70}, "inconclusive"),  # undecided runs never help `holds`
-        ({"broken": 7, "undecided": 293}, "inconclusive"),  # nor `refuted`, though every run that ended failed
-        ({"broken": 7}, "refuted"),
+        ({"satisfied": 51}, "holds"),
+        ({"satisfied": 50}, "inconclusive"),
+        ({"satisfied": 300, "informative": False}, "vacuous"),
+        ({"satisfied": 270, "violated": 30}, "inconclusive"),
+        ({"satisfied": 230, "violated": 70}, "refuted"),
+        ({"satisfied": 230, "undecided": 70}, "inconclusive"),  # undecided runs never help `holds`
+        ({"violated": 7, "undecided": 293}, "inconclusive"),  # nor `refuted`, though every run that ended failed
+        ({"violated": 7}, "refuted"),
     ],
 )
 def test_the_verdict_of_a_sample(counts, verdict):
@@ -62,7 +62,7 @@ def coin(probability):
 
     def toss(case, index):
         is_broken = uniform(stream(case.settings.seed, index)) < probability
-        return Measurement(finding="broken" if is_broken else "kept", place=Place(0))
+        return Measurement(finding="violated" if is_broken else "satisfied", place=Place(0))
 
     return Claim(id="coin", statement="", source="", experiment=toss)
 
@@ -73,7 +73,7 @@ def alarms(probability, budget, checks):
     requests = [
         Request(algorithm, seed=seed, runs=100, engine="exact", alarms=AlarmBudget(budget)) for seed in range(checks)
     ]
-    with rfcheck.engines.workers.using(1):
+    with rfcheck.engine.executor.using(1):
         return [run_check(request, chosen, model, search=False).results[0] for request in requests]
 
 
@@ -101,7 +101,9 @@ def test_a_mean_exactly_at_its_bound_is_rarely_refuted_or_upheld():
 
     def verdicts(chance, level):
         draws = 100.0 * (random.random((1000, 50)) < chance)
-        samples = (Sample(case, [Measurement(finding="kept", measured=x, span=(0, 100)) for x in row]) for row in draws)
+        samples = (
+            Sample(case, [Measurement(finding="satisfied", measured=x, span=(0, 100)) for x in row]) for row in draws
+        )
         return [one.verdict(level) for one in samples]
 
     at_the_bound = verdicts(0.3, 0.2)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import rfcheck
-from rfcheck.claims import floors
+from rfcheck.claims import lower_bounds
 from rfcheck.claims.catalogue import built_ins
 from rfcheck.mdp.families.hard import domingues
 
@@ -80,6 +80,6 @@ def test_outside_its_hypotheses_a_floor_is_vacuous(algorithm, claim, mdp, option
 
 
 def test_no_floor_is_checked_unless_asked_for():
-    assert all(claim.expected_of is None for claim in floors.CLAIMS)
+    assert all(claim.expected_of is None for claim in lower_bounds.CLAIMS)
     with pytest.raises(rfcheck.InputError, match="needs the output 'stop'"):
         verdicts("q-ucb-h", ["stopping-time-floor"])

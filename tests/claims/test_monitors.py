@@ -9,10 +9,10 @@ from support.cases import case_of
 import rfcheck
 from rfcheck.algorithms.state import dense_counts
 from rfcheck.checking.trials import trial
+from rfcheck.claims.claim import Detail
 from rfcheck.claims.model_error import current_ceiling
-from rfcheck.claims.record import Detail
-from rfcheck.engines.simulation import Simulation
-from rfcheck.zoo.agents import QLearning
+from rfcheck.engine.simulation import Simulation
+from rfcheck.mutants.agents import QLearning
 
 MODELS = ["random:S=2,A=2,H=3,seed=1", "garnet:S=3,A=2,H=3,seed=2", "riverswim:S=3,H=3"]
 
@@ -62,7 +62,7 @@ def test_optimism_finds_the_first_violation_and_the_least_margin(engine):
         found = measured(case, index)
         assert (found.place, found.margin) == (place, pytest.approx(least))
         findings.add(found.finding)
-    assert findings == {"kept", "broken"}
+    assert findings == {"satisfied", "violated"}
 
 
 @pytest.mark.parametrize("spec", MODELS)
@@ -97,9 +97,12 @@ def test_value_error_finds_the_first_violation_that_brute_force_does():
                 first = simulation.data.episodes
                 break
         found = measured(case, index)
-        assert (found.finding, found.place and found.place.episode) == ("kept" if first is None else "broken", first)
+        assert (found.finding, found.place and found.place.episode) == (
+            "satisfied" if first is None else "violated",
+            first,
+        )
         findings.add(found.finding)
-    assert findings == {"kept", "broken"}
+    assert findings == {"satisfied", "violated"}
 
 
 @pytest.mark.parametrize("claim", ["value-error", "pac"])

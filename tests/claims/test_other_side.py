@@ -7,8 +7,8 @@ import pytest
 from support.cases import quick_check
 
 import rfcheck
-from rfcheck.zoo.planners import numpy_ucbvi
-from rfcheck.zoo.record import specimens
+from rfcheck.mutants.mutant import mutants
+from rfcheck.mutants.planners import numpy_ucbvi
 
 
 def favours_the_last_state(counts, c):
@@ -31,13 +31,13 @@ def scribbles(own, data, out):
 
 
 BROKEN = {
-    "values-shrink": specimens()["reward-counted-twice"].algorithm,
-    "bound-shrinks": specimens()["bonus-with-a-floor"].algorithm,
+    "values-shrink": mutants()["reward-counted-twice"].algorithm,
+    "bound-shrinks": mutants()["bonus-with-a-floor"].algorithm,
     "policy-improves": rfcheck.Planner(plays_the_worst_action),
-    "inputs-unchanged": specimens()["counts-overwritten"].algorithm,
-    "counts-determine-values": specimens()["stale-pooled-bonus"].algorithm,
+    "inputs-unchanged": mutants()["counts-overwritten"].algorithm,
+    "counts-determine-values": mutants()["stale-pooled-bonus"].algorithm,
     "relabelling": rfcheck.Planner(favours_the_last_state),
-    "widths-grow": specimens()["delta-upside-down"].algorithm,
+    "widths-grow": mutants()["delta-upside-down"].algorithm,
     "widths-valid": rfcheck.RFExpress(
         bonus=lambda c: c.beta * math.log(c.n / 2) / c.n if c.n < 2 else 1e9 / c.n, bound=lambda w, c: abs(w)
     ),

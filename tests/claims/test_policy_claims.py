@@ -12,9 +12,9 @@ from rfcheck.checking.request import Request, changed
 from rfcheck.checking.search import probes
 from rfcheck.checking.trials import trial
 from rfcheck.claims.catalogue import assertions
-from rfcheck.claims.record import Detail
-from rfcheck.engines.settings import checked_settings
-from rfcheck.engines.simulation import Simulation
+from rfcheck.claims.claim import Detail
+from rfcheck.engine.settings import checked_settings
+from rfcheck.engine.simulation import Simulation
 
 QUICK = {"search": False, "critical_scale": False, "workers": 1, "effort": 0.02}
 # Action 1 leads to a state whose two actions pay 0 and 1. Action 0 pays 0.3 and leads to a state that pays nothing.

@@ -12,11 +12,11 @@ import rfcheck
 from rfcheck.algorithms import total_rewards
 from rfcheck.algorithms.state import RANDOMISED, dense_counts
 from rfcheck.claims.catalogue import assertions
+from rfcheck.claims.claim import Case, Detail
 from rfcheck.claims.dataset import best_reach
 from rfcheck.claims.discounted_error import with_sink
-from rfcheck.claims.record import Case, Detail
-from rfcheck.engines.settings import checked_settings
-from rfcheck.engines.simulation import Simulation
+from rfcheck.engine.settings import checked_settings
+from rfcheck.engine.simulation import Simulation
 from rfcheck.mdp.families import linear, linear_features
 
 MODEL = rfcheck.resolve("random:S=2,A=2,H=3,seed=5")
@@ -29,13 +29,15 @@ def watched(algorithm, claim, episodes):
     """One run's measurement, with each episode's (H, S, A) policy and steps."""
     (assertion,) = assertions(algorithm, [claim])
     settings = checked_settings(algorithm, MODEL, episodes=episodes, engine="exact")
-    watch = assertion.claim.watch(Case(algorithm, assertion.claim, assertion.guarantee, MODEL, settings), Detail.SLACK)
-    run, policies, steps = Simulation(algorithm, MODEL, settings, 0, [watch.monitor] if watch.monitor else []), [], []
+    monitor = assertion.claim.monitor(
+        Case(algorithm, assertion.claim, assertion.guarantee, MODEL, settings), Detail.SLACK
+    )
+    run, policies, steps = Simulation(algorithm, MODEL, settings, 0, [monitor.step] if monitor.step else []), [], []
     while not run.ended:
         policies.append(np.where(run.out.policy[..., None] == RANDOMISED, 1 / A, np.eye(A)[run.out.policy]))
         run.advance(run.data.episodes + 1)
         steps.append([tuple(step) for step in run.data.steps[:H].tolist()])
-    return watch.conclude(run), policies, steps, run
+    return monitor.conclude(run), policies, steps, run
 
 
 def state_laws(transitions, policy):
@@ -53,7 +55,7 @@ def test_coverage_measures_the_law_of_the_dataset():
     mu = np.mean([rfcheck.occupancies(MODEL, p, backend="reference") for p in policies if (p == 1 / A).any()], axis=0)
     np.testing.assert_allclose(best_reach(MODEL), reach)
     least = (2 * S * A * H * mu.min(axis=2)[reach > 0] / reach[reach > 0]).min()
-    assert list(found.figures.values()) == pytest.approx([least])
+    assert list(found.metrics.values()) == pytest.approx([least])
 
 
 def test_dataset_error_uses_only_the_collecting_episodes():

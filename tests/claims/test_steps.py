@@ -14,9 +14,9 @@ from rfcheck.algorithms.catalogue import built_ins as algorithms
 from rfcheck.algorithms.state import dense_counts
 from rfcheck.checking.trials import sample_of, trial
 from rfcheck.claims.catalogue import assertions, built_ins
-from rfcheck.claims.record import Case, Detail
-from rfcheck.engines.settings import checked_settings
-from rfcheck.engines.simulation import Simulation
+from rfcheck.claims.claim import Case, Detail
+from rfcheck.engine.settings import checked_settings
+from rfcheck.engine.simulation import Simulation
 from rfcheck.oracles.crossing import kl_crossing
 from rfcheck.studies.audit.study import RUN_STEPS
 

@@ -11,8 +11,8 @@ import rfcheck
 from rfcheck.algorithms import rf_express, rf_pinsker, rf_ucrl, ucbvi
 from rfcheck.algorithms.catalogue import built_ins
 from rfcheck.algorithms.state import dense_counts
-from rfcheck.engines.settings import checked_settings
-from rfcheck.engines.simulation import Simulation
+from rfcheck.engine.settings import checked_settings
+from rfcheck.engine.simulation import Simulation
 from rfcheck.lemmas import kl, occupancy, optimal_values, policy_values, published
 from rfcheck.lemmas.precision import CONTEXT, precise, watching_for_doubles, with_math
 from rfcheck.studies.audit import algebra
@@ -88,15 +88,15 @@ def test_each_symbolic_formula_gives_what_the_compiled_engine_holds():
         beta = symbolic(module.beta, **symbols | {"S": 2 + algebra.x})
         bonus = symbolic(module.bonus, beta=beta, **symbols)
         assert number(bonus, n=run.data.visits[0, 0, 0], x=1, **SIZES) == pytest.approx(run.out.width[0, 0, 0])
-        assert number(symbolic(module.growth, H=algebra.H), H=4) == run.own.growths[0, 0, 0]
+        assert number(symbolic(module.growth, H=algebra.H), H=4) == run.state.growths[0, 0, 0]
         bound = symbolic(module.bound, algebra.x, H=algebra.H)
-        assert number(bound, x=run.own.best[0, 0], H=4) == pytest.approx(run.out.error_bound)
+        assert number(bound, x=run.state.best[0, 0], H=4) == pytest.approx(run.out.error_bound)
 
 
 @pytest.mark.parametrize(("name", "root"), [("rf-express", algebra.ROOT_OF_W**2), ("rf-pinsker", algebra.STOPPING_U)])
 def test_the_engine_stops_at_the_symbolic_root(name, root):
     run, _ = played(name, None, epsilon=0.5)
-    assert 0.8 < run.own.best[0, 0] / number(root, epsilon=0.5, H=4) <= 1
+    assert 0.8 < run.state.best[0, 0] / number(root, epsilon=0.5, H=4) <= 1
 
 
 def test_the_tables_rate_for_rf_ucrl_is_that_of_its_guarantee():
@@ -123,4 +123,4 @@ def test_rf_pinsker_stops_at_once_with_one_state_or_one_stage(spec):
 
 def test_rf_pinsker_is_infinite_at_unvisited_pairs_except_at_the_last_stage():
     run, _ = played("rf-pinsker", 0)
-    assert np.isinf(run.own.W[:-1]).all() and not run.own.W[-1].any()
+    assert np.isinf(run.state.W[:-1]).all() and not run.state.W[-1].any()

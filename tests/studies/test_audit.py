@@ -6,8 +6,8 @@ import pytest
 import rfcheck
 from rfcheck.algorithms.catalogue import built_ins
 from rfcheck.algorithms.state import dense_counts
-from rfcheck.engines.settings import checked_settings
-from rfcheck.engines.simulation import Simulation
+from rfcheck.engine.settings import checked_settings
+from rfcheck.engine.simulation import Simulation
 from rfcheck.reporting.document import Details, Figure, Table
 from rfcheck.reporting.sections import audit
 from rfcheck.reporting.svg import svg_of

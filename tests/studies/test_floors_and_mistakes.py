@@ -3,7 +3,7 @@
 import pickle
 
 import rfcheck
-from rfcheck.engines.workers import using
+from rfcheck.engine.executor import using
 from rfcheck.reporting.document import Paragraph, Table
 from rfcheck.reporting.sections import floors, mistakes
 from rfcheck.studies.floors import lower_bounds

@@ -13,7 +13,7 @@ from rfcheck.algorithms import catalogue
 from rfcheck.algorithms.state import estimate
 from rfcheck.checking.request import Request
 from rfcheck.claims.catalogue import assertions
-from rfcheck.engines.simulation import Simulation
+from rfcheck.engine.simulation import Simulation
 from rfcheck.mdp.successors import to_dense
 from rfcheck.studies.courses import CoursePoint, course_of, end_of_vacuity
 from rfcheck.studies.critical_scale import scale_curve

@@ -2,8 +2,8 @@
 
 import rfcheck
 from rfcheck.claims.catalogue import assertions
-from rfcheck.claims.record import Case
-from rfcheck.engines.settings import Settings
+from rfcheck.claims.claim import Case
+from rfcheck.engine.settings import Settings
 
 
 def case_of(algorithm, claim, mdp, engine="exact", delta=0.1, **settings):

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 import rfcheck
-from rfcheck.engines.reference import Reference
-from rfcheck.engines.simulation import Simulation
+from rfcheck.engine.reference import Reference
+from rfcheck.engine.simulation import Simulation
 
 
 def ucbvi(counts, c):

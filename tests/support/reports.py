@@ -3,7 +3,7 @@
 import os
 import time
 
-from rfcheck.checking.records import Record
+from rfcheck.checking.stored import Record
 from rfcheck.studies.report.jobs import Job
 
 

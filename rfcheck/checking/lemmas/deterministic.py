@@ -6,7 +6,7 @@ from rfcheck.checking.lemmas.cases import Confirmation, Point, case_at, confirma
 from rfcheck.checking.lemmas.search import NOT_MET, Search, simplest
 from rfcheck.checking.lemmas.witness import LemmaWitness
 from rfcheck.checking.results import Result
-from rfcheck.claims.record import ratio
+from rfcheck.claims.claim import ratio
 from rfcheck.lemmas.inputs import Known
 from rfcheck.lemmas.record import Lemma
 from rfcheck.lemmas.scoring import Sides

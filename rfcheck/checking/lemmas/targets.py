@@ -4,7 +4,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from rfcheck.algorithms import catalogue as algorithms
-from rfcheck.algorithms.record import Algorithm, Guarantee
+from rfcheck.algorithms.algorithm import Algorithm, Guarantee
 from rfcheck.claims import catalogue as claims
 from rfcheck.errors import InputError
 from rfcheck.lemmas import catalogue

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from rfcheck.checking.records import Record, read_json, versions
+from rfcheck.checking.stored import Record, read_json, versions
 from rfcheck.checking.witness import Witness, saved_under
 
 

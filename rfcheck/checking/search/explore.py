@@ -17,7 +17,7 @@ from rfcheck.checking.search.shrink import smallest_refutation
 from rfcheck.checking.trials import Order, extended, play, runs_in_python
 from rfcheck.checking.verdicts import Sample
 from rfcheck.claims.catalogue import Assertion
-from rfcheck.claims.record import Detail
+from rfcheck.claims.claim import Detail
 from rfcheck.mdp.model import MDP
 from rfcheck.progress import track
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rfcheck.algorithms.record import Algorithm
+from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.checking.search.shapes import PAYS, SHAPES, Tables, model_of
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.options import format_options
@@ -39,7 +39,7 @@ class Probe:
     def model_for(self, algorithm: Algorithm) -> MDP:
         """The model, in the hardest form that the algorithm's guarantees cover. A user's own stays as it is."""
         mdp = self.model(algorithm.stationary_only)
-        return with_noise(mdp) if algorithm.covers_noise and mdp is not self.shape else mdp
+        return with_noise(mdp) if algorithm.learns_rewards and mdp is not self.shape else mdp
 
     def model(self, stationary: bool) -> MDP:
         if isinstance(self.shape, MDP):

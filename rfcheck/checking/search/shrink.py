@@ -12,7 +12,7 @@ from rfcheck.checking.results import Result
 from rfcheck.checking.search.shapes import reachable_states
 from rfcheck.checking.trials import Order, extended, play, sample_of
 from rfcheck.checking.verdicts import Sample
-from rfcheck.claims.record import Case, Detail
+from rfcheck.claims.claim import Case, Detail
 from rfcheck.errors import UserCodeError
 from rfcheck.mdp.model import MDP
 

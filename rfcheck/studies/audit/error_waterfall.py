@@ -9,8 +9,8 @@ import numpy as np
 from rfcheck.algorithms.catalogue import built_ins
 from rfcheck.algorithms.state import estimate
 from rfcheck.arrays import Floats, Ints
-from rfcheck.engines.settings import checked_settings
-from rfcheck.engines.simulation import Simulation
+from rfcheck.engine.settings import checked_settings
+from rfcheck.engine.simulation import Simulation
 from rfcheck.errors import unknown, whole_number
 from rfcheck.lemmas import published
 from rfcheck.lemmas.arithmetic import kl, l1, mean, variance

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from types import SimpleNamespace
 
 from rfcheck.algorithms import rf_express, rf_pinsker, ucbvi
-from rfcheck.checking.records import Record
+from rfcheck.checking.stored import Record
 from rfcheck.oracles.crossing import count_crossing, kl_crossing, l1_crossing, mean_crossing
 
 DELTAS = (0.1, 1e-9)

@@ -8,9 +8,9 @@ from rfcheck.algorithms import ucbvi
 from rfcheck.algorithms.catalogue import built_ins
 from rfcheck.claims.as_proved import regret_as_proved
 from rfcheck.claims.steps import lecture_log
-from rfcheck.engines.settings import Settings, checked_settings
-from rfcheck.engines.simulation import Simulation
-from rfcheck.engines.world import Run, count_of, row_of
+from rfcheck.engine.settings import Settings, checked_settings
+from rfcheck.engine.simulation import Simulation
+from rfcheck.engine.true_model import Run, count_of, row_of
 from rfcheck.errors import whole_number
 from rfcheck.jit import kernel
 from rfcheck.mdp.model import MDP
@@ -35,24 +35,24 @@ class Sums(Struct):
 def monitor(sums: Sums, run: Run) -> None:
     if run.batch == 0:
         return
-    world, upper = run.world, run.out.upper
-    sums.excess += upper[0, world.start] - world.optimal[0, world.start]
-    sums.states[0, world.start] = 1.0
-    for h in range(world.H):
-        for s in range(world.S):
+    true_model, upper = run.true_model, run.out.upper
+    sums.excess += upper[0, true_model.start] - true_model.optimal[0, true_model.start]
+    sums.states[0, true_model.start] = 1.0
+    for h in range(true_model.H):
+        for s in range(true_model.S):
             d, sums.states[h, s] = sums.states[h, s], 0.0
             if d == 0:
                 continue
             a = run.out.policy[h, s]
-            n, row = max(run.data.visits[h, s, a], 1.0), row_of(world, h, s, a)
-            sums.regret += d * (world.optimal[h, s] - world.optimal_q[h, s, a])
-            sums.bonuses += d * world.H * sums.root_of_L / math.sqrt(n)
-            for entry in range(world.offsets[row], world.offsets[row + 1]):
-                p, following = world.probabilities[entry], world.states[entry]
+            n, row = max(run.data.visits[h, s, a], 1.0), row_of(true_model, h, s, a)
+            sums.regret += d * (true_model.optimal[h, s] - true_model.optimal_q[h, s, a])
+            sums.bonuses += d * true_model.H * sums.root_of_L / math.sqrt(n)
+            for entry in range(true_model.offsets[row], true_model.offsets[row + 1]):
+                p, following = true_model.probabilities[entry], true_model.states[entry]
                 gap = count_of(run, h, s, a, entry) / n - p
                 sums.shifts += d * gap * upper[h + 1, following]
                 sums.distances += d * abs(gap)
-                if h < world.H - 1:
+                if h < true_model.H - 1:
                     sums.states[h + 1, following] += d * p
 
 

@@ -6,9 +6,9 @@ from rfcheck.algorithms.catalogue import built_ins as algorithms
 from rfcheck.checking.check import chosen_assertions, own_models, run_check, with_saved_witnesses
 from rfcheck.checking.lemmas.check import check_lemmas
 from rfcheck.checking.panel import PANEL, Budget
-from rfcheck.checking.records import Record
 from rfcheck.checking.request import SECOND, Request
 from rfcheck.checking.results import Outcome, Result
+from rfcheck.checking.stored import Record
 from rfcheck.lemmas.catalogue import built_ins as lemmas
 from rfcheck.studies.audit import algebra
 from rfcheck.studies.audit.error_waterfall import CHAINS, error_waterfall

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import sympy
 
 from rfcheck import tolerances
-from rfcheck.checking.records import Record
+from rfcheck.checking.stored import Record
 from rfcheck.lemmas.precision import DIGITS, with_math
 
 SYMPY_MATH = SimpleNamespace(e=sympy.E, log=sympy.log, log1p=lambda x: sympy.log(1 + x), sqrt=sympy.sqrt)

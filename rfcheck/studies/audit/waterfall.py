@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from statistics import geometric_mean
 
-from rfcheck.checking.records import Record
-from rfcheck.claims.record import ratio
-from rfcheck.engines.settings import Settings
+from rfcheck.checking.stored import Record
+from rfcheck.claims.claim import ratio
+from rfcheck.engine.settings import Settings
 from rfcheck.errors import InputError
 from rfcheck.mdp.model import MDP
 

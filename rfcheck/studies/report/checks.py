@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.algorithms.catalogue import built_ins
-from rfcheck.algorithms.record import Algorithm
 from rfcheck.checking.check import chosen_assertions, run_check
 from rfcheck.checking.fitting import planned_case
 from rfcheck.checking.panel import PANEL, Budget, default_panel, judge_model
@@ -12,8 +12,8 @@ from rfcheck.checking.request import LARGEST_ETA, SECOND, Request, changed
 from rfcheck.checking.results import Result
 from rfcheck.checking.trials import trial
 from rfcheck.claims.catalogue import Assertion, assertions
-from rfcheck.claims.record import Detail
-from rfcheck.engines.settings import episode_work
+from rfcheck.claims.claim import Detail
+from rfcheck.engine.settings import episode_work
 from rfcheck.errors import InputError, UserCodeError
 from rfcheck.mdp.model import MDP
 from rfcheck.native.streams import derived_seed
@@ -128,7 +128,7 @@ def _judged_or_glimpsed(request: Request, chosen: Sequence[Assertion], mdp: MDP,
 
 def _is_out_of_reach(request: Request, assertion: Assertion, mdp: MDP, budget: Budget) -> bool:
     case = planned_case(request, assertion, mdp)
-    if case.settings.engine != "batched" or case.claim.watch is None or not case.hypotheses_met:
+    if case.settings.engine != "batched" or case.claim.monitor is None or not case.hypotheses_met:
         return False
     limit = budget.most * request.effort / _RUNS_OF_A_VERDICT
     pilot = trial([changed(case, seed=request.fresh_seed(), work_limit=limit)], 0, Detail.PROBE)
@@ -168,6 +168,6 @@ def _can_deepen(result: Result, runs: int) -> bool:
     return (
         result.runs > _RUNS_OF_A_GLIMPSE
         and case.algorithm.batchable
-        and case.claim.watch is not None
+        and case.claim.monitor is not None
         and not case.claim.exact_only
     )

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from rfcheck.algorithms.record import Algorithm
-from rfcheck.checking.records import Record
+from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.checking.request import SECOND
 from rfcheck.checking.results import Result
-from rfcheck.engines.settings import episode_work
+from rfcheck.checking.stored import Record
+from rfcheck.engine.settings import episode_work
 from rfcheck.studies.courses import Course, course_of
 from rfcheck.studies.critical_scale import ScaleCurve, has_critical_scale, scale_curve, with_critical_scale
 from rfcheck.studies.report import checks

@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, SerializeAsAny
 
-from rfcheck.algorithms.record import Algorithm
-from rfcheck.checking.records import Record, versions
+from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.checking.results import Result, SearchSummary, claim_verdicts, overall_verdict
+from rfcheck.checking.stored import Record, versions
 from rfcheck.checking.verdicts import Verdict
 from rfcheck.claims import catalogue
 from rfcheck.mdp.model import MDP

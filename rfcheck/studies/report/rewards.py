@@ -1,6 +1,6 @@
 """The comparison of ways to choose a reward, sized for a report."""
 
-from rfcheck.checking.records import Record
+from rfcheck.checking.stored import Record
 from rfcheck.studies.reward_search import RewardSearchComparison, compare_reward_searches
 from rfcheck.studies.scope import Scope
 

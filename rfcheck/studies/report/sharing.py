@@ -17,7 +17,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from rfcheck.engines.workers import using
+from rfcheck.engine.executor import using
 from rfcheck.progress import track
 from rfcheck.studies.report.jobs import Job
 from rfcheck.studies.report.record import without_samples

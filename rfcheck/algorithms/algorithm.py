@@ -1,0 +1,166 @@
+"""The algorithm record: all that engines and claims know of an algorithm."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
+
+from rfcheck.algorithms.state import OUTPUTS, Data, Outputs
+from rfcheck.errors import InputError, number_between, unknown
+
+Formula = Callable[[Any], float]
+Step = Callable[[Any, Data, Outputs], None]
+RewardAccess = Literal["known", "observed", "hidden"]
+
+
+@dataclass(frozen=True)
+class Guarantee:
+    """A claim that an algorithm makes. Formulas read `c`: S, A, H, delta, K or epsilon, and the true `mdp`."""
+
+    claim: Any  # a claim's id, or a claim of the user's own
+    bound: Formula | None = None  # the right side of a cost bound
+    failure: Formula | float | None = None  # the probability of failing, where it is not δ
+    delta: Formula | float | None = None  # the δ that the theorem has the algorithm run with, where it fixes one
+    in_expectation: bool = False
+    open_constant: bool = False  # the bound holds only up to a constant, which is then measured
+    applies: Callable[[Any], bool] | None = None  # hypotheses on the sizes and settings
+    rewards: Any = None  # the class of rewards that it covers, where that is not all of [0, 1]
+    source: str = ""
+
+    @property
+    def id(self) -> str:
+        return self.claim if isinstance(self.claim, str) else self.claim.id
+
+
+Guarantees = Iterable[Any]  # of ids, claims or `Guarantee` records
+
+
+class LaneForm(NamedTuple):
+    """A second form of an algorithm, which plays several runs side by side and must round as the first does."""
+
+    own: Any
+    observe_and_replan: Callable[..., None]  # of (own, LaneData, LaneOutputs)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Algorithm:
+    """An exploration algorithm, as functions over its own state.
+
+    `start(data)` builds that state. `observe` and `replan` take (state, data, outputs). They are compiled if the state
+    is a `Struct`, and run in Python otherwise. An engine replans, plays, calls `observe`, and replans again.
+    """
+
+    name: str
+    start: Callable[[Data], Any]
+    replan: Step
+    observe: Step | None = None
+    act: Step | None = None  # for a policy that is only known as it is played
+    lanes: Callable[[Any], LaneForm | None] | None = None  # from its state at episode 0; optional, for speed
+    outputs: frozenset[str] = frozenset()
+    guarantees: tuple[Guarantee, ...] = ()
+    rewards: RewardAccess = "known"
+    count_based: bool = False  # its outputs are a function of its counts
+    takes_batches: bool = False  # it can take a batch though not count-based, as with a running minimum of its values
+    needs_every_episode: bool = False  # it cannot take a batch, even if count-based
+    stationary_only: bool = False  # its guarantees assume the same transitions and rewards at every stage
+    total_reward: float | None = None  # its guarantees assume that rewards total at most this on every path
+    randomised: bool = False  # its outputs depend on draws of its own
+    constants: Mapping[str, float] = field(default_factory=dict)  # in the order of `data.constants`
+    tables: tuple[str, ...] = ()  # the names of the arrays in its state's `tables`, which a lemma can read
+    takes_told_sizes: bool = False  # its formulas read `data.told_S` and `data.told_A`, and its loops the real sizes
+    scale: float | None = None  # the multiplier on its bonus, which it reads as `data.scale`; None if it reads none
+    description: str = ""
+    reconstructed: str = ""  # the parts that could not be read in its source, and what they rest on
+    settings: Mapping[str, Any] = field(default_factory=dict)  # shown beside its results
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name:
+            raise InputError(f"An algorithm's name must be some text, not {self.name!r}.")
+        if self.rewards not in ("known", "observed", "hidden"):
+            raise unknown("access to rewards", self.rewards, ("known", "observed", "hidden"))
+        for output in sorted(set(self.outputs) - OUTPUTS):
+            raise unknown("output", output, OUTPUTS)
+        if self.total_reward is not None:
+            object.__setattr__(self, "total_reward", number_between("total_reward", self.total_reward, 0))
+        object.__setattr__(self, "constants", checked_constants(self.constants))
+        object.__setattr__(self, "outputs", frozenset(self.outputs))
+        object.__setattr__(self, "guarantees", as_guarantees(self.guarantees))
+
+    def __repr__(self) -> str:
+        return f"Algorithm({self.name!r})"
+
+    def scaled(self, factor: float) -> "Algorithm":
+        """The same algorithm and guarantees, with the bonus multiplied by `factor`."""
+        if self.scale is None:
+            raise InputError(f"{self.name} has no bonus scale.")
+        return replace(self, name=f"{self.name}-x{factor:g}", scale=self.scale * bonus_scale(factor))
+
+    def with_constants(self, **values: float) -> "Algorithm":
+        """The same algorithm and guarantees with other values of its named constants, or of `scale`."""
+        known = {**self.constants, **({} if self.scale is None else {"scale": self.scale})}
+        for name in sorted(values.keys() - known.keys()):
+            raise unknown(f"constant of {self.name}", name, known)
+        label = ", ".join(f"{name}={value:g}" for name, value in checked_constants(values).items())
+        scale = bonus_scale(values.pop("scale")) if "scale" in values else self.scale
+        return replace(self, name=f"{self.name}({label})", scale=scale, constants={**self.constants, **values})
+
+    @property
+    def learns_rewards(self) -> bool:
+        """Whether it has to estimate the rewards, and so meets noisy ones."""
+        return self.rewards == "observed"
+
+    @property
+    def stops(self) -> bool:
+        """Whether it has a stopping rule. If so it is told ε, and otherwise its budget K."""
+        return "stop" in self.outputs
+
+    @property
+    def batchable(self) -> bool:
+        return (self.count_based or self.takes_batches) and not self.needs_every_episode and self.act is None
+
+
+def as_guarantees(items: Guarantees, published: Iterable[Guarantee] = ()) -> tuple[Guarantee, ...]:
+    """Records from ids, claims and records. An id takes the published bound of that name, and later ones win."""
+    known = {guarantee.id: guarantee for guarantee in published}
+    records = {}
+    for item in [items] if isinstance(items, (str, Guarantee)) else items:
+        if isinstance(item, str):
+            record = known.get(item, Guarantee(item))
+        elif isinstance(item, Guarantee):
+            record = item
+        elif isinstance(getattr(item, "id", None), str):
+            record = Guarantee(item)
+        else:
+            raise InputError(f"A guarantee must be a claim's id, a claim or a Guarantee, not {item!r}.")
+        records[record.id] = record
+    return tuple(records.values())
+
+
+def inherited(
+    correctness: Guarantees, costs: Iterable[Guarantee], chosen: Guarantees | None, *, is_published: bool
+) -> tuple[Guarantee, ...]:
+    """A variant keeps the correctness claims, and opts in to the rest. The published algorithm makes them all."""
+    costs = tuple(costs)
+    if chosen is None:
+        return as_guarantees([*correctness, *(costs if is_published else ())])
+    return as_guarantees([*correctness, *as_guarantees(chosen, costs)])
+
+
+def checked_constants(constants: Mapping[str, float] | None) -> dict[str, float]:
+    """Named constants as floats."""
+    if not isinstance(constants, Mapping | None):
+        raise InputError(f"constants must map names to numbers, as in {{'kappa': 1.0}}, not {constants!r}.")
+    return {name: number_between(f"The constant {name}", value, -math.inf) for name, value in (constants or {}).items()}
+
+
+def bonus_scale(scale: object) -> float:
+    """A valid multiplier on a bonus."""
+    return 0.0 if scale == 0 else number_between("scale", scale, 0.0)
+
+
+def variant_name(published: str, name: str | None, scale: float, *replaced: object) -> str:
+    """The name given, or one that does not pass a variant off as the published algorithm."""
+    if name is not None:
+        return name
+    base = f"{published}-variant" if any(part is not None for part in replaced) else published
+    return base if scale == 1 else f"{base}-x{scale:g}"

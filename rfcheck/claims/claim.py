@@ -1,0 +1,167 @@
+"""The claim record: a statement about an algorithm's runs, and how to measure both of its sides."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+from numbers import Real
+from typing import Any, Literal, NamedTuple
+
+from rfcheck.algorithms.algorithm import Algorithm, Guarantee
+from rfcheck.engine.lanes import Guard
+from rfcheck.engine.settings import Settings
+from rfcheck.engine.simulation import MonitorStep, Simulation
+from rfcheck.errors import InputError, UserCodeError
+from rfcheck.mdp.model import MDP
+from rfcheck.native.blame import blame, traced
+
+Finding = Literal["satisfied", "violated", "undecided"]
+
+
+class Detail(IntEnum):
+    """How much a run is asked for, beyond whether the claim was kept."""
+
+    PROBE = 0  # a quick answer for the search, which may stay undecided
+    VERDICT = 1
+    SLACK = 2  # also the slack, where that takes an oracle
+    TRACE = 3  # also both sides along the run, and the worst policy and reward at its end
+    EVIDENCE = 4  # what a witness stores of a violation
+
+
+class Place(NamedTuple):
+    """When and where in a run. `episode` counts the episodes played before."""
+
+    episode: int
+    stage: int | None = None
+    state: int | None = None
+    action: int | None = None
+
+
+class TracePoint(NamedTuple):
+    """The bound after some episodes, and a bracket on what it bounds."""
+
+    episode: int
+    bound: float
+    lower: float
+    upper: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measurement:
+    """What one run showed of one claim."""
+
+    finding: Finding
+    informative: bool = True  # the bound said more than holds for free
+    closeness: float = 0.0  # guides the search: 0 is far from a violation, and above 1 is one
+    slack: tuple[float, float] | None = None  # a bracket on bound ÷ measured value
+    margin: float | None = None  # the least bound − measured value
+    measured: float | None = None  # both sides: at the violation if there was one, else at the end
+    bound: float | None = None
+    place: Place | None = None  # of the first violation
+    span: tuple[float, float] | None = None  # what `measured` must lie within, for a claim in expectation
+    is_final: bool = True  # False for a cost that was still growing when the run was cut off
+    metrics: Mapping[str, float] = field(default_factory=dict)  # other numbers, which baselines also watch
+    trace: tuple[TracePoint, ...] = ()
+    evidence: Mapping[str, Any] = field(default_factory=dict)  # JSON data
+
+
+@dataclass(frozen=True)
+class Case:
+    """One guarantee of one algorithm, on one model, with fixed settings."""
+
+    algorithm: Algorithm
+    claim: "Claim"
+    guarantee: Guarantee
+    mdp: MDP
+    settings: Settings
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Case, (self.algorithm, self.claim, self.guarantee, self.mdp, self.settings)  # without what is cached
+
+    @cached_property
+    def bound(self) -> float:
+        """The right side of a cost bound."""
+        return self.formula("bound", self.guarantee.bound)
+
+    @cached_property
+    def allowed_failure(self) -> float:
+        """The probability with which a run may break the claim."""
+        if self.claim.kind == "always":
+            return 0.0
+        given = self.guarantee.failure
+        return self.settings.delta if given is None else self.formula("failure probability", given)
+
+    @property
+    def hypotheses_met(self) -> bool:
+        if self.algorithm.stationary_only and not self.mdp.stationary:
+            return False
+        return self.guarantee.applies is None or bool(self.formula("hypothesis", self.guarantee.applies))
+
+    def formula(self, role: str, formula: Any) -> float:
+        """The value here of one of the guarantee's formulas."""
+        if not callable(formula):
+            return float(formula)
+        c = self.settings.context(self.mdp)
+        try:
+            value = formula(c)
+        except Exception as error:
+            raise blame(error, formula, f"for the {role} of {self.claim.id} ({c!r})") from None
+        if not isinstance(value, Real) or math.isnan(value):
+            raise UserCodeError(f"{traced(formula, c)[1]}: the {role} of {self.claim.id} is {value!r} ({c!r}).")
+        return float(value)
+
+
+class Monitor:
+    """Follows one run for one claim. Subclasses set `monitor` or `pauses`, and conclude."""
+
+    step: MonitorStep | None = None  # called after every replanning, episode 0 included
+    pauses: Sequence[int] = ()  # episodes after which `pause` is called, at the next replanning
+    guard: Guard | None = None  # lets runs be played side by side, if the monitor reads only the upper values
+
+    def __init__(self, case: Case, detail: Detail) -> None:
+        self.case, self.detail = case, detail
+
+    def pause(self, simulation: Simulation) -> None:
+        """Look at the run from Python."""
+
+    def conclude(self, simulation: Simulation) -> Measurement:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claim:
+    """A lemma or theorem about runs. It needs named outputs, never a type of algorithm."""
+
+    id: str
+    statement: str
+    source: str
+    hypotheses: str = ""
+    sides: tuple[str, str] = ("the measured value", "the bound")  # how a witness names them
+    kind: Literal["probability", "always"] = "probability"  # a guarantee may make it one in expectation
+    needs: frozenset[str] = frozenset()
+    monitor: Callable[[Case, Detail], Monitor] | None = None
+    experiment: Callable[[Case, int], Measurement] | None = None  # in place of a watch: (case, run index)
+    # How long a run must be: any length at which the bound bites; one at which a cost bound is well below its
+    # ceiling; or as long as an engine can go.
+    length: Literal["any", "cost", "endless"] = "any"
+    time_uniform: bool = False  # it speaks of every episode, so the start of a run can break it
+    needs_bound: bool = False  # its guarantee gives the right side
+    terms: Guarantee | None = None  # its source's own bound and δ, for an algorithm that does not declare it
+    at_least: bool = False  # the bound is a lower one
+    two_sided: bool = False  # there is a bound on each side, and a witness holds the one that was crossed
+    exact_only: bool = False  # it sums over episodes, which a batch blurs
+    scalable: bool = False  # a smaller bonus brings it closer to failing, so it has a critical scale
+    models: Callable[[Algorithm], Sequence[MDP]] | None = None  # its own panel; it is then not searched
+    draw: Callable[[Case, int], MDP] | None = None  # the model of each run, for a claim about a family's average
+    expected_of: Callable[[Algorithm], bool] | None = None  # checked for these algorithms though they do not declare it
+    recheck: Callable[[MDP, Place, Mapping[str, Any]], float] | None = None  # `measured` from a witness's evidence
+
+    def __post_init__(self) -> None:
+        if (self.monitor is None) == (self.experiment is None):
+            raise InputError(f"The claim {self.id!r} needs either a watch or an experiment.")
+
+
+def ratio(numerator: float, denominator: float) -> float:
+    """A quotient of two non-negative numbers, with x/0 = ∞."""
+    return numerator / denominator if denominator > 0 else math.inf

@@ -1,0 +1,95 @@
+"""Keeps the finished units of a job on disk until the job ends, so that an interrupted one resumes.
+
+A unit is stored under the fingerprint of everything that went into it, as plain JSON.
+"""
+
+import base64
+import contextlib
+import dataclasses
+import json
+import time
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rfcheck.engine.fingerprint import Fingerprints, Unkeyable
+from rfcheck.errors import InputError
+from rfcheck.files import write_atomically
+from rfcheck.jit import cache_root
+
+_ABANDONED_AFTER = 30 * 24 * 3600
+
+
+class Checkpoints:
+    def __init__(self) -> None:
+        self.folder = cache_root() / "units"
+        self.resumed = 0
+        self._left_over = {path.name for path in self.folder.glob("[!.]*")}
+        self._used: set[str] = set()
+        self._fingerprints = Fingerprints()
+        self._may_write = True
+
+    def read(self, unit: Any, records: Sequence[type]) -> Any:
+        """The result that an interrupted job left for this unit, or None. Only the given `records` are ever built."""
+        key = self._key(unit) if self._left_over else None
+        if key is None or key not in self._left_over:
+            return None
+        self._used.add(key)
+        try:
+            result = _decoded(json.loads((self.folder / key).read_bytes()), {kind.__name__: kind for kind in records})
+        except (OSError, ValueError, LookupError, TypeError):  # lost or damaged, so it is done again
+            return None
+        self.resumed += 1
+        return result
+
+    def write(self, unit: Any, result: Any) -> None:
+        key = self._key(unit) if self._may_write else None
+        if key is None:
+            return
+        try:
+            write_atomically(self.folder / key, json.dumps(_encoded(result)).encode())
+            self._used.add(key)
+        except InputError as error:
+            self._may_write = False
+            warnings.warn(f"{error} The work goes on, but what follows cannot be resumed.", stacklevel=2)
+
+    def close(self) -> None:
+        """The job is done. Drop its units, and any that no job has come back for."""
+        for path in self.folder.glob("*") if self._used or self._left_over else ():
+            with contextlib.suppress(OSError):
+                if path.name in self._used or time.time() - path.stat().st_mtime > _ABANDONED_AFTER:
+                    path.unlink()
+
+    def _key(self, unit: Any) -> str | None:
+        try:
+            return self._fingerprints.of(unit)
+        except Unkeyable:
+            return None
+
+
+def _encoded(value: Any) -> Any:
+    """Everything but a number, a string or None becomes [kind, content]."""
+    if isinstance(value, np.ndarray):
+        return ["array", [value.dtype.str, value.shape, base64.b64encode(value.tobytes()).decode()]]
+    if dataclasses.is_dataclass(value):
+        return [type(value).__name__, {f.name: _encoded(getattr(value, f.name)) for f in dataclasses.fields(value)}]
+    if hasattr(value, "_asdict"):
+        return [type(value).__name__, {name: _encoded(item) for name, item in value._asdict().items()}]
+    if isinstance(value, dict):
+        return ["dict", {name: _encoded(item) for name, item in value.items()}]
+    if isinstance(value, (list, tuple)):
+        return [type(value).__name__, [_encoded(item) for item in value]]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _decoded(value: Any, records: dict[str, type]) -> Any:
+    if not isinstance(value, list):
+        return value
+    kind, content = value
+    if kind == "array":
+        return np.frombuffer(base64.b64decode(content[2]), content[0]).reshape(content[1]).copy()
+    if kind in ("list", "tuple"):
+        return (list if kind == "list" else tuple)(_decoded(item, records) for item in content)
+    return {"dict": dict, **records}[kind](**{name: _decoded(item, records) for name, item in content.items()})

@@ -1,0 +1,163 @@
+"""Spreads independent tasks over threads, processes or a cluster. Results come back in order, whoever computed them."""
+
+import math
+import os
+import threading
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import joblib
+from joblib.externals.loky import get_reusable_executor
+
+from rfcheck.engine import serialisation
+from rfcheck.engine.checkpoints import Checkpoints
+from rfcheck.engine.cluster import Cluster
+from rfcheck.errors import whole_number
+
+Result = TypeVar("Result")
+
+# Starting processes takes a few seconds, so code in Python runs here until a job has used this many.
+_SECONDS_BEFORE_PROCESSES = 2.0
+# A unit of less work than this is quicker to do again than to keep.
+_WORTH_KEEPING = 1e7
+_MOST_RUNS_PER_UNIT = 64
+
+
+@dataclass
+class _Interpreter:
+    seconds: float = 0.0
+    may_ship: bool = True
+
+
+@dataclass(frozen=True)
+class _Job:
+    workers: int | None = None
+    cluster: Cluster | None = None
+    checkpoints: Checkpoints | None = None
+    interpreter: _Interpreter | None = None
+
+
+_JOB: ContextVar[_Job] = ContextVar("job", default=_Job())  # noqa: B039 (it is frozen)
+_this_thread = threading.local()
+
+
+@contextmanager
+def using(workers: int | None, scheduler: str | None = None) -> Iterator[None]:
+    """One job, on this many cores or on a dask cluster. None keeps what an enclosing block set, or else all cores.
+
+    If the outermost block ends in an exception, its finished units stay on disk for the next attempt.
+    """
+    outer = _JOB.get()
+    job = replace(outer, workers=outer.workers if workers is None else whole_number("workers", workers))
+    with ExitStack() as stack:
+        if scheduler is not None:
+            job = replace(job, cluster=stack.enter_context(Cluster(scheduler)))
+        if outer.checkpoints is None:
+            job = replace(job, checkpoints=Checkpoints(), interpreter=_Interpreter())
+        stack.callback(_JOB.reset, _JOB.set(job))
+        yield
+    if outer.checkpoints is None and job.checkpoints is not None:
+        job.checkpoints.close()
+
+
+def raise_if_cancelled() -> None:
+    """For a long task to call now and then, so that Ctrl-C or another task's error ends it."""
+    cancelled = getattr(_this_thread, "cancelled", None)
+    if cancelled is not None and cancelled.is_set():
+        raise CancelledError
+
+
+def runs_per_unit(work_per_run: float | None) -> int:
+    """How many runs to hand out together, so that a unit is worth keeping. It never depends on the workers."""
+    return 1 if not work_per_run else min(math.ceil(2 * _WORTH_KEEPING / work_per_run), _MOST_RUNS_PER_UNIT)
+
+
+def resumable(
+    function: Callable[..., list[Result]],
+    units: Sequence[tuple[Any, ...]],
+    records: Sequence[type],
+    *,
+    holds_interpreter: bool = False,
+) -> Iterator[Result]:
+    """The items of function(*unit) for each unit, taken from the job's journal where it has them.
+
+    Each item has a `work`, and is made of the dataclasses and named tuples in `records`.
+    """
+    checkpoints = _JOB.get().checkpoints
+    kept = [None if checkpoints is None else checkpoints.read((function, unit), records) for unit in units]
+    missing = [unit for unit, items in zip(units, kept, strict=True) if items is None]
+    computed = spread(function, missing, holds_interpreter=holds_interpreter)
+    try:
+        for unit, items in zip(units, kept, strict=True):
+            if items is None:
+                items = next(computed)
+                if checkpoints and sum(item.work for item in items) >= _WORTH_KEEPING:  # type: ignore[attr-defined]
+                    checkpoints.write((function, unit), items)
+            yield from items
+        for _ in computed:  # lets the pool close in good order
+            pass
+    finally:
+        computed.close()
+
+
+def spread(
+    function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]], *, holds_interpreter: bool = False
+) -> Generator[Result, None, None]:
+    """function(*task) for each task. Tasks that hold the interpreter gain nothing from threads, and use processes."""
+    job = _JOB.get()
+    workers = job.workers or joblib.cpu_count()
+    if job.cluster is not None and tasks:
+        yield from job.cluster.map(serialisation.parcels(function, list(tasks)))
+    elif min(workers, len(tasks)) <= 1 or hasattr(_this_thread, "cancelled"):
+        yield from (function(*task) for task in tasks)
+    elif holds_interpreter:
+        yield from _here_then_in_processes(function, tasks, workers, job.interpreter or _Interpreter())
+    else:
+        yield from _in_threads(function, tasks, workers)
+
+
+def _in_threads(function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]], workers: int) -> Iterator[Result]:
+    cancelled = threading.Event()
+    with ThreadPoolExecutor(workers, initializer=setattr, initargs=(_this_thread, "cancelled", cancelled)) as pool:
+        try:
+            yield from pool.map(lambda task: function(*task), tasks)
+        finally:
+            cancelled.set()
+            pool.shutdown(cancel_futures=True)
+
+
+def _here_then_in_processes(
+    function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]], workers: int, interpreter: _Interpreter
+) -> Iterator[Result]:
+    done = 0
+    if interpreter.may_ship and interpreter.seconds < _SECONDS_BEFORE_PROCESSES:
+        for task in tasks:
+            if interpreter.seconds >= _SECONDS_BEFORE_PROCESSES:
+                break
+            started = time.perf_counter()
+            result, done = function(*task), done + 1
+            interpreter.seconds += time.perf_counter() - started
+            yield result
+    if interpreter.may_ship and done < len(tasks):
+        try:
+            for result in _in_processes(serialisation.parcels(function, list(tasks[done:])), workers):
+                done += 1
+                yield result
+        except serialisation.Unshippable:
+            interpreter.may_ship = False
+    yield from (function(*task) for task in tasks[done:])
+
+
+def _in_processes(parcels: list[bytes], workers: int) -> Iterator[Any]:
+    # Whatever users' code prints there goes to standard error, which keeps `--json` clean.
+    pool = get_reusable_executor(workers, timeout=30, initializer=os.dup2, initargs=(2, 1))
+    try:
+        yield from pool.map(serialisation.open_and_run, parcels)
+    except BaseException:
+        pool.shutdown(wait=False, kill_workers=True)
+        raise

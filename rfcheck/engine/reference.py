@@ -1,0 +1,100 @@
+"""The reference engine: one episode at a time, on dense tables, in plain Python."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from rfcheck.algorithms.algorithm import Algorithm
+from rfcheck.algorithms.state import ASK, RANDOMISED
+from rfcheck.arrays import Floats, Ints
+from rfcheck.engine.executor import raise_if_cancelled
+from rfcheck.engine.instance import Instance
+from rfcheck.engine.settings import Settings
+from rfcheck.mdp.model import MDP
+
+Transition = Callable[[int, int, int], int]
+Step = tuple[int, int, int, int]  # stage, state, action, next state
+
+
+class Reference(Instance):
+    """An algorithm driven from Python. It can play its own episodes, or be fed data of the caller's choosing."""
+
+    def __init__(self, algorithm: Algorithm, mdp: MDP, settings: Settings, index: int = 0) -> None:
+        super().__init__(algorithm, mdp, settings, index, capacity=mdp.H * mdp.S * mdp.A * mdp.S)
+        self.settings = settings
+        self.random = np.random.default_rng([settings.seed, index])
+        self.data.first[:] = mdp.S * np.arange(self.data.first.size).reshape(self.data.first.shape)
+        self.transitions, self.tally = mdp.transitions, np.zeros((mdp.H, mdp.S, mdp.A, mdp.S))
+        self.rewards = np.zeros(self.data.visits.shape) if mdp.rewards is None else mdp.rewards
+        self.call(self.replan)
+
+    @property
+    def stopped(self) -> bool:
+        return self.algorithm.stops and self.out.stop
+
+    def advance(self) -> None:
+        """Play to the end of the run."""
+        while not self.stopped and self.data.episodes < self.settings.last_episode:
+            raise_if_cancelled()
+            self.play_episode()
+
+    def play_episode(self, transition: Transition | None = None) -> list[Step]:
+        """Play the current policy once, and replan. Next states come from `transition`, or else from the model."""
+        steps, s = [], self.data.start
+        self.data.step_count = 0
+        for h in range(self.mdp.H):
+            a = self._action(h, s)
+            following = transition(h, s, a) if transition else self._draw(self.transitions[h, s, a])
+            self._add(h, s, a, {following: 1})
+            steps.append((h, s, a, following))
+            s = following
+        self._learn(1)
+        return steps
+
+    def feed_episode(self, steps: Iterable[Step]) -> None:
+        """Show the algorithm an episode that it did not choose, and replan."""
+        self.data.step_count = 0
+        for h, s, a, following in steps:
+            self._add(h, s, a, {following: 1})
+        self._learn(1)
+
+    def feed_counts(self, counts: Ints) -> None:
+        """Show it a batch of (H, S, A, S) transition counts, and replan."""
+        self.data.step_count = 0
+        for h, s, a in np.argwhere(counts.sum(axis=3)).tolist():
+            self._add(h, s, a, {state: n for state, n in enumerate(counts[h, s, a].tolist()) if n})
+        self._learn(int(counts[0].sum()))
+
+    def _draw(self, law: Floats) -> int:
+        return int(self.random.choice(len(law), p=law))
+
+    def _action(self, h: int, s: int) -> int:
+        choice = int(self.out.policy[h, s])
+        if choice == ASK:
+            self.data.state = s
+            self.call(self.act)
+            return self.out.action
+        return self._draw(self.out.mixture[h, s]) if choice == RANDOMISED else choice
+
+    def _add(self, h: int, s: int, a: int, arrivals: dict[int, float]) -> None:
+        data, first = self.data, self.data.first[h, s, a]
+        row = self.tally[h, s, a]
+        for state, times in arrivals.items():
+            row[state] += times
+        (known,) = row.nonzero()
+        data.seen[h, s, a] = len(known)
+        data.successors[first : first + len(known)], data.counts[first : first + len(known)] = known, row[known]
+        total, reward = sum(arrivals.values()), self.rewards[h, s, a]
+        data.visits[h, s, a] += total
+        if self.algorithm.rewards == "observed":
+            reward = self.random.binomial(int(total), reward) / total if self.mdp.noisy_rewards else reward
+            for means, value in (data.rewards, reward), (data.reward_squares, reward ** (2 - self.mdp.noisy_rewards)):
+                means[h, s, a] += (value - means[h, s, a]) * (total / data.visits[h, s, a])
+        data.steps[data.step_count] = h, s, a, next(iter(arrivals)) if total == 1 else -1
+        data.step_rewards[data.step_count] = np.nan if self.algorithm.rewards == "hidden" else reward
+        data.step_count += 1
+
+    def _learn(self, episodes: int) -> None:
+        self.data.episodes += episodes
+        self.call(self.observe)
+        self.call(self.replan)

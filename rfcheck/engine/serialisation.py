@@ -1,0 +1,98 @@
+"""Packs work for another process. The user's own code travels by value, so a worker needs none of their files."""
+
+import io
+import pickle
+import sys
+import warnings
+import weakref
+from collections.abc import Callable
+from functools import lru_cache
+from importlib import import_module
+from types import ModuleType
+from typing import Any, get_type_hints
+
+import cloudpickle
+from numba.extending import is_jitted
+
+from rfcheck.algorithms.algorithm import Algorithm
+from rfcheck.errors import InputError
+from rfcheck.native.origins import origin_of_module, source_digest
+from rfcheck.native.structs import Struct
+from rfcheck.native.user_code import SlowCodeWarning
+
+_PACKED: weakref.WeakKeyDictionary[Algorithm, bytes] = weakref.WeakKeyDictionary()
+
+
+class Unshippable(InputError):
+    """The work holds something that cannot be sent to another process."""
+
+
+class _Packer(cloudpickle.Pickler):
+    root: Any = None
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, Algorithm) and value is not self.root:
+            if value not in _PACKED:
+                _PACKED[value] = _packed(value)
+            return _unpacked_once, (_PACKED[value],)
+        if is_jitted(value) and origin_of_module(value.__module__) == "rfcheck":
+            return _member, (value.__module__, value.__name__)  # by name, so that the worker uses its kernel cache
+        if isinstance(value, type) and issubclass(value, Struct) and origin_of_module(value.__module__) == "user":
+            hints = get_type_hints(value, include_extras=True)
+            return _struct, (value.__name__, {name: hints[name] for name in value._dimensions}, value._defaults)
+        return super().reducer_override(value)
+
+
+def _packed(value: Any) -> bytes:
+    buffer = io.BytesIO()
+    packer = _Packer(buffer)
+    packer.root = value
+    packer.dump(value)
+    return buffer.getvalue()
+
+
+def parcels(function: Callable[..., Any], tasks: list[tuple[Any, ...]]) -> list[bytes]:
+    """One parcel per task, for `open_and_run`."""
+    already = cloudpickle.list_registry_pickle_by_value()
+    users = [
+        module
+        for name, module in list(sys.modules.items())
+        if type(module) is ModuleType and module.__name__ == name not in already and origin_of_module(module) == "user"
+    ]
+    for module in users:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return [pickle.dumps((source_digest(), _packed((function, task)))) for task in tasks]
+    except (pickle.PicklingError, TypeError, ValueError, AttributeError) as error:
+        raise Unshippable(f"The algorithm cannot be sent to another process: {error}") from None
+    finally:
+        for module in users:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def open_and_run(parcel: bytes) -> Any:
+    """What a worker does with a parcel."""
+    digest, content = pickle.loads(parcel)
+    if digest != source_digest():
+        raise Unshippable("A worker has another copy of rfcheck than this one. Install the same on every machine.")
+    try:
+        function, task = pickle.loads(content)
+    except ImportError as error:
+        raise Unshippable(f"A worker lacks a library that the algorithm uses: {error}.") from None
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", SlowCodeWarning)  # the sender has said it
+        return function(*task)
+
+
+@lru_cache(maxsize=64)
+def _unpacked_once(content: bytes) -> Algorithm:
+    """The same object for each of an algorithm's tasks, so that it is compiled once."""
+    return pickle.loads(content)
+
+
+def _member(module: str, name: str) -> Any:
+    return getattr(import_module(module), name)
+
+
+def _struct(name: str, hints: dict[str, Any], defaults: dict[str, Any]) -> type:
+    return type(name, (Struct,), {"__annotations__": hints, **defaults})

@@ -1,0 +1,117 @@
+"""Drives one run on a compiled engine."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from rfcheck.algorithms.algorithm import Algorithm
+from rfcheck.engine import compiled
+from rfcheck.engine.executor import raise_if_cancelled
+from rfcheck.engine.instance import Instance, routine
+from rfcheck.engine.settings import MOST_EPISODES, Settings
+from rfcheck.engine.true_model import Run, true_model_of
+from rfcheck.errors import UserCodeError
+from rfcheck.mdp.model import MDP
+from rfcheck.native.blame import blame
+from rfcheck.native.calls import Call, Routine
+from rfcheck.native.streams import stream
+from rfcheck.native.user_code import describe, plain
+
+MonitorStep = tuple[Callable[..., None], Any]  # a function of (notes, run), and its notes
+
+# Kernels do not see Ctrl-C, so they return to Python after this much work.
+_SLICE = 2e8
+_NO_CALL = Call()
+
+
+class Simulation(Instance):
+    """A run that has planned for its first episode. With `end_when_settled` it ends once no monitor needs more."""
+
+    def __init__(
+        self,
+        algorithm: Algorithm,
+        mdp: MDP,
+        settings: Settings,
+        index: int = 0,
+        monitors: Sequence[MonitorStep] = (),
+        end_when_settled: bool = False,
+    ) -> None:
+        true_model = true_model_of(mdp)
+        super().__init__(algorithm, mdp, settings, index, true_model.capacity)
+        self.settings = settings
+        observe, replan, act = (_NO_CALL if step is None else step.call for step in self._steps())
+        self.run = Run(
+            true_model=true_model,
+            data=self.data,
+            out=self.out,
+            random=stream(settings.seed, index, "world"),
+            observe=observe,
+            replan=replan,
+            act=act,
+            monitors=np.zeros(len(monitors), np.int64),
+            places=np.zeros(len(true_model.states) * (mdp.H // true_model.stages), np.int64),
+            mass=np.zeros((2, mdp.S)),
+            eta=settings.eta or 0.0,
+            last_episode=settings.last_episode,
+            observes_rewards=algorithm.rewards == "observed",
+            hides_rewards=algorithm.rewards == "hidden",
+            may_stop=algorithm.stops,
+            unsettled=len(monitors) if end_when_settled and monitors else -1,
+        )
+        self._monitors = [routine(function, notes, self.run) for function, notes in monitors]
+        self.run.monitors[:] = [monitor.call.address for monitor in self._monitors]
+        self._guarded(compiled.look)
+
+    @property
+    def stopped(self) -> bool:
+        """Whether the algorithm's own rule ended the run."""
+        return self.algorithm.stops and self.out.stop
+
+    @property
+    def out_of_work(self) -> bool:
+        return self.run.batch > 0 and self.data.work >= (self.settings.work_limit or math.inf)
+
+    @property
+    def ended(self) -> bool:
+        return self.run.batch == 0 or self.out_of_work
+
+    def advance(self, until_episode: int = MOST_EPISODES) -> None:
+        """Play to the first replanning at or after this episode, or to the end."""
+        while not self.ended and self.data.episodes < until_episode:
+            raise_if_cancelled()
+            until_work = min(self.data.work + _SLICE, self.settings.work_limit or math.inf)
+            self._guarded(compiled.advance, until_episode, float(until_work))
+
+    def _steps(self) -> tuple[Routine | None, ...]:
+        return self.observe, self.replan, self.act
+
+    def _guarded(self, function: Callable[..., None], *arguments: Any) -> None:
+        try:
+            function(self.run, *arguments)
+        except compiled.BadAction:
+            where = f"stage {self.data.step_count}, state {self.data.state}, after {self.data.episodes} episodes"
+            raise UserCodeError(f"{describe(self.algorithm.replan)} left no valid action at {where}.") from None
+        except Exception as error:
+            step = self._steps()[self.run.calling - 1] if self.run.calling else None
+            if step is not None:
+                raise self.explain(_with_traceback(error, step), step.function) from None
+            for monitor in self._monitors:
+                if monitor.errors and isinstance(monitor.errors[0], Exception):
+                    raise blame(monitor.errors[0], monitor.function, f"after {self.data.episodes} episodes") from None
+                if monitor.errors:
+                    raise monitor.errors[0] from None
+            raise
+
+
+def _with_traceback(error: Exception, step: Routine) -> BaseException:
+    """Compiled code leaves no traceback, so the step that failed is tried again in Python."""
+    if step.errors:
+        return step.errors[0]
+    if not plain(step.function).__module__.startswith("rfcheck.algorithms"):
+        try:
+            plain(step.function)(*step.arguments)
+        except Exception as again:
+            return again
+    return error.with_traceback(None)

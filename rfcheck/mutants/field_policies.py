@@ -1,0 +1,119 @@
+"""Variants of the algorithms that see rewards: best policy, planning and regret."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from rfcheck.algorithms import bpi_ucbvi, pooled, q_learning, ucbvi_ch
+from rfcheck.algorithms.algorithm import Algorithm
+from rfcheck.algorithms.bpi_ucbvi import BPIUCBVI
+from rfcheck.algorithms.bpi_ucrl import BPIUCRL
+from rfcheck.algorithms.mdp_gape import MDPGapE
+from rfcheck.algorithms.q_ucb_h import QUCBH
+from rfcheck.algorithms.state import Data
+from rfcheck.algorithms.ucbvi_bf import UCBVIBF
+from rfcheck.algorithms.ucbvi_ch import UCBVICH
+from rfcheck.mutants.mutant import Mutant
+
+_BRACKET, _OPTIMISM = ("q-bracket",), ("optimism",)
+
+
+def _start_without_unseen(algorithm: Algorithm, data: Data) -> Any:
+    own = algorithm.start(data)
+    own.confidence.branching = 1  # once a cell has shown one successor, it is taken to hide no other
+    return own
+
+
+def _without_unseen_successors(algorithm: Algorithm) -> Algorithm:
+    return replace(algorithm, start=partial(_start_without_unseen, algorithm))
+
+
+def _variance_only(c: Any) -> float:
+    return 3 * math.sqrt(c.variance * bpi_ucbvi.beta_star(c) / c.n)
+
+
+def _bernstein_without_root(c: Any) -> float:
+    return (4 * c.variance + 7 * c.H / 3) * pooled.long_log(c) / c.n
+
+
+def _none_at_the_first_stage(c: Any) -> float:
+    return 2 * c.H * pooled.long_log(c) / math.sqrt(c.n) if c.h > 0 else 0.0
+
+
+MUTANTS = (
+    Mutant(
+        BPIUCBVI(bonus=_variance_only, name="bpi-variance-only"),
+        "parts",
+        "After one sample the empirical variance is 0, so the bracket closes on whichever side of a fork came first.",
+        breaks=_BRACKET,
+    ),
+    Mutant(
+        BPIUCBVI(gap_bonus=_variance_only, name="bpi-certificate-variance-only"),
+        "parts",
+        "One pass along a path gives it variance 0 and a certificate of 0, though other actions were never tried.",
+        breaks=("certificate", "pac"),
+    ),
+    Mutant(
+        _without_unseen_successors(BPIUCRL(name="kl-ball-on-seen-states")),
+        "record",
+        "A ball on the states seen so far is one point after one sample, and excludes the other side of a fork.",
+        breaks=_BRACKET,
+    ),
+    Mutant(
+        MDPGapE(reward_beta=lambda B, c: 0.0, name="gape-trusts-rewards"),
+        "parts",
+        "A threshold of 0 is for known rewards. One Bernoulli draw puts both ends at 0 or at 1.",
+        breaks=_BRACKET,
+    ),
+    Mutant(
+        _without_unseen_successors(MDPGapE(name="gape-without-unseen-successor")),
+        "record",
+        "With no room for a successor not yet seen, a fork's first sample is taken for all that it can do.",
+        breaks=_BRACKET,
+    ),
+    Mutant(
+        replace(UCBVICH(name="ch-on-any-model", guarantees=[]), stationary_only=False),
+        "record",
+        "Where a pair moves differently at two stages, the pooled estimate converges to neither kernel.",
+        breaks=_OPTIMISM,
+    ),
+    Mutant(
+        UCBVICH(_none_at_the_first_stage, refined=True, name="ch-no-bonus-at-wrong-end"),
+        "parts",
+        "Only the last stage needs no bonus. At the first, an unvisited pair is then taken to have no future.",
+        breaks=_OPTIMISM,
+    ),
+    Mutant(
+        UCBVIBF(
+            lambda c: math.sqrt(8 * pooled.short_log(c) * c.variance / c.n), lambda c: 0.0, name="bf-variance-only"
+        ),
+        "parts",
+        "After one sample the empirical variance is 0, and the running minimum never gives back what that loses.",
+        breaks=_OPTIMISM,
+    ),
+    Mutant(
+        UCBVIBF(_bernstein_without_root, refined=True, name="bf-without-root"),
+        "parts",
+        "Without its root the variance term falls as 1/n, as the others do, and the estimate's error only as 1/√n.",
+        breaks=_OPTIMISM,
+    ),
+    Mutant(
+        QUCBH(step_size=lambda c: 1 - q_learning.step_size(c), name="ucb-h-weights-swapped"),
+        "parts",
+        "The step size tends to 1, so Q follows the last sample, whose noise does not shrink while the bonus does.",
+        breaks=_OPTIMISM,
+    ),
+    Mutant(
+        UCBVICH(lambda c: ucbvi_ch.bonus(c) / math.sqrt(pooled.short_log(c)), name="ch-log-under-root"),
+        "parts",
+        "Hoeffding's inequality needs only H·√(L/(2n)), so L may as well stand under the root.",
+        keeps=_OPTIMISM,
+    ),
+    Mutant(
+        QUCBH(step_size=lambda c: 1 / c.n, name="ucb-h-plain-average"),
+        "parts",
+        "Equal weights have squares that sum to 1/n, below the 2H/n that the bonus allows for.",
+        keeps=_OPTIMISM,
+    ),
+)
