@@ -7,8 +7,8 @@ __version__ = "0.1.0"
 
 # Names load on first use, which keeps numba and SciPy off the path of `rfcheck --help`.
 _HOMES = {
-    "Agent": "algorithms.adapters",
-    "Planner": "algorithms.adapters",
+    "Agent": "algorithms.agent",
+    "Planner": "algorithms.planner",
     "Algorithm": "algorithms.algorithm",
     "Guarantee": "algorithms.algorithm",
     "UCBVI": "algorithms.ucbvi",
@@ -54,20 +54,26 @@ _HOMES = {
     "evaluate": "planning.api",
     "occupancies": "planning.api",
     "plan": "planning.api",
+    "sharpest": "api",
+    "compare": "reports",
+    "census": "reports",
+    "waterfall": "reports",
+    "UCBMQ": "algorithms.ucbmq",
+    "PSRL": "algorithms.psrl",
     "resolve": "mdp.specs",
 }
 
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
-    from rfcheck.algorithms.adapters import Agent as Agent
-    from rfcheck.algorithms.adapters import Planner as Planner
+    from rfcheck.algorithms.agent import Agent as Agent
     from rfcheck.algorithms.algorithm import Algorithm as Algorithm
     from rfcheck.algorithms.algorithm import Guarantee as Guarantee
     from rfcheck.algorithms.bpi_ucbvi import BPIUCBVI as BPIUCBVI
     from rfcheck.algorithms.bpi_ucrl import BPIUCRL as BPIUCRL
     from rfcheck.algorithms.euler import EULER as EULER
     from rfcheck.algorithms.mdp_gape import MDPGapE as MDPGapE
+    from rfcheck.algorithms.planner import Planner as Planner
     from rfcheck.algorithms.q_ucb_b import QUCBB as QUCBB
     from rfcheck.algorithms.q_ucb_h import QUCBH as QUCBH
     from rfcheck.algorithms.rf_express import RFExpress as RFExpress

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rfcheck.algorithms.adapters import Agent
+from rfcheck.algorithms.agent import Agent
 from rfcheck.arrays import Floats
 from rfcheck.mutants.mutant import Mutant
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rfcheck.algorithms.adapters import Planner
+from rfcheck.algorithms.planner import Planner
 from rfcheck.arrays import Floats, Ints
 from rfcheck.mutants.mutant import Mutant
 

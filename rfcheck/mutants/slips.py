@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rfcheck.algorithms import rf_express, ucbvi
-from rfcheck.algorithms.adapters import Planner
+from rfcheck.algorithms.planner import Planner
 from rfcheck.algorithms.rf_express import RFExpress
 from rfcheck.algorithms.ucbvi import UCBVI
 from rfcheck.arrays import Floats

@@ -27,7 +27,7 @@ class Floors(Record):
     results: tuple[Result, ...]
 
 
-def lower_bounds(scope: Scope) -> Floors:
+def judge_lower_bounds(scope: Scope) -> Floors:
     """The floors on the family's smallest instance, for each algorithm that they speak of."""
     mdp, results = domingues(*_SIZES, x=0.0, member=0), []
     for algorithm in (*scope.algorithms, *scope.others):

@@ -6,7 +6,7 @@ import rfcheck
 from rfcheck.engine.executor import using
 from rfcheck.reporting.document import Paragraph, Table
 from rfcheck.reporting.sections import floors, mistakes
-from rfcheck.studies.floors import lower_bounds
+from rfcheck.studies.floors import judge_lower_bounds
 from rfcheck.studies.mistakes import mistake_counts
 from rfcheck.studies.scope import Scope
 
@@ -19,7 +19,7 @@ def studied(study, **options):
 
 
 def test_each_algorithm_meets_only_the_floors_that_speak_of_it():
-    record = studied(lower_bounds, effort=0.1)
+    record = studied(judge_lower_bounds, effort=0.1)
     (table,) = (block for block in floors.blocks(record) if isinstance(block, Table))
     assert [row[:2] for row in table.rows] == [
         *(("q-ucb-h", claim) for claim in ("regret-floor", "regret-floor-sharp", "mistakes-floor")),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rfcheck.checking.results import Result
 from rfcheck.reporting import wording
 from rfcheck.reporting.document import Block, Items, Paragraph, Section, Table
-from rfcheck.studies.floors import Floors, lower_bounds
+from rfcheck.studies.floors import Floors, judge_lower_bounds
 
 _COLUMNS = ("algorithm", "claim", "verdict", "floor", "median ÷ floor", "runs", "run on")
 
@@ -28,5 +28,7 @@ def _row(result: Result) -> tuple[str, ...]:
 
 
 SECTIONS = (
-    Section(id="lower-bounds", title="The lower bounds", study=lower_bounds, blocks=blocks, position=40, seconds=10),
+    Section(
+        id="lower-bounds", title="The lower bounds", study=judge_lower_bounds, blocks=blocks, position=40, seconds=10
+    ),
 )
