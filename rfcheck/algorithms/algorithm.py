@@ -5,8 +5,11 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
+from rfcheck import tolerances
 from rfcheck.algorithms.state import OUTPUTS, Data, Outputs
+from rfcheck.algorithms.total_reward import largest_total
 from rfcheck.errors import InputError, number_between, unknown
+from rfcheck.mdp.model import MDP
 
 Formula = Callable[[Any], float]
 Step = Callable[[Any, Data, Outputs], None]
@@ -26,6 +29,7 @@ class Guarantee:
     applies: Callable[[Any], bool] | None = None  # hypotheses on the sizes and settings
     rewards: Any = None  # the class of rewards that it covers, where that is not all of [0, 1]
     source: str = ""
+    episodes: Literal["all", "each"] | None = None  # all at once, or each fixed one; by default as the claim says
 
     @property
     def id(self) -> str:
@@ -103,6 +107,14 @@ class Algorithm:
         label = ", ".join(f"{name}={value:g}" for name, value in checked_constants(values).items())
         scale = bonus_scale(values.pop("scale")) if "scale" in values else self.scale
         return replace(self, name=f"{self.name}({label})", scale=scale, constants={**self.constants, **values})
+
+    def admits(self, mdp: MDP) -> bool:
+        """Whether the model lies within the setting that its guarantees assume."""
+        if self.stationary_only and not mdp.stationary:
+            return False
+        if self.total_reward is None or self.rewards == "hidden" or mdp.rewards is None:
+            return True
+        return largest_total(mdp, self.learns_rewards and mdp.noisy_rewards) <= self.total_reward + tolerances.VALUE
 
     @property
     def learns_rewards(self) -> bool:

@@ -1,7 +1,6 @@
 """Scalar parts, such as a bonus: plain Python functions of `c` that compiled algorithms call."""
 
 import math
-import threading
 from collections.abc import Callable
 from numbers import Real
 from typing import Any
@@ -15,7 +14,10 @@ from rfcheck.errors import InputError, UserCodeError
 from rfcheck.jit import inlined_kernel
 from rfcheck.native import user_code
 from rfcheck.native.blame import blame, traced
-from rfcheck.native.calls import Call, Routine, call_formula, invoke, native_address
+from rfcheck.native.calls import Call, Routine, call_formula, invoke
+from rfcheck.native.captures import plain
+from rfcheck.native.fingerprint import once_per_job
+from rfcheck.native.numba_internals import native_address
 from rfcheck.native.structs import Struct
 
 _COMPILED_WORK = 6.0
@@ -58,9 +60,6 @@ class Part:
         self.role, self.function, self.takes_argument = role, function, takes_argument
         self.reads_variance = "variance" in extra and user_code.may_read(function, "variance")
         self.extra = tuple(name for name in extra if name != "variance" or self.reads_variance)
-        self._compiled: dict[frozenset[str], Any] = {}
-        self._addresses: dict[tuple[Any, ...], int] = {}
-        self._lock = threading.Lock()
         self._warned = False
 
     def __reduce__(self) -> Any:
@@ -68,18 +67,18 @@ class Part:
 
     def address(self, problem: dict[str, Any]) -> int:
         """The machine code to use on this problem, or 0 for Python."""
-        key = tuple(problem.items())
-        with self._lock:
-            if key not in self._addresses:
-                try:
-                    self._addresses[key] = self._faithful_code(problem)
-                except user_code.NotCompilable as reason:
-                    self._fall_back(problem, reason)
-                    self._addresses[key] = 0
-            return self._addresses[key]
+        return self._address(tuple(problem.items()))
+
+    @once_per_job
+    def _address(self, problem: tuple[tuple[str, Any], ...]) -> int:
+        try:
+            return self._faithful_code(dict(problem))
+        except user_code.NotCompilable as reason:
+            self._fall_back(dict(problem), reason)
+            return 0
 
     def in_python(self, c: PlainContext, argument: float) -> Any:
-        return user_code.plain(self.function)(*self._arguments(c, argument))
+        return plain(self.function)(*self._arguments(c, argument))
 
     def plain_context(self, c: Context) -> PlainContext:
         problem = problem_fields(c.S, c.A, c.H, c.delta, c.K, c.epsilon)
@@ -89,7 +88,7 @@ class Part:
         """Why this part failed at `c`, found by running it again in Python."""
         situation = f"{where} ({c!r})"
         try:
-            value, place = traced(user_code.plain(self.function), *self._arguments(c, argument))
+            value, place = traced(plain(self.function), *self._arguments(c, argument))
         except Exception as error:
             return blame(error, self.function, situation)
         shown = "NaN" if isinstance(value, Real) and math.isnan(value) else repr(value)
@@ -105,14 +104,7 @@ class Part:
     def _faithful_code(self, problem: dict[str, Any]) -> int:
         fields = frozenset({"n", "h", *problem, *self.extra})
         signature = types.float64(*self._arguments(Context._numba_type_.restricted_to(fields), types.float64))
-        if fields not in self._compiled:
-            try:
-                self._compiled[fields] = user_code.compiled(self.function, signature)
-            except user_code.NotCompilable as reason:
-                self._compiled[fields] = reason
-        function = self._compiled[fields]
-        if isinstance(function, user_code.NotCompilable):
-            raise function
+        function = user_code.compiled(self.function, signature)
         entry = function.overloads[signature.args].entry_point
         for c in self._samples(problem):
             try:

@@ -206,14 +206,14 @@ _STOPPING: dict[str, Any] = {
     "hypotheses": f"{_PLAIN} The algorithm is (ε, δ)-PAC for a whole policy, ε ≤ H/24, and δ is lowered to 1/16.",
     "sides": ("τ, cut at (M − 1)·H′²·log(1/δ)/(4ε²)", "its floor"),
     "needs": frozenset({"stop"}),
-    "watch": _StoppingWatch,
+    "monitor": _StoppingWatch,
     "applies": _stopping_hypotheses,
     "delta": _small_delta,
 }
 _REGRET: dict[str, Any] = {
     "hypotheses": f"{_PLAIN} The algorithm plays for a budget of K ≥ HSA episodes.",
     "sides": ("the regret", "its floor"),
-    "watch": _AverageRegretWatch,
+    "monitor": _AverageRegretWatch,
     "draw": _random_member(_regret_edge),
     "applies": _budget_hypotheses,
 }

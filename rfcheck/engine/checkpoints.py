@@ -14,10 +14,11 @@ from typing import Any
 
 import numpy as np
 
-from rfcheck.engine.fingerprint import Fingerprints, Unkeyable
 from rfcheck.errors import InputError
 from rfcheck.files import write_atomically
 from rfcheck.jit import cache_root
+from rfcheck.native.fingerprint import Unkeyable, fingerprint
+from rfcheck.native.origins import source_digest
 
 _ABANDONED_AFTER = 30 * 24 * 3600
 
@@ -28,7 +29,6 @@ class Checkpoints:
         self.resumed = 0
         self._left_over = {path.name for path in self.folder.glob("[!.]*")}
         self._used: set[str] = set()
-        self._fingerprints = Fingerprints()
         self._may_write = True
 
     def read(self, unit: Any, records: Sequence[type]) -> Any:
@@ -64,7 +64,7 @@ class Checkpoints:
 
     def _key(self, unit: Any) -> str | None:
         try:
-            return self._fingerprints.of(unit)
+            return fingerprint((source_digest(), unit))
         except Unkeyable:
             return None
 

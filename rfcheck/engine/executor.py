@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -18,6 +18,7 @@ from rfcheck.engine import serialisation
 from rfcheck.engine.checkpoints import Checkpoints
 from rfcheck.engine.cluster import Cluster
 from rfcheck.errors import whole_number
+from rfcheck.native.fingerprint import snapshot
 
 Result = TypeVar("Result")
 
@@ -59,6 +60,7 @@ def using(workers: int | None, scheduler: str | None = None) -> Iterator[None]:
             job = replace(job, cluster=stack.enter_context(Cluster(scheduler)))
         if outer.checkpoints is None:
             job = replace(job, checkpoints=Checkpoints(), interpreter=_Interpreter())
+        stack.enter_context(snapshot())
         stack.callback(_JOB.reset, _JOB.set(job))
         yield
     if outer.checkpoints is None and job.checkpoints is not None:
@@ -122,10 +124,10 @@ def spread(
 
 
 def _in_threads(function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]], workers: int) -> Iterator[Result]:
-    cancelled = threading.Event()
+    cancelled, context = threading.Event(), copy_context()
     with ThreadPoolExecutor(workers, initializer=setattr, initargs=(_this_thread, "cancelled", cancelled)) as pool:
         try:
-            yield from pool.map(lambda task: function(*task), tasks)
+            yield from pool.map(lambda task: context.copy().run(function, *task), tasks)
         finally:
             cancelled.set()
             pool.shutdown(cancel_futures=True)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,8 @@ from rfcheck.mdp.model import MDP
 from rfcheck.native import user_code
 from rfcheck.native.blame import blame
 from rfcheck.native.calls import Routine
+from rfcheck.native.captures import plain
+from rfcheck.native.fingerprint import once_per_job
 from rfcheck.native.streams import stream
 from rfcheck.native.structs import Struct
 
@@ -104,13 +105,13 @@ def routine(function: Callable[..., Any], *arguments: Any) -> Routine:
     return Routine(function, *arguments)
 
 
-@lru_cache(maxsize=1024)
+@once_per_job
 def _compiled_if_possible(function: Callable[..., Any], structs: tuple[Any, ...]) -> Callable[..., Any]:
     try:
         return user_code.compiled(function, types.void(*structs))
     except user_code.NotCompilable as reason:
         user_code.warn_slow(function, reason)
-        return user_code.plain(function)
+        return plain(function)
 
 
 def _visible_rewards(algorithm: Algorithm, mdp: MDP) -> np.ndarray:

@@ -4,7 +4,6 @@ import io
 import pickle
 import sys
 import warnings
-import weakref
 from collections.abc import Callable
 from functools import lru_cache
 from importlib import import_module
@@ -16,11 +15,10 @@ from numba.extending import is_jitted
 
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.errors import InputError
+from rfcheck.native.fingerprint import once_per_job, snapshot
 from rfcheck.native.origins import origin_of_module, source_digest
 from rfcheck.native.structs import Struct
 from rfcheck.native.user_code import SlowCodeWarning
-
-_PACKED: weakref.WeakKeyDictionary[Algorithm, bytes] = weakref.WeakKeyDictionary()
 
 
 class Unshippable(InputError):
@@ -32,9 +30,7 @@ class _Packer(cloudpickle.Pickler):
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, Algorithm) and value is not self.root:
-            if value not in _PACKED:
-                _PACKED[value] = _packed(value)
-            return _unpacked_once, (_PACKED[value],)
+            return _unpacked_once, (_packed_once(value),)
         if is_jitted(value) and origin_of_module(value.__module__) == "rfcheck":
             return _member, (value.__module__, value.__name__)  # by name, so that the worker uses its kernel cache
         if isinstance(value, type) and issubclass(value, Struct) and origin_of_module(value.__module__) == "user":
@@ -49,6 +45,9 @@ def _packed(value: Any) -> bytes:
     packer.root = value
     packer.dump(value)
     return buffer.getvalue()
+
+
+_packed_once = once_per_job(_packed)
 
 
 def parcels(function: Callable[..., Any], tasks: list[tuple[Any, ...]]) -> list[bytes]:
@@ -79,7 +78,7 @@ def open_and_run(parcel: bytes) -> Any:
         function, task = pickle.loads(content)
     except ImportError as error:
         raise Unshippable(f"A worker lacks a library that the algorithm uses: {error}.") from None
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), snapshot():
         warnings.simplefilter("ignore", SlowCodeWarning)  # the sender has said it
         return function(*task)
 

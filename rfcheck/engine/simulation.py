@@ -16,8 +16,9 @@ from rfcheck.errors import UserCodeError
 from rfcheck.mdp.model import MDP
 from rfcheck.native.blame import blame
 from rfcheck.native.calls import Call, Routine
+from rfcheck.native.captures import plain
 from rfcheck.native.streams import stream
-from rfcheck.native.user_code import describe, plain
+from rfcheck.native.user_code import describe
 
 MonitorStep = tuple[Callable[..., None], Any]  # a function of (notes, run), and its notes
 

@@ -5,15 +5,14 @@ Unlike a C callback, a call by address here carries exceptions back to the calle
 
 import ctypes
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, is_jitted
 
 from rfcheck.jit import inlined_kernel
+from rfcheck.native.numba_internals import call_by_address, native_address
 from rfcheck.native.structs import Struct
 
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int64)
@@ -67,27 +66,11 @@ def _guarded(
     return call
 
 
-@cache
-def native_address(function: Any, signature: Any) -> int:
-    """Where the machine code of a numba function starts. The cache also keeps that code alive."""
-    function.compile(signature)
-    compiled = function.overloads[signature.args]
-    return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
-
-
-def _call_by_address(context: Any, builder: Any, returns: Any, kinds: Any, address: Any, arguments: Any) -> Any:
-    function = builder.inttoptr(address, context.call_conv.get_function_type(returns, kinds).as_pointer())
-    status, result = context.call_conv.call_function(builder, function, returns, kinds, arguments)
-    with cgutils.if_unlikely(builder, status.is_error):
-        context.call_conv.return_status_propagate(builder, status)
-    return result
-
-
 @intrinsic
 def _call_native(_: Any, address: Any, first: Any, second: Any, third: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         # A function of fewer arguments ignores the registers that hold the rest.
-        _call_by_address(context, builder, types.void, signature.args[1:], values[0], values[1:])
+        call_by_address(context, builder, types.void, signature.args[1:], values[0], values[1:])
         return context.get_dummy_value()
 
     return types.void(types.int64, types.int64, types.int64, types.int64), generate
@@ -98,8 +81,8 @@ def call_formula(_: Any, address: Any, arguments: Any) -> Any:
     """The float returned by the compiled function at `address`, given a tuple of arguments."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        unpacked = cgutils.unpack_tuple(builder, values[1])
-        return _call_by_address(context, builder, types.float64, tuple(signature.args[1]), values[0], unpacked)
+        unpacked = [builder.extract_value(values[1], i) for i in range(len(signature.args[1]))]
+        return call_by_address(context, builder, types.float64, tuple(signature.args[1]), values[0], unpacked)
 
     return types.float64(types.int64, arguments), generate
 
@@ -117,7 +100,7 @@ def call_at(_: Any, address: Any) -> Any:
     """The `Call` at an address, which is how a kernel walks a list of them."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.inttoptr(values[0], cgutils.voidptr_t)
+        return builder.inttoptr(values[0], ir.IntType(8).as_pointer())
 
     return Call._numba_type_(types.int64), generate
 

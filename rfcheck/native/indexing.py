@@ -4,8 +4,9 @@ from typing import Any
 
 from numba import types
 from numba.extending import lower_builtin, type_callable
-from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
+
+from rfcheck.native.numba_internals import array_at
 
 
 def flat(array: NDArray) -> NDArray:
@@ -26,9 +27,7 @@ def _type_of_flat(_: Any) -> Any:
 @lower_builtin(flat, types.Array)
 def _lower_flat(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     whole = context.make_array(signature.args[0])(context, builder, values[0])
-    view = context.make_array(signature.return_type)(context, builder)
-    populate_array(view, whole.data, [whole.nitems], [whole.itemsize], whole.itemsize, meminfo=None)
-    return view._getvalue()
+    return array_at(context, builder, signature.return_type, whole.data, [whole.nitems])
 
 
 @type_callable(unsigned)

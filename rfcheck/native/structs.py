@@ -12,12 +12,10 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core.imputils import lower_setattr_generic
-from numba.core.typing.templates import AttributeTemplate
-from numba.extending import NativeValue, infer_getattr, lower_getattr_generic, models, register_model, unbox
-from numba.np.arrayobj import populate_array
+from numba.extending import NativeValue, lower_getattr_generic, lower_setattr_generic, models, register_model, unbox
 
 from rfcheck.arrays import Floats, Ints, Words
+from rfcheck.native.numba_internals import array_at, declare_attributes
 
 Floats1 = Annotated[Floats, types.float64[::1]]
 Floats2 = Annotated[Floats, types.float64[:, ::1]]
@@ -46,7 +44,8 @@ class StructType(types.Type):
         # numba hashes a type at every call from Python, which would walk all the nested structs each time.
         layout = [(field, getattr(kind, "digest", str(kind)), offset) for field, kind, offset in fields]
         self.digest = hashlib.sha256(repr((name, layout, writeable)).encode()).hexdigest()
-        super().__init__(name)
+        self.label = name
+        super().__init__(f"{name}_{self.digest[:16]}")  # machine code is named, and cached, by the names of its types
 
     @property
     def key(self) -> str:
@@ -58,7 +57,7 @@ class StructType(types.Type):
     def restricted_to(self, names: frozenset[str]) -> "StructType":
         """The same memory, read-only, showing only these fields."""
         fields = tuple(field for field in self.fields if field[0] in names)
-        return StructType(f"{self.name}_{'_'.join(field[0] for field in fields)}", fields, writeable=False)
+        return StructType(f"{self.label}_{'_'.join(field[0] for field in fields)}", fields, writeable=False)
 
 
 @dataclass_transform(kw_only_default=True)
@@ -145,12 +144,7 @@ def _unbox(kind: StructType, instance: Any, c: Any) -> Any:
     return NativeValue(pointer)
 
 
-@infer_getattr
-class _Fields(AttributeTemplate):
-    key = StructType
-
-    def generic_resolve(self, struct: StructType, name: str) -> Any:
-        return struct.field(name)[0]
+declare_attributes(StructType, lambda struct, name: struct.field(name)[0])
 
 
 def _slot(builder: Any, struct: Any, offset: int, stored: Any) -> Any:
@@ -174,12 +168,7 @@ def _get(context: Any, builder: Any, kind: StructType, struct: Any, name: str) -
     word = ir.IntType(64)
     data = _load_constant(builder, _slot(builder, struct, offset, context.get_data_type(field.dtype).as_pointer()))
     shape = [_load_constant(builder, _slot(builder, struct, offset + _WORD * (1 + i), word)) for i in range(field.ndim)]
-    strides = [word(_WORD)]
-    for length in shape[:0:-1]:
-        strides.insert(0, builder.mul(strides[0], length))
-    array = context.make_array(field)(context, builder)
-    populate_array(array, data, shape, strides, word(_WORD), meminfo=None)
-    return array._getvalue()
+    return array_at(context, builder, field, data, shape)
 
 
 @lower_setattr_generic(StructType)

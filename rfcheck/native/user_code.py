@@ -1,22 +1,28 @@
-"""Compiles a plain Python function together with the helpers that it calls."""
+"""Compiles a plain Python function together with the helpers that it calls, as they stand now."""
 
 import builtins
-import dis
 import functools
 import re
 import warnings
+from collections import OrderedDict
 from collections.abc import Callable, Iterator
-from types import CellType, CodeType, FunctionType, ModuleType
+from dataclasses import dataclass, field
+from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 import numba
+import numpy as np
 from numba.extending import is_jitted
 
-from rfcheck.jit import formula
-from rfcheck.native.calls import native_address
+from rfcheck.jit import keep_on_disk
+from rfcheck.native.captures import captured, is_library, mentions, module_members, plain
+from rfcheck.native.extrema import strict_max, strict_min
+from rfcheck.native.fingerprint import Unkeyable, fingerprint, once_per_job
+from rfcheck.native.numba_internals import native_address
+from rfcheck.native.origins import origin_of_file
 
-# numba has its own versions of these packages' functions.
-_LIBRARIES = ("math", "numpy", "numba", "scipy", "random")
+_REMEMBERED = 2048
+_COMPILED: OrderedDict[tuple[str, Any], Any] = OrderedDict()
 
 
 class SlowCodeWarning(UserWarning):
@@ -27,18 +33,91 @@ class NotCompilable(Exception):
     """Says why."""
 
 
-def compiled(function: Callable[..., Any], signature: Any) -> Any:
-    """A numba function of this signature. Helpers are compiled as they stand now, and the original is untouched."""
-    if not is_jitted(function) and not isinstance(function, FunctionType):
-        raise NotCompilable(f"it is a {type(function).__name__}, not a plain function")
-    result = _translated(function, {})
+def compiled(function: Callable[..., Any], signature: Any, *, vectorised: bool = False, strict: bool = False) -> Any:
+    """A numba function of this signature, cached by its fingerprint. The original is untouched.
+
+    With `strict`, `min` and `max` pass a NaN on. With `vectorised`, so that loops can use SIMD, x/0 does not raise.
+    """
+    result = _compiled(function, signature, vectorised, strict)
+    if isinstance(result, NotCompilable):
+        raise NotCompilable(str(result))
+    result.original = plain(function)  # for errors, which are traced in Python
+    return result
+
+
+@once_per_job
+def _compiled(function: Callable[..., Any], signature: Any, vectorised: bool, strict: bool) -> Any:
+    translation = _Translation(vectorised, strict)
+    result = translation.of(function, is_root=True)
+    if not is_jitted(result):
+        return NotCompilable(f"it is a {type(function).__name__}, not a plain function")
+    if not translation.copies:
+        return _tried(result, signature)
+    try:
+        key = fingerprint(result)
+    except Unkeyable:
+        return _tried(result, signature)
+    if (key, signature) not in _COMPILED:
+        for copy in translation.copies.values():  # code from the cache is linked by name, so names must not recur
+            copy.py_func.__qualname__ += f"_{key[:16]}"
+        keep_on_disk(result, lambda: key)
+        _COMPILED[key, signature] = _tried(result, signature)
+        if len(_COMPILED) > _REMEMBERED:
+            _COMPILED.popitem(last=False)
+    return _COMPILED[key, signature]
+
+
+def _tried(dispatcher: Any, signature: Any) -> Any:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", numba.NumbaWarning)
-            native_address(result, signature)
+            native_address(dispatcher, signature)
     except Exception as error:  # numba reports unsupported code with many types of error
-        raise NotCompilable(_reason(error)) from None
-    return result
+        return NotCompilable(_reason(error))
+    return dispatcher
+
+
+@dataclass
+class _Translation:
+    """Copies a function and its helpers as numba functions, with copies of the arrays that they read."""
+
+    vectorised: bool
+    strict: bool
+    copies: dict[int, Any] = field(default_factory=dict)
+
+    def of(self, value: Any, is_root: bool = False) -> Any:
+        if is_jitted(value) and origin_of_file(value.py_func.__code__.co_filename) == "user":
+            value = value.py_func  # numba froze its globals when it was first called
+        if isinstance(value, np.ndarray):
+            return value.copy()
+        if not isinstance(value, FunctionType) or is_library(value):
+            return value
+        return self.copies[id(value)] if id(value) in self.copies else self._copy(value, is_root)
+
+    def _copy(self, function: FunctionType, is_root: bool) -> Any:
+        # The name of a user's module is left out, since that of a file changes with any edit to it.
+        scope: dict[str, Any] = {"__name__": __name__, "__builtins__": builtins}
+        scope |= {"min": strict_min, "max": strict_max} if self.strict else {}
+        cells = {name: CellType() for name in function.__code__.co_freevars}
+        copy = FunctionType(function.__code__, scope, function.__name__, function.__defaults__, tuple(cells.values()))
+        copy.__kwdefaults__, copy.__qualname__ = function.__kwdefaults__, f"{function.__name__}_{len(self.copies)}"
+        options = {"error_model": "numpy", "forceinline": True} if self.vectorised else {}
+        jit = numba.njit(nogil=True, boundscheck=True, no_cfunc_wrapper=True, no_cpython_wrapper=not is_root, **options)
+        self.copies[id(function)] = jit(copy)
+        for name, value in captured(function).items():
+            if name in cells:
+                cells[name].cell_contents = self._as_used(value, function, ())
+            else:
+                scope[name] = self._as_used(value, function, ())
+        return self.copies[id(function)]
+
+    def _as_used(self, value: Any, user: FunctionType, outer: tuple[ModuleType, ...]) -> Any:
+        if not isinstance(value, ModuleType) or is_library(value) or value in outer:
+            return self.of(value)
+        stand_in = ModuleType(value.__name__)
+        for name, member in module_members(value, user).items():
+            setattr(stand_in, name, self._as_used(member, user, (*outer, value)))
+        return stand_in
 
 
 def warn_slow(function: Callable[..., Any], reason: object) -> None:
@@ -53,42 +132,22 @@ def describe(function: Callable[..., Any]) -> str:
     return name if code is None else f"{name} ({code.co_filename}, line {code.co_firstlineno})"
 
 
-def plain(function: Any) -> Any:
-    """The Python function behind a numba one."""
-    return function.py_func if is_jitted(function) else function
-
-
 def may_read(function: Callable[..., Any], attribute: str) -> bool:
     """Whether the function, or anything it can call, mentions `.attribute`. True where that cannot be told."""
     seen: set[int] = set()
     pending: list[Any] = [function]
     while pending:
         current = plain(pending.pop())
-        if id(current) in seen or _is_library(current):
+        if id(current) in seen or is_library(current):
             continue
         seen.add(id(current))
         if isinstance(current, functools.partial):
             pending += [current.func, *filter(callable, [*current.args, *current.keywords.values()])]
-        elif not isinstance(current, FunctionType) or attribute in _mentions(current.__code__):
+        elif not isinstance(current, FunctionType) or attribute in mentions(current.__code__):
             return True
         else:
             pending += _callables(current)
     return False
-
-
-def captured(function: FunctionType) -> dict[str, Any]:
-    """The globals and closure variables that a function uses."""
-    names = {step.argval for code in _codes(function.__code__) for step in _global_loads(code)}
-    values = {name: function.__globals__[name] for name in sorted(names) if name in function.__globals__}
-    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
-    return values | {name: cell.cell_contents for name, cell in cells}
-
-
-def module_members(module: ModuleType, user: FunctionType) -> dict[str, Any]:
-    """The members of a module that a function may use. A library's are left out."""
-    if _is_library(module):
-        return {}
-    return {name: getattr(module, name) for name in sorted(_mentions(user.__code__)) if hasattr(module, name)}
 
 
 def _callables(function: FunctionType) -> Iterator[Any]:
@@ -96,7 +155,7 @@ def _callables(function: FunctionType) -> Iterator[Any]:
     pending = [*captured(function).values(), *(function.__defaults__ or ())]
     while pending:
         value = pending.pop()
-        if id(value) in seen or isinstance(value, (int, float, str)) or _is_library(value):
+        if id(value) in seen or isinstance(value, (int, float, str)) or is_library(value):
             continue
         seen.add(id(value))
         if isinstance(value, ModuleType):
@@ -106,71 +165,7 @@ def _callables(function: FunctionType) -> Iterator[Any]:
         elif callable(value):
             yield value
         else:
-            pending += [getattr(value, name) for name in _mentions(function.__code__) if hasattr(value, name)]
-
-
-def _translated(value: Any, done: dict[int, Any], user: FunctionType | None = None) -> Any:
-    if isinstance(value, ModuleType) and user is not None and not _is_library(value):
-        return _translated_module(value, done, user, ())
-    if not isinstance(value, FunctionType) or _is_library(value):
-        return value
-    if (value.__module__ or "").startswith("rfcheck.algorithms.") and value.__closure__ is None:
-        return _published(value)
-    return done[id(value)] if id(value) in done else _copy_with_compiled_helpers(value, done, _as_users_code)
-
-
-def _translated_module(module: ModuleType, done: dict[int, Any], user: FunctionType, outer: tuple[Any, ...]) -> Any:
-    stand_in = ModuleType(module.__name__)
-    for name, member in module_members(module, user).items():
-        if not isinstance(member, ModuleType) or _is_library(member):
-            setattr(stand_in, name, _translated(member, done))
-        elif member not in outer:
-            setattr(stand_in, name, _translated_module(member, done, user, (*outer, module)))
-    return stand_in
-
-
-def _copy_with_compiled_helpers(function: FunctionType, done: dict[int, Any], jit: Callable[..., Any]) -> Any:
-    scope = {"__name__": function.__module__, "__builtins__": builtins}
-    cells = {name: CellType() for name in function.__code__.co_freevars}
-    copy = FunctionType(function.__code__, scope, function.__name__, function.__defaults__, tuple(cells.values()))
-    copy.__kwdefaults__ = function.__kwdefaults__
-    done[id(function)] = jit(copy)
-    for name, value in captured(function).items():
-        if name in cells:
-            cells[name].cell_contents = _translated(value, done, function)
-        else:
-            scope[name] = _translated(value, done, function)
-    return done[id(function)]
-
-
-def _as_users_code(function: FunctionType) -> Any:
-    return numba.njit(function, nogil=True, boundscheck=True)
-
-
-@functools.cache
-def _published(function: FunctionType) -> Any:
-    """Only rfcheck's own formulas are cached on disk: the cache would not notice a change in a user's globals."""
-    return _copy_with_compiled_helpers(function, {}, formula)
-
-
-def _is_library(value: Any) -> bool:
-    name = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", type(value).__module__)
-    return isinstance(name, str) and name.partition(".")[0] in _LIBRARIES and not is_jitted(value)
-
-
-def _codes(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _codes(constant)
-
-
-def _global_loads(code: CodeType) -> Iterator[dis.Instruction]:
-    return (step for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
-
-
-def _mentions(code: CodeType) -> set[str]:
-    return {name for inner in _codes(code) for name in (*inner.co_names, *inner.co_consts) if isinstance(name, str)}
+            pending += [getattr(value, name) for name in mentions(function.__code__) if hasattr(value, name)]
 
 
 def _reason(error: Exception) -> str:

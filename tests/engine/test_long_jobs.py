@@ -16,7 +16,7 @@ import pytest
 
 import rfcheck
 from rfcheck.engine import checkpoints, executor, runs
-from rfcheck.engine.fingerprint import Fingerprints
+from rfcheck.native.fingerprint import fingerprint
 
 MODEL = "random:S=4,A=2,H=4"
 VARIANT = """
@@ -161,7 +161,7 @@ def _module(source):
     ],
 )
 def test_a_fingerprint_follows_code_and_all_that_it_captures(make):
-    keys = [Fingerprints().of((rfcheck.UCBVI(make(x), name="v"), rfcheck.resolve(MODEL))) for x in (1, 1, 2)]
+    keys = [fingerprint((rfcheck.UCBVI(make(x), name="v"), rfcheck.resolve(MODEL))) for x in (1, 1, 2)]
     assert keys[0] == keys[1] != keys[2]
 
 
