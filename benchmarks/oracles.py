@@ -23,8 +23,8 @@ import numpy as np
 import rfcheck
 from rfcheck import worst_planning_gap, worst_value_error
 from rfcheck.mdp.successors import from_dense
-from rfcheck.oracles.searches import searched_planning_gap, searched_value_error
-from rfcheck.oracles.value_error_kernels import decide_value_error
+from rfcheck.oracles.searches import search_error_alone, search_gap_alone
+from rfcheck.oracles.value_error.kernels import decide_value_error
 
 Size = tuple[int, int, int]
 SAMPLES = (10, 1000, 10**10)
@@ -92,8 +92,8 @@ def search() -> None:
     value_sizes = ((3, 2, 3), (4, 2, 5), (5, 2, 5), (3, 3, 5), (3, 2, 8))
     gap_sizes = ((3, 2, 3), (2, 2, 6), (3, 3, 3), (3, 2, 4), (4, 2, 4))
     for oracle, alone, sizes in (
-        (worst_value_error, searched_value_error, value_sizes),
-        (worst_planning_gap, searched_planning_gap, gap_sizes),
+        (worst_value_error, search_error_alone, value_sizes),
+        (worst_planning_gap, search_gap_alone, gap_sizes),
     ):
         shares, excluded = [], 0
         for seed, (size, samples, alpha) in enumerate(islice(cycle(product(sizes, SAMPLES, (1.0, 0.3))), 500)):

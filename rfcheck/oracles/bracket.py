@@ -9,9 +9,24 @@ from rfcheck.mdp.validation import frozen
 
 @dataclass(frozen=True, eq=False)
 class Bracket:
-    """A worst case lies in [lower, upper]. `policy` (H, S) and `reward` (H, S, A) attain the lower end.
+    """What an oracle knows of a worst case.
 
-    `exact` says that the two ends agree up to rounding.
+    Attributes
+    ----------
+    lower, upper : float
+        The worst case lies between them.
+    exact : bool
+        Whether the two agree up to rounding.
+    policy : int array (H, S)
+        With `reward`, it attains `lower`.
+    reward : array (H, S, A)
+
+    Examples
+    --------
+    >>> import rfcheck
+    >>> true, estimate = rfcheck.resolve("chain:S=2,H=2,slip=0.1"), rfcheck.resolve("chain:S=2,H=2,slip=0.3")
+    >>> rfcheck.worst_value_error(true, estimate)
+    Bracket(lower=0.2, upper=0.2, exact=True)
     """
 
     lower: float
@@ -25,14 +40,14 @@ class Bracket:
 
 
 def bracket(lower: float, upper: float, policy: Ints, reward: Floats) -> Bracket:
-    """The record of two ends, which rounding may have crossed."""
+    """The record of two bounds, which rounding may have crossed."""
     lower = max(float(lower), 0.0)
     upper = max(float(upper), lower)
     return Bracket(lower, upper, is_closed(lower, upper, len(policy)), frozen(policy), frozen(reward))
 
 
 def is_closed(lower: float, upper: float, H: int) -> bool:
-    """Whether the two ends agree up to rounding."""
+    """Whether the two bounds agree up to rounding."""
     return bool(upper - lower <= tolerances.BRACKET_RELATIVE * upper + 2 * H**3 * tolerances.GREEDY_MARGIN)
 
 

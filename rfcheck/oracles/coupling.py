@@ -6,7 +6,7 @@ from rfcheck.jit import kernel
 
 @kernel
 def couple(x: Floats, y: Floats, bound: Floats) -> float:
-    """An upper end on x·f − y·g, for x and y of equal mass and any f, g with f(s) − g(t) ≤ bound[s, t].
+    """An upper bound on x·f − y·g, for x and y of equal mass and any f, g with f(s) − g(t) ≤ bound[s, t].
 
     Shared mass stays in place. What is left of x meets what is left of y in the order of the states.
     """

@@ -20,7 +20,7 @@ def inner_kernel(function: Function) -> Function:
     return _with_options(kernel(function), no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
-def spliced(function: Function) -> Function:
+def inline_part(function: Function) -> Function:
     """A part of one kernel, pasted into it before compiling. Each level of real calls optimises all below it again."""
     return _with_options(kernel(function), inline="always")
 

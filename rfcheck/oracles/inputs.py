@@ -21,25 +21,25 @@ STEPS_PER_EFFORT = 500_000_000
 LEAST_STEPS = 200_000
 
 
-def checked_pair(mdp: MDP, p_hat: Estimate) -> Pair:
+def pair_models(mdp: MDP, p_hat: Estimate) -> Pair:
     """The pair of a model and an estimate in any of its forms."""
     if not isinstance(mdp, MDP):
         raise InputError(f"mdp must be an rfcheck.MDP, not {type(mdp).__name__}.")
     lists, H = _lists_and_horizon(p_hat, mdp.H)
     if (H, lists.S, lists.A) != (mdp.H, mdp.S, mdp.A):
         raise InputError(f"p_hat has (H, S, A) = {(H, lists.S, lists.A)}, but the model has {(mdp.H, mdp.S, mdp.A)}.")
-    pair = merge(mdp.lists, _checked_estimate(lists), mdp.H, mdp.start_distribution.copy())
+    pair = merge(mdp.lists, _copy_estimate(lists), mdp.H, mdp.start_distribution.copy())
     return with_choices(pair, np.zeros((mdp.H, mdp.S, mdp.A)))
 
 
-def checked_work(effort: float) -> int:
+def effort_to_steps(effort: float) -> int:
     """The steps that an effort buys."""
     if isinstance(effort, bool) or not isinstance(effort, Real) or not 0 <= effort <= 1e6:
         raise InputError(f"effort must be a number between 0 and 1e6, not {effort!r}.")
     return LEAST_STEPS + int(effort * STEPS_PER_EFFORT)
 
 
-def checked_threshold(threshold: float | None) -> float | None:
+def check_threshold(threshold: float | None) -> float | None:
     """The threshold as a float, if there is one."""
     if threshold is None:
         return None
@@ -48,7 +48,7 @@ def checked_threshold(threshold: float | None) -> float | None:
     return float(threshold)
 
 
-def checked_seed(seed: int) -> int:
+def spread_seed(seed: int) -> int:
     """A state for the kernels' generator. Neighbouring seeds get distant states."""
     return (whole_number("seed", seed, least=0) + 1) * 0x9E3779B97F4A7C15 % 2147483647
 
@@ -65,7 +65,7 @@ def _lists_and_horizon(p_hat: Estimate, H: int) -> tuple[Successors, int]:
     return lists, horizon
 
 
-def _checked_estimate(lists: Successors) -> Successors:
+def _copy_estimate(lists: Successors) -> Successors:
     """Writeable copies, so that one compiled kernel serves every caller. Kernels check no index, so this must."""
     offsets, rows = np.array(lists.offsets, np.int64), lists.stages * lists.S * lists.A
     if offsets.shape != (rows + 1,) or offsets[0] != 0 or (offsets[1:] < offsets[:-1]).any():
@@ -91,3 +91,6 @@ def _checked_estimate(lists: Successors) -> Successors:
 def _describe(lists: Successors, row: int) -> str:
     h, s, a = np.unravel_index(row, (lists.stages, lists.S, lists.A))
     return f"The row of p_hat at stage {h}, state {s}, action {a}"
+
+
+checked_pair, checked_work = pair_models, effort_to_steps  # until the importers have moved

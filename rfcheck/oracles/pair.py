@@ -10,6 +10,8 @@ from rfcheck.mdp.successors import Successors
 from rfcheck.oracles.inner import inner_kernel
 
 TRUE, ESTIMATE = 0, 1
+# Dense rows take 16 bytes an entry. Past this many, the oracles keep to successor lists whatever the effort.
+MOST_DENSE_ENTRIES = 10_000_000
 
 
 class Pair(NamedTuple):

@@ -16,7 +16,14 @@ from rfcheck.oracles.paths import largest_total
 
 
 class RewardClass:
-    """A set of rewards. The oracles know `UnitBox`, `FiniteRewards` and `TotalAtMostOne`."""
+    """A set of rewards. The oracles know `UnitBox`, `FiniteRewards` and `TotalAtMostOne`.
+
+    Examples
+    --------
+    >>> import rfcheck
+    >>> rfcheck.RewardClass.from_json_dict(rfcheck.UnitBox().to_json_dict())
+    UnitBox()
+    """
 
     kind: ClassVar[str]
 
@@ -48,7 +55,15 @@ class RewardClass:
 
 @dataclass(frozen=True)
 class UnitBox(RewardClass):
-    """Every reward with r_h(s, a) in [0, 1]."""
+    """Every reward with r_h(s, a) in [0, 1].
+
+    Examples
+    --------
+    >>> import rfcheck
+    >>> mdp = rfcheck.resolve("chain")
+    >>> rfcheck.UnitBox().contains(mdp, mdp.rewards)
+    True
+    """
 
     kind = "unit-box"
 
@@ -59,7 +74,15 @@ class UnitBox(RewardClass):
 
 @dataclass(frozen=True)
 class TotalAtMostOne(RewardClass):
-    """Every reward in [0, 1] that sums to at most 1 along each path that the true model can take from its start."""
+    """Every reward in [0, 1] that sums to at most 1 along each path that the true model can take from its start.
+
+    Examples
+    --------
+    >>> import rfcheck
+    >>> mdp = rfcheck.resolve("chain")  # its last state can pay three times
+    >>> rfcheck.TotalAtMostOne().contains(mdp, mdp.rewards), rfcheck.TotalAtMostOne().contains(mdp, mdp.rewards / 3)
+    (False, True)
+    """
 
     kind = "total-at-most-one"
 
@@ -72,14 +95,26 @@ class TotalAtMostOne(RewardClass):
 
 
 class FiniteRewards(RewardClass):
-    """The given rewards, each of shape (H, S, A) or (S, A) and in [0, 1]."""
+    """A finite set of rewards.
+
+    Parameters
+    ----------
+    rewards : iterable of arrays (H, S, A) or (S, A)
+        Each lies in [0, 1].
+
+    Examples
+    --------
+    >>> import rfcheck
+    >>> rfcheck.FiniteRewards([[[0, 1], [1, 0]], [[1, 1], [0, 0]]]).description
+    '2 given rewards'
+    """
 
     kind = "finite"
 
     def __init__(self, rewards: Iterable[ArrayLike]) -> None:
         if not isinstance(rewards, Iterable):
             raise InputError(f"A finite reward class needs a list of rewards, not {rewards!r}.")
-        self._tables = tuple(_checked_table(index, reward) for index, reward in enumerate(rewards))
+        self._tables = tuple(_read_table(index, reward) for index, reward in enumerate(rewards))
         if not self._tables:
             raise InputError("A finite reward class needs at least one reward.")
 
@@ -125,7 +160,7 @@ def reward_class(rewards: RewardClass | None) -> RewardClass:
     return rewards
 
 
-def _checked_table(index: int, reward: ArrayLike) -> Floats:
+def _read_table(index: int, reward: ArrayLike) -> Floats:
     table = validation.numbers(f"Reward {index}", reward)
     if table.ndim not in (2, 3):
         raise InputError(f"Reward {index} must have shape (H, S, A) or (S, A), not {table.shape}.")

@@ -1,10 +1,9 @@
-"""An upper end in the Euclidean norm, for large dense models, where errors from many states cancel."""
+"""An upper bound in the Euclidean norm, for large dense models, where errors from many states cancel."""
 
 import numpy as np
 
 from rfcheck.arrays import Floats
-from rfcheck.oracles.pair import Pair, dense_rows
-from rfcheck.oracles.value_bounds import MOST_DENSE_ENTRIES
+from rfcheck.oracles.pair import MOST_DENSE_ENTRIES, Pair, dense_rows
 
 # With fewer states the couplings are tighter.
 _LEAST_STATES = 8
@@ -32,7 +31,7 @@ def spectral_bound(pair: Pair, work: int) -> float:
 
 
 def _next_mass(p: Floats, mass: float) -> float:
-    """An upper end on ‖d·p‖ for any law d over the rows with ‖d‖ ≤ mass."""
+    """An upper bound on ‖d·p‖ for any law d over the rows with ‖d‖ ≤ mass."""
     centre, even = p.mean(0), 1 / p.shape[1]
     uneven = np.linalg.norm(centre - even) + _norm(p - centre) * mass
     return float(min(np.sqrt(even + uneven**2), np.linalg.norm(p, axis=1).max()))

@@ -1,4 +1,4 @@
-"""Each upper end and the value-error tree, on their own: in an oracle, a good search would hide their faults."""
+"""Each upper bound and the value-error tree, on their own: in an oracle, a good search would hide their faults."""
 
 import numba
 import numpy as np
@@ -8,16 +8,16 @@ from support import worst_cases as plain
 
 from rfcheck import MDP, worst_planning_gap, worst_value_error
 from rfcheck.oracles.coupling import couple
-from rfcheck.oracles.gap_bounds import gap_table
-from rfcheck.oracles.inputs import checked_pair
+from rfcheck.oracles.inputs import pair_models
+from rfcheck.oracles.planning_gap.bounds import gap_table
 from rfcheck.oracles.spectral import spectral_bound
-from rfcheck.oracles.value_bounds import back_up, new_table, one_backup_bound
-from rfcheck.oracles.value_tree import Path, explore
+from rfcheck.oracles.value_error.bounds import back_up, new_table, one_backup_bound
+from rfcheck.oracles.value_error.tree import Path, explore
 
 
 @numba.njit
 def bounds_by_depth(pair, box, path):
-    """The tree's upper end when cut at each stage, with no incumbent and no look-ahead."""
+    """The tree's upper bound when cut at each stage, with no incumbent and no look-ahead."""
     table, H = new_table(pair, box), len(pair.counts)
     for h in range(H - 1, -1, -1):
         back_up(table, h)
@@ -32,7 +32,7 @@ def test_the_value_tree_bounds_the_answer_at_every_depth_and_ends_on_it(size, ki
     S, A, H = size
     for seed in range(3):
         p, p_hat, start = plain.instance(*size, kind, seed)
-        pair, answer = checked_pair(MDP(p, start=start), p_hat), plain.value_error(p, p_hat, start)
+        pair, answer = pair_models(MDP(p, start=start), p_hat), plain.value_error(p, p_hat, start)
         marks, best = np.zeros((2, H, S + 1), np.int64), np.zeros((H, S), np.int64)
         path = Path(np.zeros((2, H, S + 1, S)), marks, np.zeros((2, H, S)), np.zeros((S, A)), best)
         bounds = bounds_by_depth(pair, np.stack([np.zeros((H, S, A)), np.ones((H, S, A))]), path)
@@ -46,7 +46,7 @@ def test_the_one_backup_bound_is_its_formula(kind):
     (p, p_hat, start), U = plain.instance(4, 3, 5, kind), np.zeros(4)
     for h in reversed(range(5)):
         U = ((4 - h) * abs(p_hat[h] - p[h]).sum(-1) / 2 + np.minimum(p_hat[h], p[h]) @ U).max(1)
-    pair = checked_pair(MDP(p, start=start), p_hat)
+    pair = pair_models(MDP(p, start=start), p_hat)
     assert one_backup_bound(pair, np.arange(4.0, -1, -1)) == pytest.approx(start @ U, rel=1e-12)
 
 
@@ -63,8 +63,8 @@ def test_a_coupling_costs_no_less_than_the_optimal_transport():
 @pytest.mark.parametrize("kind", plain.KINDS)
 def test_the_gap_table_bounds_what_any_reward_gives(kind):
     p, p_hat, _ = plain.instance(3, 2, 5, kind)
-    table, states = gap_table(checked_pair(MDP(p, start=np.full(3, 1 / 3)), p_hat)), np.arange(3)
-    reached = checked_pair(MDP(p, start=np.full(3, 1 / 3)), p_hat).counts > 0
+    table, states = gap_table(pair_models(MDP(p, start=np.full(3, 1 / 3)), p_hat)), np.arange(3)
+    reached = pair_models(MDP(p, start=np.full(3, 1 / 3)), p_hat).counts > 0
     for reward in np.random.default_rng(0).random((200, 5, 3, 2)).round():
         V_hat = best = planned = np.zeros(3)
         for h in reversed(range(5)):
@@ -81,7 +81,7 @@ def test_the_gap_table_bounds_what_any_reward_gives(kind):
 def test_the_spectral_bound_is_above_both_lower_ends(size, kind):
     p, p_hat, start = plain.instance(*size, kind, samples=10**6)
     mdp = MDP(p, start=start)
-    bound = spectral_bound(checked_pair(mdp, p_hat), 10**9)
+    bound = spectral_bound(pair_models(mdp, p_hat), 10**9)
     assert worst_value_error(mdp, p_hat, effort=0.002).lower <= bound < np.inf
     assert worst_planning_gap(mdp, p_hat, effort=0.002).lower <= np.sqrt(2) * bound
 
@@ -89,7 +89,7 @@ def test_the_spectral_bound_is_above_both_lower_ends(size, kind):
 def test_the_spectral_bound_is_attained_by_an_even_error():
     p = np.full((2, 8, 1, 8), 1 / 8)
     p_hat = p + 0.01 * (-1) ** np.arange(8)
-    assert spectral_bound(checked_pair(MDP(p), p_hat), 10**9) == pytest.approx(0.04)
+    assert spectral_bound(pair_models(MDP(p), p_hat), 10**9) == pytest.approx(0.04)
 
 
 def test_the_spectral_bound_sees_errors_cancel_on_a_wide_model():

@@ -7,9 +7,9 @@ from support import worst_cases as plain
 
 import rfcheck
 from rfcheck import MDP, FiniteRewards, TotalAtMostOne, worst_planning_gap, worst_value_error
-from rfcheck.oracles.gap_box import BoxSolver
-from rfcheck.oracles.inputs import checked_pair
-from rfcheck.oracles.searches import searched_planning_gap
+from rfcheck.oracles.inputs import pair_models
+from rfcheck.oracles.planning_gap.box import BoxSolver
+from rfcheck.oracles.searches import search_gap_alone
 
 CASES = json.loads(Path(__file__).with_name("worst_cases.json").read_text())
 
@@ -32,7 +32,7 @@ def assert_solved(found, answer, mdp, p_hat):
 
 def branched_from_nothing(mdp, p_hat):
     """The tree with no search before it. A good search would hide a tree that prunes too much."""
-    solver = BoxSolver(checked_pair(mdp, p_hat), 10**9, None, 1)
+    solver = BoxSolver(pair_models(mdp, p_hat), 10**9, None, 1)
     solver.lower, solver.upper = 0.0, np.inf
     solver.couple()
     solver.branch()
@@ -78,7 +78,7 @@ def test_the_tree_the_search_and_the_bounds_agree(size, kind):
         assert found.exact
         assert_the_planner_loses_the_lower_end(found, mdp, p_hat)
         assert branched_from_nothing(mdp, p_hat) == pytest.approx([found.lower] * 2, rel=1e-9, abs=1e-12)
-        assert max(rough.lower, searched_planning_gap(mdp, p_hat, effort=0.01)) <= found.upper + 1e-13
+        assert max(rough.lower, search_gap_alone(mdp, p_hat, effort=0.01)) <= found.upper + 1e-13
         assert found.lower <= min(rough.upper, 2 * plain.value_error(p, p_hat, start)) + 1e-13
 
 

@@ -8,8 +8,8 @@ from support import worst_cases as plain
 import rfcheck
 from rfcheck import MDP, FiniteRewards, TotalAtMostOne, worst_value_error
 from rfcheck.mdp.successors import from_dense
-from rfcheck.oracles.searches import searched_value_error
-from rfcheck.oracles.value_error_kernels import decide_value_error
+from rfcheck.oracles.searches import search_error_alone
+from rfcheck.oracles.value_error.kernels import decide_value_error
 
 CASES = json.loads(Path(__file__).with_name("worst_cases.json").read_text())
 SIZES = [(1, 1, 1), (2, 2, 1), (1, 2, 3), (3, 1, 3), (3, 3, 2), (3, 2, 3), (3, 3, 4), (4, 2, 4), (2, 2, 7)]
@@ -93,7 +93,7 @@ def test_a_total_of_one_can_pay_at_two_stages():
 def test_the_search_alone_finds_the_answer_on_small_models():
     for seed, kind in enumerate(plain.KINDS * 3):
         p, p_hat, start = plain.instance(4, 2, 4, kind, seed)
-        found = searched_value_error(MDP(p, start=start), p_hat, effort=0.01)
+        found = search_error_alone(MDP(p, start=start), p_hat, effort=0.01)
         assert found == pytest.approx(plain.value_error(p, p_hat, start), abs=1e-13)
 
 

@@ -1,4 +1,4 @@
-"""The linear program of gap_program.py for rewards that total at most 1 on every path, solved by HiGHS.
+"""The linear program of program.py for rewards that total at most 1 on every path, solved by HiGHS.
 
 Its variables are, for each reachable state: V̂; each action's reward r; each action's shortfall g = V̂ − Q̂; and R, the
 most that a path collects from there on. Only the objective and the limits on g depend on the two policies.
@@ -11,10 +11,10 @@ from scipy.optimize import linprog
 from rfcheck import tolerances
 from rfcheck.arrays import Floats, Ints
 from rfcheck.mdp.model import MDP
-from rfcheck.oracles.gap_program import C, Program
-from rfcheck.oracles.gap_search import PLANNED, RIVAL
 from rfcheck.oracles.pair import ESTIMATE, TRUE, Pair
 from rfcheck.oracles.paths import totals_before
+from rfcheck.oracles.planning_gap.program import C, Program
+from rfcheck.oracles.planning_gap.search import PLANNED, RIVAL
 
 # In units of the largest error term. Charging less for a shortfall only relaxes the program, and keeps it well scaled.
 _HIGHEST_PRICE = 1e5
@@ -50,7 +50,7 @@ class TotalProgram:
         return sparse.csr_array((values, where), (len(h), self.bellman.shape[1]))
 
     def solve(self, program: Program) -> tuple[float, Floats]:
-        """An upper end for the program's two policies, recomputed from the dual solution, and the best reward."""
+        """An upper bound for the program's two policies, recomputed from the dual solution, and the best reward."""
         states, reward = np.arange(len(self.rewards)), np.zeros((*self.live.shape, self.rewards.shape[1]))
         scale = np.abs(program.d[C]).max()
         if scale == 0:

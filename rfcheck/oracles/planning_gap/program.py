@@ -6,7 +6,7 @@ With b(a) = p̂(s, a)·V̂_{h+1} and y the rival's occupancy, the program is
 
 where c_{h+1} = Σ_s y·(p − p̂)(s, rival) − x·(p − p̂)(s, planned), and x is the planned policy's occupancy. Its dual
 routes c through p̂ at least cost. Only the right-hand side scales with p̂ − p, so tiny errors lose no accuracy; and every
-iterate is an upper end, so most programs stop after a few pivots.
+iterate is an upper bound, so most programs stop after a few pivots.
 """
 
 from typing import NamedTuple
@@ -16,9 +16,9 @@ import numpy as np
 from rfcheck import tolerances
 from rfcheck.arrays import Floats, Ints
 from rfcheck.jit import kernel
-from rfcheck.oracles.gap_search import PLANNED, RIVAL
 from rfcheck.oracles.inner import inner_kernel, plain_int
 from rfcheck.oracles.pair import ESTIMATE, Pair
+from rfcheck.oracles.planning_gap.search import PLANNED, RIVAL
 
 # The planes of Program.d, Program.tableau and Program.columns.
 C = 2
@@ -81,9 +81,9 @@ def advance(program: Program, rows: Floats, h: int) -> None:
 
 @kernel
 def solve(program: Program, rows: Floats, counts: Ints, last: int, span: float, low_enough: float) -> tuple[float, int]:
-    """An upper end on the program cut at stage `last`, where V̂ lies in [0, span]; and the steps it took.
+    """An upper bound on the program cut at stage `last`, where V̂ lies in [0, span]; and the steps it took.
 
-    The upper end is the optimum, unless it is at most `low_enough`.
+    The upper bound is the optimum, unless it is at most `low_enough`.
     """
     T, A, n = program.tableau[WORKING], rows.shape[3], program.row_of[last + 1, 0]
     width, steps = 1 + n * (A + 2), _build(program, rows, counts, last, span)

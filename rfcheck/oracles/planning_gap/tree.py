@@ -5,11 +5,11 @@ import numpy as np
 from rfcheck.arrays import Floats, Ints
 from rfcheck.jit import kernel
 from rfcheck.oracles.coupling import couple
-from rfcheck.oracles.gap_bounds import GapTable
-from rfcheck.oracles.gap_program import Program, advance, solve
-from rfcheck.oracles.gap_search import PLANNED, RIVAL
 from rfcheck.oracles.inner import inner_kernel, plain_int
-from rfcheck.oracles.value_tree import cutoff
+from rfcheck.oracles.planning_gap.bounds import GapTable
+from rfcheck.oracles.planning_gap.program import Program, advance, solve
+from rfcheck.oracles.planning_gap.search import PLANNED, RIVAL
+from rfcheck.oracles.value_error.tree import cutoff
 
 
 @kernel
@@ -19,7 +19,7 @@ def explore_pairs(
     choices: Ints,
     counts: Ints,
     last: int,
-    floor: float,
+    to_beat: float,
     enough: float,
     work: int,
     digits: Ints,
@@ -27,11 +27,11 @@ def explore_pairs(
 ) -> tuple[float, float, int]:
     """Bound the gap by trying every pair of policies for the stages before `last`, which is at least 1.
 
-    Returns the best leaf above `floor`, an upper end (infinite if cut short), and the work left. Leaves at
+    Returns the best leaf above `to_beat`, an upper bound (infinite if cut short), and the work left. Leaves at
     `last` = H − 1 are exact, and `best_pair` gets the best one's actions. `digits` (2, H, S) must be zero.
     """
     H, S, _ = choices.shape
-    best, upper, h = floor, 0.0, plain_int(0)
+    best, upper, h = to_beat, 0.0, plain_int(0)
     while h >= 0:
         if work < 0 or best > enough:
             return best, np.inf, work

@@ -1,4 +1,4 @@
-"""Proved upper ends for the planning gap, from couplings. The proofs are in docs/oracles.md."""
+"""Proved upper bounds for the planning gap, from couplings. The proofs are in docs/oracles.md."""
 
 from typing import NamedTuple
 

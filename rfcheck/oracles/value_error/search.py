@@ -1,4 +1,4 @@
-"""The lower end of the value error: a search that alternates between the reward and the policy.
+"""The lower bound of the value error: a search that alternates between the reward and the policy.
 
 The value-error kernels maximise V̂ − V, with its sign, over a box of rewards. `box` has shape (2, H, S, A): the least
 and the largest reward of each cell. The unit box, one given reward and a set of cells that may pay are all boxes.

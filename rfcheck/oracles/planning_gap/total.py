@@ -9,16 +9,15 @@ import numpy as np
 from rfcheck.arrays import Floats, Ints
 from rfcheck.mdp.model import MDP
 from rfcheck.oracles.bracket import Bracket, bracket, is_closed, is_settled
-from rfcheck.oracles.gap_box import worst_gap_in_unit_box
-from rfcheck.oracles.gap_program import load, new_program, solve
-from rfcheck.oracles.gap_search import RIVAL, new_climb, search_planning_gap
-from rfcheck.oracles.gap_total_program import TotalProgram, total_program_cost
-from rfcheck.oracles.gap_witness import break_ties, planning_loss
 from rfcheck.oracles.inputs import LEAST_STEPS
-from rfcheck.oracles.pair import Pair, dense_rows
+from rfcheck.oracles.pair import MOST_DENSE_ENTRIES, Pair, dense_rows
 from rfcheck.oracles.paths import largest_total
-from rfcheck.oracles.value_bounds import MOST_DENSE_ENTRIES
-from rfcheck.oracles.value_total import total_bound, worst_error_with_total
+from rfcheck.oracles.planning_gap.box import worst_gap_in_unit_box
+from rfcheck.oracles.planning_gap.program import load, new_program, solve
+from rfcheck.oracles.planning_gap.search import RIVAL, new_climb, search_planning_gap
+from rfcheck.oracles.planning_gap.total_program import TotalProgram, total_program_cost
+from rfcheck.oracles.planning_gap.witness import break_ties, planning_loss
+from rfcheck.oracles.value_error.total import total_bound, worst_error_with_total
 from rfcheck.planning.api import plan
 
 # The steps that Python spends on listing one pair of policies and bounding it over the unit box.
@@ -72,7 +71,7 @@ class _TotalSolver:
             self._search(self.work)
 
     def _enumerate(self, work: int) -> None:
-        """The unit box bounds each pair. Taking the highest first makes the next one's bound an upper end."""
+        """The unit box bounds each pair. Taking the highest first makes the next one's bound an upper bound."""
         ranked = sorted(((self._box_bound(actions), actions) for actions in self._pairs()), key=lambda item: -item[0])
         solved = 0.0
         for bound, actions in [*ranked, (0.0, ranked[0][1])]:

@@ -7,18 +7,18 @@ import numpy as np
 
 from rfcheck.arrays import Floats, Ints
 from rfcheck.oracles.bracket import Bracket, bracket, is_settled
-from rfcheck.oracles.gap_bounds import GapTable, gap_table
-from rfcheck.oracles.gap_program import Program, load, new_program, planned_rewards, program_cost, solve
-from rfcheck.oracles.gap_search import PAID, PLANNED, new_climb, search_planning_gap
-from rfcheck.oracles.gap_tree import explore_pairs
-from rfcheck.oracles.gap_witness import break_ties, tied_reward
 from rfcheck.oracles.inputs import LEAST_STEPS
 from rfcheck.oracles.pair import Pair, sweep_cost
+from rfcheck.oracles.planning_gap.bounds import GapTable, gap_table
+from rfcheck.oracles.planning_gap.program import Program, load, new_program, planned_rewards, program_cost, solve
+from rfcheck.oracles.planning_gap.search import PAID, PLANNED, new_climb, search_planning_gap
+from rfcheck.oracles.planning_gap.tree import explore_pairs
+from rfcheck.oracles.planning_gap.witness import break_ties, tied_reward
 from rfcheck.oracles.spectral import spectral_bound
-from rfcheck.oracles.value_bounds import one_backup_bound, table_cost
-from rfcheck.oracles.value_box import worst_in_box
-from rfcheck.oracles.value_search import MOST_SWEEPS
-from rfcheck.oracles.value_tree import cutoff
+from rfcheck.oracles.value_error.bounds import one_backup_bound, table_cost
+from rfcheck.oracles.value_error.box import worst_in_box
+from rfcheck.oracles.value_error.search import MOST_SWEEPS
+from rfcheck.oracles.value_error.tree import cutoff
 
 _FRESH_CLIMBS = 30
 
@@ -102,20 +102,20 @@ class BoxSolver:
         self.upper = min(self.upper, np.sqrt(2) * spectral_bound(self.pair, self.work // 4))
 
     def bound_by_value_error(self) -> None:
-        """The gap is at most twice the value error. Give up on that once it could not lower the upper end."""
-        low, floor = np.zeros(self.pair.choices.shape), -np.inf if self.threshold is None else self.threshold / 2
+        """The gap is at most twice the value error. Give up on that once it could not lower the upper bound."""
+        low, to_beat = np.zeros(self.pair.choices.shape), -np.inf if self.threshold is None else self.threshold / 2
         error = worst_in_box(
-            self.pair, low, low + 1, 1, floor=floor, enough=self.upper / 2, work=self.work // 2, seed=self.seed
+            self.pair, low, low + 1, 1, to_beat=to_beat, enough=self.upper / 2, work=self.work // 2, seed=self.seed
         )
         self.upper, self.work = min(self.upper, 2 * error.upper), self.work - error.spent
 
     def branch(self) -> None:
-        """Try every pair of policies up to ever later stages. Each depth that finishes gives an upper end."""
+        """Try every pair of policies up to ever later stages. Each depth that finishes gives an upper bound."""
         if self.table is None or not self._affords_programs:
             return
         pair, program, reserve = self.pair, new_program(self.pair), self.work // 4
         for last in range(1, self.H):
-            floor = self.lower if self.threshold is None else max(self.lower, self.threshold)
+            to_beat = self.lower if self.threshold is None else max(self.lower, self.threshold)
             enough = self.enough if last == self.H - 1 else np.inf
             digits, best_pair = np.zeros((2, 2, *pair.counts.shape), np.int64)
             found, upper, left = explore_pairs(
@@ -124,14 +124,14 @@ class BoxSolver:
                 pair.choices,
                 pair.counts,
                 last,
-                floor,
+                to_beat,
                 enough,
                 self.work - reserve,
                 digits,
                 best_pair,
             )
             self.upper, self.work = min(self.upper, upper), left + reserve
-            if last == self.H - 1 and found > floor:
+            if last == self.H - 1 and found > to_beat:
                 self._solve_pair(self.table, program, best_pair, -np.inf)
             if upper == np.inf or self.is_settled:
                 return
@@ -155,7 +155,7 @@ class BoxSolver:
         return value
 
     def _offer(self, paid: Floats, planned: Ints) -> None:
-        """The lower end is always the measured loss of a reward, whatever proposed it."""
+        """The lower bound is always the measured loss of a reward, whatever proposed it."""
         loss, policy, reward = break_ties(self.pair, tied_reward(self.pair, paid, planned), planned)
         self.work -= 10_000 + 6 * sweep_cost(self.pair)
         if loss > self.lower:

@@ -1,4 +1,4 @@
-"""Proved upper ends for the value error, from couplings of the two chains. The proofs are in docs/oracles.md."""
+"""Proved upper bounds for the value error, from couplings of the two chains. The proofs are in docs/oracles.md."""
 
 from typing import NamedTuple
 
@@ -7,12 +7,9 @@ import numpy as np
 from rfcheck.arrays import Floats, Ints
 from rfcheck.jit import allocating_kernel, kernel
 from rfcheck.oracles.coupling import couple
-from rfcheck.oracles.inner import inner_kernel, spliced
-from rfcheck.oracles.pair import ESTIMATE, TRUE, Pair, dense_rows
-from rfcheck.oracles.value_search import HIGH, LOW
-
-# Dense rows take 16 bytes an entry. Past this many, the oracles keep to successor lists whatever the effort.
-MOST_DENSE_ENTRIES = 10_000_000
+from rfcheck.oracles.inner import inline_part, inner_kernel
+from rfcheck.oracles.pair import ESTIMATE, MOST_DENSE_ENTRIES, TRUE, Pair, dense_rows
+from rfcheck.oracles.value_error.search import HIGH, LOW
 
 
 class Table(NamedTuple):
@@ -62,7 +59,7 @@ def table_cost(counts: Ints, A: int) -> int:
     return cost
 
 
-@spliced
+@inline_part
 def new_table(pair: Pair, box: Floats) -> Table:
     """A table that knows nothing yet: call `back_up` from the last stage to the first."""
     H, S, A = pair.choices.shape

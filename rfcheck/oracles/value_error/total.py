@@ -15,21 +15,21 @@ from rfcheck.mdp.model import MDP
 from rfcheck.oracles.bracket import Bracket, bracket, is_settled
 from rfcheck.oracles.pair import Pair
 from rfcheck.oracles.paths import totals_before, totals_elsewhere
-from rfcheck.oracles.value_bounds import one_backup_bound
-from rfcheck.oracles.value_box import BoxAnswer, worst_in_box
+from rfcheck.oracles.value_error.bounds import one_backup_bound
+from rfcheck.oracles.value_error.box import BoxAnswer, worst_in_box
 
 Cells = NDArray[np.bool_]
 
 
 def worst_error_with_total(mdp: MDP, pair: Pair, work: int, threshold: float | None, seed: int) -> Bracket:
-    """Try each stage's own reward, then branch, the node with the highest upper end first."""
-    tree, ceiling = _Tree(mdp, pair, work, threshold, seed), total_bound(mdp, pair)
+    """Try each stage's own reward, then branch, the node with the highest upper bound first."""
+    tree, upper = _Tree(mdp, pair, work, threshold, seed), total_bound(mdp, pair)
     for h in range(mdp.H - 1, 0, -1):
-        if h < mdp.H - 1 and (tree.work <= 0 or is_settled(tree.lower, ceiling, mdp.H, threshold)):
+        if h < mdp.H - 1 and (tree.work <= 0 or is_settled(tree.lower, upper, mdp.H, threshold)):
             break
         tree.try_stage(h)
     for sign in (1, -1):
-        tree.push(ceiling, tree.usable, sign)
+        tree.push(upper, tree.usable, sign)
     while tree.open and tree.work > 0 and not is_settled(tree.lower, tree.upper, mdp.H, threshold):
         tree.expand()
     return bracket(tree.lower, tree.upper, tree.policy, tree.reward)
@@ -91,8 +91,8 @@ class _Tree:
         self.push(upper, cells & ~chosen, sign)
 
     def _solve(self, cells: Cells, sign: int, enough: float, work: int) -> BoxAnswer:
-        floor, high = max(self.lower, self.threshold), cells.astype(np.float64)
-        found = worst_in_box(self.pair, 0 * high, high, sign, floor=floor, enough=enough, work=work, seed=self.seed)
+        to_beat, high = max(self.lower, self.threshold), cells.astype(np.float64)
+        found = worst_in_box(self.pair, 0 * high, high, sign, to_beat=to_beat, enough=enough, work=work, seed=self.seed)
         self.work -= found.spent + 30_000
         return found
 

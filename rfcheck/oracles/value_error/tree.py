@@ -10,8 +10,8 @@ from rfcheck.jit import kernel
 from rfcheck.oracles.coupling import couple
 from rfcheck.oracles.inner import inner_kernel
 from rfcheck.oracles.pair import ESTIMATE, TRUE
-from rfcheck.oracles.value_bounds import Table
-from rfcheck.oracles.value_search import HIGH, LOW
+from rfcheck.oracles.value_error.bounds import Table
+from rfcheck.oracles.value_error.search import HIGH, LOW
 
 # The planes of Path.marks and Path.sums.
 STATE, CHOICE = 0, 1
@@ -23,7 +23,7 @@ class Path(NamedTuple):
 
     d: Floats  # (2, H, S + 1, S): d[:, h, S] is stage h's occupancy, and d[:, h, i] what those i states send on
     marks: Ints  # (2, H, S + 1): the i-th occupied state, or −1 after the last; and which of its choices is open
-    sums: Floats  # (2, H, S): the error gained so far, and the node's upper end
+    sums: Floats  # (2, H, S): the error gained so far, and the node's upper bound
     scores: Floats  # (S, A), for `_last_decision`
     best: Ints  # (H, S): the policy of the best leaf
 
@@ -36,17 +36,17 @@ def cutoff(best: float, H: int) -> float:
 
 @inner_kernel
 def explore(
-    table: Table, path: Path, first: int, last: int, floor: float, enough: float, work: int
+    table: Table, path: Path, first: int, last: int, to_beat: float, enough: float, work: int
 ) -> tuple[float, float, int]:
     """Bound the error from the occupancies path.d[:, first, S], trying every policy for stages `first` to `last` − 1.
 
-    Returns the best leaf above `floor`, an upper end (infinite if cut short), and the work left. Leaves at
+    Returns the best leaf above `to_beat`, an upper bound (infinite if cut short), and the work left. Leaves at
     `last` = H − 1 are exact, and earlier ones are bounds. It stops at a leaf above `enough`.
     """
     rows, choices, counts, box, W, U, _, free = table
     d, marks, sums, _, _ = path
     H, S, A = choices.shape
-    best, upper, gained, h, i = floor, -np.inf, 0.0, first, S
+    best, upper, gained, h, i = to_beat, -np.inf, 0.0, first, S
     while h >= first:
         if i == S:  # a whole stage has just been fixed
             bound, work = gained + couple(d[ESTIMATE, h, S], d[TRUE, h, S], W[h]), work - 8 * S - 20
