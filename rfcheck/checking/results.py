@@ -28,6 +28,7 @@ class Result(Record):
     declared: bool = True  # False for a check from the other side
     found_by: Literal["panel", "search"] = "panel"
     source: str = ""
+    scope: str = ""  # the quantifiers and setting that were tested, and how far the runs reached
     sizes: tuple[int, int, int] | None = None  # (S, A, H)
     engine: str | None = None
     eta: float | None = None

@@ -10,8 +10,8 @@ from rfcheck.checking.statistics import INTERVAL_RISK, binomial_tail, clopper_pe
 from rfcheck.claims.claim import Case, Measurement
 from rfcheck.claims.costs import batch_allowance
 
-Verdict = Literal["refuted", "inconclusive", "holds", "measured", "vacuous"]
-PRECEDENCE: tuple[Verdict, ...] = ("refuted", "inconclusive", "holds", "measured", "vacuous")
+Verdict = Literal["refuted", "diverges", "inconclusive", "holds", "measured", "vacuous"]
+PRECEDENCE: tuple[Verdict, ...] = ("refuted", "diverges", "inconclusive", "holds", "measured", "vacuous")
 
 
 def combined(verdicts: Iterable[Verdict]) -> Verdict:

@@ -1,8 +1,12 @@
-"""The command line. Each command imports what it needs when it runs, so that `--help` answers at once."""
+"""The command line. A module of this package adds commands by listing functions or Typer groups in `COMMANDS`.
+
+Each command imports what it needs when it runs, so that `--help` answers at once.
+"""
 
 import typer
 
-from rfcheck.cli import checking, listing, reporting, reproducing, running
+from rfcheck.cli import listing, reporting, reproducing
+from rfcheck.registry import declared
 
 app = typer.Typer(
     help="Check the theory of exploration in tabular episodic MDPs by computation.",
@@ -12,11 +16,13 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(reporting.report)
-app.command()(checking.check)
-app.command()(running.run)
-app.command()(checking.replay)
 app.add_typer(reproducing.app, name="reproduce")
 app.command("list")(listing.list_everything)
+for command in declared("rfcheck.cli", "COMMANDS"):
+    if isinstance(command, typer.Typer):
+        app.add_typer(command)
+    else:
+        app.command()(command)
 
 
 def main() -> None:

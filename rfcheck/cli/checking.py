@@ -84,3 +84,6 @@ def _finish(outcome: "Outcome", as_json: bool) -> None:
     if outcome.verdict == "refuted" or outcome.regressed:
         raise typer.Exit(REFUTED)
     raise typer.Exit(HOLDS if outcome.verdict == "holds" else OTHER_VERDICT)
+
+
+COMMANDS = (check, replay)

@@ -50,3 +50,6 @@ def run(
         typer.echo(summary.to_json(), nl=False)
     else:
         terminal.show_runs(summary, terminal.console())
+
+
+COMMANDS = (run,)

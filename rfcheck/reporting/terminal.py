@@ -12,7 +12,14 @@ from rfcheck.checking.results import Outcome, Result
 from rfcheck.reporting import counterexample, lemma_text, wording
 from rfcheck.studies.run_summary import RunSummary
 
-_STYLES = {"holds": "green", "refuted": "bold red", "inconclusive": "yellow", "vacuous": "yellow", "measured": "cyan"}
+_STYLES = {
+    "holds": "green",
+    "refuted": "bold red",
+    "diverges": "red",
+    "inconclusive": "yellow",
+    "vacuous": "yellow",
+    "measured": "cyan",
+}
 _WIDTH_WHEN_PIPED = 200
 
 
