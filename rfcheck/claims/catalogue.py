@@ -45,6 +45,8 @@ def _assertion(algorithm: Algorithm, guarantee: Guarantee) -> Assertion:
         raise InputError(f"{guarantee.id} is not a claim about an algorithm's runs.")
     if claim.terms is not None and guarantee == Guarantee(guarantee.claim):
         guarantee = replace(claim.terms, claim=guarantee.claim)
+    if claim.in_expectation:
+        guarantee = replace(guarantee, in_expectation=True)
     if missing := sorted(claim.needs - algorithm.outputs):
         raise InputError(f"The claim {claim.id} needs the output {missing[0]!r}, which {algorithm.name} does not give.")
     if claim.expected_of and not claim.expected_of(algorithm):

@@ -1,5 +1,6 @@
 """The claim record: a statement about an algorithm's runs, and how to measure both of its sides."""
 
+import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,15 +9,19 @@ from functools import cached_property
 from numbers import Real
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from rfcheck.algorithms.algorithm import Algorithm, Guarantee
 from rfcheck.engine.lanes import Guard
 from rfcheck.engine.settings import Settings
 from rfcheck.engine.simulation import MonitorStep, Simulation
-from rfcheck.errors import InputError, UserCodeError
+from rfcheck.errors import InputError, UserCodeError, unknown
 from rfcheck.mdp.model import MDP
 from rfcheck.native.blame import blame, traced
+from rfcheck.native.streams import derived_seed
 
 Finding = Literal["satisfied", "violated", "undecided"]
+Episodes = Literal["all", "each"]  # at all episodes at once, or at each fixed one
 
 
 class Detail(IntEnum):
@@ -62,6 +67,7 @@ class Measurement:
     span: tuple[float, float] | None = None  # what `measured` must lie within, for a claim in expectation
     is_final: bool = True  # False for a cost that was still growing when the run was cut off
     metrics: Mapping[str, float] = field(default_factory=dict)  # other numbers, which baselines also watch
+    by_episode: tuple[tuple[int, bool], ...] = ()  # for episodes="each": (episode, violated), on the case's one grid
     trace: tuple[TracePoint, ...] = ()
     evidence: Mapping[str, Any] = field(default_factory=dict)  # JSON data
 
@@ -98,6 +104,25 @@ class Case:
             return False
         return self.guarantee.applies is None or bool(self.formula("hypothesis", self.guarantee.applies))
 
+    @property
+    def draws_models(self) -> bool:
+        """Whether each run has a model of its own."""
+        return self.claim.prior is not None or self.claim.draw is not None
+
+    def model(self, index: int) -> MDP:
+        """The model of the run of this index."""
+        prior = self.claim.prior
+        if prior is None:
+            return self.claim.draw(self, index) if self.claim.draw else self.mdp
+        rng, c = np.random.default_rng(derived_seed(self.settings.seed, "prior", index)), self.settings.context(self.mdp)
+        try:
+            model = prior(rng, c) if len(inspect.signature(prior).parameters) > 1 else prior(rng)
+        except (Exception, SystemExit) as error:
+            raise blame(error, prior, f"for the prior of {self.claim.id} ({c!r})") from None
+        if not isinstance(model, MDP):
+            raise UserCodeError(f"The prior of {self.claim.id} must return an rfcheck.MDP, not {model!r}.")
+        return model
+
     def formula(self, role: str, formula: Any) -> float:
         """The value here of one of the guarantee's formulas."""
         if not callable(formula):
@@ -105,9 +130,9 @@ class Case:
         c = self.settings.context(self.mdp)
         try:
             value = formula(c)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise blame(error, formula, f"for the {role} of {self.claim.id} ({c!r})") from None
-        if not isinstance(value, Real) or math.isnan(value):
+        if not isinstance(value, Real | np.bool_) or math.isnan(value):
             raise UserCodeError(f"{traced(formula, c)[1]}: the {role} of {self.claim.id} is {value!r} ({c!r}).")
         return float(value)
 
@@ -139,9 +164,13 @@ class Claim:
     hypotheses: str = ""
     sides: tuple[str, str] = ("the measured value", "the bound")  # how a witness names them
     kind: Literal["probability", "always"] = "probability"  # a guarantee may make it one in expectation
+    episodes: Episodes = "all"  # what its probability is of: no violation at any episode, or none at a fixed one
+    for_all: Literal["n"] | None = None  # of a sampled lemma: its probability is of no violation at any n
+    in_expectation: bool = False  # it bounds the mean of its left side, under any guarantee
+    prior: Callable[..., MDP] | None = None  # of a NumPy generator, and perhaps `c`: each run draws its own model
     needs: frozenset[str] = frozenset()
     monitor: Callable[[Case, Detail], Monitor] | None = None
-    experiment: Callable[[Case, int], Measurement] | None = None  # in place of a watch: (case, run index)
+    experiment: Callable[[Case, int], Measurement] | None = None  # in place of a monitor: (case, run index)
     # How long a run must be: any length at which the bound bites; one at which a cost bound is well below its
     # ceiling; or as long as an engine can go.
     length: Literal["any", "cost", "endless"] = "any"
@@ -159,7 +188,9 @@ class Claim:
 
     def __post_init__(self) -> None:
         if (self.monitor is None) == (self.experiment is None):
-            raise InputError(f"The claim {self.id!r} needs either a watch or an experiment.")
+            raise InputError(f"The claim {self.id!r} needs either a monitor or an experiment.")
+        if self.episodes not in ("all", "each"):
+            raise unknown("value of episodes", self.episodes, ("all", "each"))
 
 
 def ratio(numerator: float, denominator: float) -> float:

@@ -32,6 +32,9 @@ def lemma(
     relation: Literal["<=", "=="] = "<=",
     failure: Callable[..., float] | float | None = None,
     algorithm: Any = None,
+    episodes: Literal["all", "each"] = "all",
+    in_expectation: bool = False,
+    prior: Callable[..., Any] | None = None,
     corrected_by: str | None = None,
     cost: float = 1.0,
 ) -> Any:
@@ -53,9 +56,10 @@ def lemma(
         if "run" in names:
             if names != ("run",) or over or (S, A, H) != (None, None, None) or relation != "<=":
                 raise InputError(f"{name} is about a run, so it takes `run` alone, and no over, S, A, H or relation.")
-            return run_lemma(sides, failure, algorithm, **text)
-        if algorithm is not None:
-            raise InputError(f"{name} names an algorithm, so its function must take the one argument `run`.")
+            quantifiers = {"episodes": episodes, "in_expectation": in_expectation, "prior": prior}
+            return run_lemma(sides, failure, algorithm, **text, **quantifiers)
+        if algorithm is not None or prior is not None or episodes != "all" or in_expectation:
+            raise InputError(f"{name} has an option that is about runs, so it must take the one argument `run`.")
         wanted = (*names, *(_argument_names(failure) if callable(failure) else ()))
         inputs = _in_order(name, wanted, dict(over or {}))
         _check_randomness(name, inputs, failure)
