@@ -114,7 +114,10 @@ class Case:
         prior = self.claim.prior
         if prior is None:
             return self.claim.draw(self, index) if self.claim.draw else self.mdp
-        rng, c = np.random.default_rng(derived_seed(self.settings.seed, "prior", index)), self.settings.context(self.mdp)
+        rng, c = (
+            np.random.default_rng(derived_seed(self.settings.seed, "prior", index)),
+            self.settings.context(self.mdp),
+        )
         try:
             model = prior(rng, c) if len(inspect.signature(prior).parameters) > 1 else prior(rng)
         except (Exception, SystemExit) as error:
