@@ -100,9 +100,14 @@ class Case:
 
     @property
     def hypotheses_met(self) -> bool:
-        if self.algorithm.stationary_only and not self.mdp.stationary:
+        if not self.algorithm.admits(self.mdp):
             return False
         return self.guarantee.applies is None or bool(self.formula("hypothesis", self.guarantee.applies))
+
+    @property
+    def episodes(self) -> Episodes:
+        """The quantifier over episodes: "each" if the claim or its guarantee says so."""
+        return "each" if "each" in (self.claim.episodes, self.guarantee.episodes) else "all"
 
     @property
     def draws_models(self) -> bool:
