@@ -41,7 +41,7 @@ def _assertion(algorithm: Algorithm, guarantee: Guarantee) -> Assertion:
     if isinstance(guarantee.claim, str) and guarantee.claim not in built_ins():
         raise unknown("claim", guarantee.claim, built_ins())
     claim = built_ins()[guarantee.claim] if isinstance(guarantee.claim, str) else guarantee.claim
-    if not isinstance(claim, Claim):
+    if not isinstance(claim, Claim) or claim.domain != "runs":
         raise InputError(f"{guarantee.id} is not a claim about an algorithm's runs.")
     if claim.terms is not None and guarantee == Guarantee(guarantee.claim):
         guarantee = replace(claim.terms, claim=guarantee.claim)

@@ -1,24 +1,28 @@
-"""The claim record: a statement about an algorithm's runs, and how to measure both of its sides."""
+"""The claim record: a statement, what it ranges over, and how to measure both of its sides."""
 
 import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 from numbers import Real
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from rfcheck.algorithms.algorithm import Algorithm, Guarantee
+from rfcheck.algorithms import catalogue
+from rfcheck.algorithms.algorithm import Algorithm, Guarantee, checked_constants
 from rfcheck.engine.lanes import Guard
 from rfcheck.engine.settings import Settings
 from rfcheck.engine.simulation import MonitorStep, Simulation
-from rfcheck.errors import InputError, UserCodeError, unknown
+from rfcheck.errors import InputError, UserCodeError, number_between, unknown
 from rfcheck.mdp.model import MDP
 from rfcheck.native.blame import blame, traced
 from rfcheck.native.streams import derived_seed
+
+if TYPE_CHECKING:
+    from rfcheck.lemmas.inputs import Input
 
 Finding = Literal["satisfied", "violated", "undecided"]
 Episodes = Literal["all", "each"]  # at all episodes at once, or at each fixed one
@@ -162,20 +166,42 @@ class Monitor:
         raise NotImplementedError
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Claim:
-    """A lemma or theorem about runs. It needs named outputs, never a type of algorithm."""
+    """A lemma or theorem: left ≤ right over inputs, over an algorithm's runs, or over symbols.
+
+    `rfcheck.lemma` builds one from a function that returns both sides, and calling the claim calls that function.
+    A claim about runs needs named outputs, never a type of algorithm.
+    """
 
     id: str
     statement: str
-    source: str
+    source: str = ""
     hypotheses: str = ""
     sides: tuple[str, str] = ("the measured value", "the bound")  # how a witness names them
+    function: Callable[..., Any] | None = None  # gives both sides; a headline claim has only its monitor
+    relation: Literal["<=", "=="] = "<="
+    scale: float = 1.0  # a multiplier on the function's right side
+    constants: Mapping[str, float] = field(default_factory=dict, hash=False)  # which the function takes by name
+    corrected_by: str | None = None  # on a statement known to be false, the id of the form to use
+
+    # Its quantifiers.
     kind: Literal["probability", "always"] = "probability"  # a guarantee may make it one in expectation
     episodes: Episodes = "all"  # what its probability is of: no violation at any episode, or none at a fixed one
     for_all: Literal["n"] | None = None  # of a sampled lemma: its probability is of no violation at any n
     in_expectation: bool = False  # it bounds the mean of its left side, under any guarantee
     prior: Callable[..., MDP] | None = None  # of a NumPy generator, and perhaps `c`: each run draws its own model
+
+    # Over inputs or symbols.
+    inputs: Mapping[str, "Input"] = field(default_factory=dict, hash=False)  # each after those that it needs
+    sizes: Mapping[str, tuple[int, ...]] = field(default_factory=dict, hash=False)  # the S, A and H to try first
+    open_sizes: tuple[str, ...] = ()  # those that the statement does not limit, so that the search may raise them
+    failure: Callable[..., float] | float | None = None  # of a sampled lemma, where it is not δ
+    symbolic: bool = False
+    cost: float = 1.0  # the search tries this many times fewer cases
+
+    # Over runs.
+    algorithm: Algorithm | str | None = None  # the one to play if the claim is checked alone
     needs: frozenset[str] = frozenset()
     monitor: Callable[[Case, Detail], Monitor] | None = None
     experiment: Callable[[Case, int], Measurement] | None = None  # in place of a monitor: (case, run index)
@@ -195,10 +221,58 @@ class Claim:
     recheck: Callable[[MDP, Place, Mapping[str, Any]], float] | None = None  # `measured` from a witness's evidence
 
     def __post_init__(self) -> None:
-        if (self.monitor is None) == (self.experiment is None):
-            raise InputError(f"The claim {self.id!r} needs either a monitor or an experiment.")
+        if (self.monitor and self.experiment) or not (self.monitor or self.experiment or self.function):
+            raise InputError(f"The claim {self.id!r} needs a function, or either a monitor or an experiment.")
         if self.episodes not in ("all", "each"):
             raise unknown("value of episodes", self.episodes, ("all", "each"))
+
+    def __repr__(self) -> str:
+        return f"Claim({self.name!r})"
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        """Both sides, as the undecorated function gives them."""
+        if self.function is None:
+            raise InputError(f"{self.id} is measured along runs, and has no function to call.")
+        return self.function(*arguments, **keywords)
+
+    @property
+    def name(self) -> str:
+        return self.id if self.scale == 1 else f"{self.id}-x{self.scale:g}"
+
+    @property
+    def domain(self) -> Literal["inputs", "runs", "symbols"]:
+        return "runs" if self.monitor or self.experiment else "symbols" if self.symbolic else "inputs"
+
+    @cached_property
+    def arguments(self) -> tuple[str, ...]:
+        return tuple(inspect.signature(self.function).parameters) if self.function else ()
+
+    @cached_property
+    def drawn(self) -> tuple[str, ...]:
+        """The inputs that are drawn at random. A lemma with any is a sampled one."""
+        return tuple(name for name, kind in self.inputs.items() if kind.is_drawn)
+
+    def scaled(self, factor: float) -> Self:
+        """The same lemma with its right side multiplied by `factor`."""
+        if self.function is None:
+            raise InputError(f"{self.id} has no right side of its own to scale.")
+        return replace(self, scale=self.scale * number_between("factor", factor, 0))
+
+    def with_constants(self, **values: float) -> Self:
+        """The same lemma with other values of its named constants, or of `scale`, the multiplier on its right side."""
+        for name in sorted(values.keys() - {"scale", *self.constants}):
+            raise unknown(f"constant of {self.id}", name, ["scale", *self.constants])
+        scale = number_between("scale", values.pop("scale", self.scale), 0)
+        return replace(self, scale=scale, constants={**self.constants, **checked_constants(values)})
+
+    def as_algorithm(self) -> Algorithm:
+        """Its algorithm, with this claim as the only guarantee."""
+        if self.algorithm is None:
+            raise InputError(
+                f"{self.id} is about a run, but of no algorithm. Write @rfcheck.lemma(algorithm='ucbvi'), or pass it "
+                "to an algorithm in guarantees=[...]."
+            )
+        return replace(catalogue.resolve(self.algorithm), guarantees=(Guarantee(self),))
 
 
 def ratio(numerator: float, denominator: float) -> float:

@@ -4,7 +4,6 @@ from rfcheck.lemmas.arithmetic import kl, l1, log, mean, sqrt, variance
 from rfcheck.lemmas.confidence import KLBall, L1Ball
 from rfcheck.lemmas.decorator import lemma
 from rfcheck.lemmas.inputs import Choice, Count, Distribution, Real
-from rfcheck.lemmas.record import Lemma
 from rfcheck.lemmas.tables import occupancy, optimal_values, policy_values
 
 __all__ = [
@@ -13,7 +12,6 @@ __all__ = [
     "Distribution",
     "KLBall",
     "L1Ball",
-    "Lemma",
     "Real",
     "kl",
     "l1",

@@ -2,11 +2,11 @@
 
 from functools import cache
 
-from rfcheck.lemmas.record import Lemma
+from rfcheck.claims.claim import Claim
 from rfcheck.registry import declared
 
 
 @cache
-def built_ins() -> dict[str, Lemma]:
+def built_ins() -> dict[str, Claim]:
     """The lemmas that the modules under `steps/` list in `LEMMAS`."""
     return {lemma.id: lemma for lemma in declared("rfcheck.lemmas.steps", "LEMMAS")}

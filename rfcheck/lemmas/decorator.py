@@ -5,10 +5,10 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
+from rfcheck.claims.claim import Claim
 from rfcheck.errors import InputError, number_between, unknown, whole_number
 from rfcheck.lemmas.confidence import Ball
 from rfcheck.lemmas.inputs import BY_NAME, SIZES, Choice, Count, Empirical, Input
-from rfcheck.lemmas.record import Lemma
 from rfcheck.lemmas.run_state import run_lemma
 
 Size = int | Iterable[int] | None
@@ -63,9 +63,9 @@ def lemma(
         wanted = (*names, *(_argument_names(failure) if callable(failure) else ()))
         inputs = _in_order(name, wanted, dict(over or {}))
         _check_randomness(name, inputs, failure)
-        return Lemma(
+        return Claim(
             **text,
-            sides=sides,
+            function=sides,
             inputs=inputs,
             sizes=_sizes(wanted, inputs, {"S": S, "A": A, "H": H}),
             relation=relation,

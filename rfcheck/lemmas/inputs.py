@@ -25,6 +25,7 @@ class Input:
     """One argument of a lemma."""
 
     axes: str = ""
+    is_drawn = False
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -189,6 +190,7 @@ class Empirical(Derived, Distribution):
     """The empirical distribution of n independent draws from p. It makes a lemma a probabilistic one."""
 
     needs = ("p", "n")
+    is_drawn = True
 
     def decode(self, point: Floats, known: Known) -> Any:
         return known["p"]

@@ -32,7 +32,7 @@ def test_the_s_free_radius_is_refuted_with_no_hint_about_s(seed):
 
 
 def test_the_same_radius_holds_on_two_outcomes():
-    assert rfcheck.check(lemma(dimension_free.sides, S=2), effort=0.3).verdict == "holds"
+    assert rfcheck.check(lemma(dimension_free.function, S=2), effort=0.3).verdict == "holds"
 
 
 def test_a_failure_probability_of_the_users_own_is_the_one_tested():

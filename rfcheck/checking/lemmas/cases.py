@@ -9,10 +9,10 @@ import numpy as np
 
 from rfcheck import tolerances
 from rfcheck.arrays import Floats
+from rfcheck.claims.claim import Claim
 from rfcheck.errors import InputError, whole_number
 from rfcheck.lemmas.inputs import Known, Model
 from rfcheck.lemmas.precision import DIGITS, watching_for_doubles, with_math
-from rfcheck.lemmas.record import Lemma
 from rfcheck.lemmas.scoring import Sides, called, compared
 from rfcheck.native.blame import blame
 
@@ -27,12 +27,12 @@ class Point:
     sizes: Mapping[str, int]
     blocks: Mapping[str, Floats]
 
-    def window(self, lemma: Lemma, name: str) -> tuple[slice, ...]:
+    def window(self, lemma: Claim, name: str) -> tuple[slice, ...]:
         """The part of a block that these sizes use."""
         return tuple(map(slice, lemma.inputs[name].cube_shape(self.sizes)))
 
 
-def case_at(lemma: Lemma, point: Point, fixed: Known) -> dict[str, Any]:
+def case_at(lemma: Claim, point: Point, fixed: Known) -> dict[str, Any]:
     """The sizes and the inputs' values. Those in `fixed` are taken from there."""
     known: dict[str, Any] = {name: point.sizes[name] for name in lemma.sizes}
     with np.errstate(all="ignore"):
@@ -41,15 +41,15 @@ def case_at(lemma: Lemma, point: Point, fixed: Known) -> dict[str, Any]:
                 block = point.blocks[name][point.window(lemma, name)]
                 known[name] = fixed[name] if name in fixed else kind.decode(block, known)
             except Exception as error:
-                raise blame(error, lemma.sides, f"while choosing {name}") from None
+                raise blame(error, lemma.function, f"while choosing {name}") from None
     return known
 
 
-def sides_of(lemma: Lemma, case: Known) -> Sides | None:
+def sides_of(lemma: Claim, case: Known) -> Sides | None:
     """The tightest entry in doubles; None where the hypotheses are not met."""
     # Copies, so that a function which writes into its arguments cannot change the case that a witness stores.
     arguments = [case[name].copy() if isinstance(case[name], np.ndarray) else case[name] for name in lemma.arguments]
-    return _compared(lemma, called(lemma.sides, arguments, _situation(case)), case)
+    return _compared(lemma, called(lemma.function, arguments, _situation(case)), case)
 
 
 class Confirmation(NamedTuple):
@@ -61,14 +61,14 @@ class Confirmation(NamedTuple):
         return self.sides is not None and self.sides.ratio > 1
 
 
-def confirmation(lemma: Lemma, case: Known) -> Confirmation:
+def confirmation(lemma: Claim, case: Known) -> Confirmation:
     """The case worked out again in high precision; or, for a lemma that cannot run so, with a wider margin."""
     try:
         with watching_for_doubles() as roundings, np.errstate(all="ignore"):
             exact = {**case, **{name: kind.in_high_precision(case[name]) for name, kind in lemma.inputs.items()}}
             if not all(kind.admits(exact[name], exact) for name, kind in lemma.inputs.items()):
                 return Confirmation(None, IN_HIGH_PRECISION)
-            answer = with_math(lemma.sides)(*(exact[name] for name in lemma.arguments))
+            answer = with_math(lemma.function)(*(exact[name] for name in lemma.arguments))
         sides = _compared(lemma, answer, case)
         if not roundings:
             return Confirmation(sides, IN_HIGH_PRECISION)
@@ -80,8 +80,8 @@ def confirmation(lemma: Lemma, case: Known) -> Confirmation:
     return Confirmation(sides, IN_DOUBLES)
 
 
-def _compared(lemma: Lemma, answer: Any, case: Known) -> Sides | None:
-    return compared(answer, lemma.sides, _situation(case), scale=lemma.scale, is_identity=lemma.relation == "==")
+def _compared(lemma: Claim, answer: Any, case: Known) -> Sides | None:
+    return compared(answer, lemma.function, _situation(case), scale=lemma.scale, is_identity=lemma.relation == "==")
 
 
 def _situation(case: Known) -> Callable[[], str]:
@@ -92,13 +92,13 @@ def _situation(case: Known) -> Callable[[], str]:
     return text
 
 
-def stored(lemma: Lemma, case: Known) -> dict[str, Any]:
+def stored(lemma: Claim, case: Known) -> dict[str, Any]:
     """The case as JSON data."""
     kept = (name for name in case if not isinstance(lemma.inputs.get(name), Model))
     return {name: np.asarray(case[name]).tolist() for name in kept}
 
 
-def restored(lemma: Lemma, data: Mapping[str, Any]) -> dict[str, Any]:
+def restored(lemma: Claim, data: Mapping[str, Any]) -> dict[str, Any]:
     """The case that `stored` wrote."""
     case: dict[str, Any] = {}
     try:

@@ -9,14 +9,14 @@ from rfcheck.checking.lemmas.cases import confirmation, restored, summary
 from rfcheck.checking.lemmas.witness import LemmaWitness
 from rfcheck.checking.results import Outcome, Result, claim_verdicts, overall_verdict
 from rfcheck.checking.statistics import AlarmBudget
+from rfcheck.claims.claim import Claim
 from rfcheck.errors import InputError, number_between, whole_number
 from rfcheck.lemmas import catalogue
-from rfcheck.lemmas.record import Lemma
 from rfcheck.native.streams import derived_seed
 from rfcheck.progress import track
 
 
-def check_lemmas(lemmas: Sequence[Lemma], *, delta: float = 0.1, seed: int = 0, effort: float = 1.0) -> Outcome:
+def check_lemmas(lemmas: Sequence[Claim], *, delta: float = 0.1, seed: int = 0, effort: float = 1.0) -> Outcome:
     """Search each lemma's inputs for a case that breaks it. `delta` is that of the probabilistic ones."""
     delta, effort = number_between("delta", delta, 0, 1), number_between("effort", effort, 0)
     seed, alarms = whole_number("seed", seed, 0), AlarmBudget()
@@ -40,7 +40,7 @@ def _outcome(name: str, results: list[Result], **more: Any) -> Outcome:
     return Outcome(algorithm=name, verdict=verdict, claims=claims, results=tuple(results), **fields)
 
 
-def replay_lemma(witness: LemmaWitness, lemma: Lemma | None) -> Outcome:
+def replay_lemma(witness: LemmaWitness, lemma: Claim | None) -> Outcome:
     """Work the witness's case out again with this lemma, which may be a mended one; by default, with its built-in."""
     if lemma is None and witness.target in catalogue.built_ins():
         lemma = replace(catalogue.built_ins()[witness.target], scale=witness.scale)
@@ -62,8 +62,8 @@ def _delta(witness: LemmaWitness) -> float:
     return witness.case.get("delta", witness.sample.allowed_failure or 0.1) if witness.sample else 0.1
 
 
-def _judged_again(witness: LemmaWitness, lemma: Lemma) -> Result:
-    if (witness.sample is None) != (lemma.drawn is None):
+def _judged_again(witness: LemmaWitness, lemma: Claim) -> Result:
+    if (witness.sample is None) == bool(lemma.drawn):
         raise InputError(f"One of {lemma.id} and the witness's {witness.claim} is probabilistic, and the other is not.")
     case = restored(lemma, {"delta": _delta(witness), **witness.case} if witness.sample else witness.case)
     if witness.sample is None:

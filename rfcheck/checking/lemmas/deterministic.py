@@ -6,9 +6,8 @@ from rfcheck.checking.lemmas.cases import Confirmation, Point, case_at, confirma
 from rfcheck.checking.lemmas.search import NOT_MET, Search, simplest
 from rfcheck.checking.lemmas.witness import LemmaWitness
 from rfcheck.checking.results import Result
-from rfcheck.claims.claim import ratio
+from rfcheck.claims.claim import Claim, ratio
 from rfcheck.lemmas.inputs import Known
-from rfcheck.lemmas.record import Lemma
 from rfcheck.lemmas.scoring import Sides
 
 ENGINE = "search"
@@ -18,7 +17,7 @@ _SHARE_FOR_AN_IDENTITY = 0.15  # a false one fails almost everywhere
 _SHARE_FOR_WIDENING = 0.1
 
 
-def judge(lemma: Lemma, seed: int, effort: float) -> Result:
+def judge(lemma: Claim, seed: int, effort: float) -> Result:
     """Search for the largest left ÷ right. What looks like a violation gets its score from high precision."""
     budget = int(effort * _CASES / lemma.cost * (_SHARE_FOR_AN_IDENTITY if lemma.relation == "==" else 1))
 
@@ -50,7 +49,7 @@ def _score(sides: Sides | None) -> float:
     return NOT_MET if sides is None else sides.ratio
 
 
-def judged_at(lemma: Lemma, case: Known, found: Confirmation, cases: int) -> Result:
+def judged_at(lemma: Claim, case: Known, found: Confirmation, cases: int) -> Result:
     """The result of a search whose tightest case this is."""
     sides = found.sides or sides_of(lemma, case)  # the case may lie on the very edge of the hypotheses
     if found.sides is not None and found.is_violation:
@@ -61,7 +60,7 @@ def judged_at(lemma: Lemma, case: Known, found: Confirmation, cases: int) -> Res
     return result_of(lemma, case, sides, verdict="holds", runs=cases)
 
 
-def witness_at(lemma: Lemma, case: Known, sides: Sides, how: str, **more: Any) -> LemmaWitness:
+def witness_at(lemma: Claim, case: Known, sides: Sides, how: str, **more: Any) -> LemmaWitness:
     return LemmaWitness(
         claim=lemma.id,
         statement=lemma.statement,
@@ -74,7 +73,7 @@ def witness_at(lemma: Lemma, case: Known, sides: Sides, how: str, **more: Any) -
     )
 
 
-def result_of(lemma: Lemma, case: Known | None, sides: Sides | None, **fields: Any) -> Result:
+def result_of(lemma: Claim, case: Known | None, sides: Sides | None, **fields: Any) -> Result:
     """A lemma's result. `mdp` describes its tightest case, which `worst_case` holds, and `runs` counts the cases."""
     if sides is not None:
         slack = ratio(1.0, sides.ratio)

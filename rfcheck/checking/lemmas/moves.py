@@ -7,15 +7,15 @@ import numpy as np
 
 from rfcheck.arrays import Floats
 from rfcheck.checking.lemmas.cases import Point
-from rfcheck.lemmas.record import Lemma
+from rfcheck.claims.claim import Claim
 
 
-def block_shapes(lemma: Lemma) -> dict[str, tuple[int, ...]]:
+def block_shapes(lemma: Claim) -> dict[str, tuple[int, ...]]:
     largest = {name: values[-1] for name, values in lemma.sizes.items()}
     return {name: kind.cube_shape(largest) for name, kind in lemma.inputs.items()}
 
 
-def random_point(lemma: Lemma, random: np.random.Generator) -> Point:
+def random_point(lemma: Claim, random: np.random.Generator) -> Point:
     """Tight cases tend to be symmetric, so each block is constant along some of its axes, and is often 0 or 1."""
     blocks = {}
     for name, shape in block_shapes(lemma).items():
@@ -33,7 +33,7 @@ def _fresh(shape: list[int] | tuple[int, ...], random: np.random.Generator) -> F
     return np.rint(values) if random.random() < 0.3 else values
 
 
-def moved(lemma: Lemma, point: Point, random: np.random.Generator) -> Point:
+def moved(lemma: Claim, point: Point, random: np.random.Generator) -> Point:
     """A neighbour: mostly one move away, sometimes several."""
     sizes, blocks = dict(point.sizes), dict(point.blocks)
     names = [name for name, block in blocks.items() if block.size]
@@ -82,7 +82,7 @@ def continued(before: Point, after: Point) -> Point:
     return Point(after.sizes, blocks)
 
 
-def simplifications(lemma: Lemma, point: Point) -> Iterator[tuple[str, Any, float]]:
+def simplifications(lemma: Claim, point: Point) -> Iterator[tuple[str, Any, float]]:
     """Changes to try in turn, as (name, part, value): smaller sizes, then flat blocks, then round entries."""
     for name, values in lemma.sizes.items():
         yield from ((name, None, value) for value in values)
@@ -93,7 +93,7 @@ def simplifications(lemma: Lemma, point: Point) -> Iterator[tuple[str, Any, floa
             yield from ((name, index, value) for value in (0.0, 1.0))
 
 
-def simplified(lemma: Lemma, point: Point, name: str, part: Any, value: float) -> Point | None:
+def simplified(lemma: Claim, point: Point, name: str, part: Any, value: float) -> Point | None:
     """The point after one such change; None if that would make it no simpler."""
     if part is None:
         return Point({**point.sizes, name: int(value)}, point.blocks) if value < point.sizes[name] else None

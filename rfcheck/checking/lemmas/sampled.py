@@ -15,9 +15,9 @@ from rfcheck.checking.lemmas.search import NOT_MET, Search, simplest
 from rfcheck.checking.lemmas.witness import Draws
 from rfcheck.checking.results import Result
 from rfcheck.checking.statistics import AlarmBudget, binomial_tail, clopper_pearson, runs_to_certify
+from rfcheck.claims.claim import Claim
 from rfcheck.errors import UserCodeError
 from rfcheck.lemmas.inputs import Known
-from rfcheck.lemmas.record import Lemma
 from rfcheck.lemmas.scoring import Sides, called
 from rfcheck.native.streams import derived_seed
 
@@ -54,15 +54,13 @@ class Sample:
         return self.ratios[self.critical]
 
 
-def sample_at(lemma: Lemma, case: Known, delta: float, draws: int, seed: int) -> Sample:
-    kind: Any = lemma.inputs[str(lemma.drawn)]
-    cases: list[Known] = [
-        {**case, str(lemma.drawn): row} for row in kind.draws(case, draws, np.random.default_rng(seed))
-    ]
+def sample_at(lemma: Claim, case: Known, delta: float, draws: int, seed: int) -> Sample:
+    kind: Any = lemma.inputs[lemma.drawn[0]]
+    cases: list[Known] = [{**case, lemma.drawn[0]: row} for row in kind.draws(case, draws, np.random.default_rng(seed))]
     return Sample(seed, _allowed_failure(lemma, case, delta), cases, [sides_of(lemma, one) for one in cases])
 
 
-def _allowed_failure(lemma: Lemma, case: Known, delta: float) -> float:
+def _allowed_failure(lemma: Claim, case: Known, delta: float) -> float:
     if not callable(lemma.failure):
         return float(case.get("delta", delta)) if lemma.failure is None else lemma.failure
     arguments = [case[name] for name in inspect.signature(lemma.failure).parameters]
@@ -72,7 +70,7 @@ def _allowed_failure(lemma: Lemma, case: Known, delta: float) -> float:
     return min(float(value), 1.0)
 
 
-def judge(lemma: Lemma, delta: float, seed: int, effort: float, alarms: AlarmBudget) -> list[Result]:
+def judge(lemma: Claim, delta: float, seed: int, effort: float, alarms: AlarmBudget) -> list[Result]:
     """One result for each of the tightest choices of sizes, up to the first that refutes the lemma."""
     fixed = {"delta": delta}
 
@@ -94,7 +92,7 @@ def judge(lemma: Lemma, delta: float, seed: int, effort: float, alarms: AlarmBud
     return results or [nothing.noting(f"None of the {search.tried:,} cases tried met the hypotheses.")]
 
 
-def judged_afresh(lemma: Lemma, case: Known, delta: float, seed: int, alarms: AlarmBudget) -> Result:
+def judged_afresh(lemma: Claim, case: Known, delta: float, seed: int, alarms: AlarmBudget) -> Result:
     """The verdict of fresh draws. If they leave it open, of one larger sample."""
     draws = max(_LEAST_DRAWS, 2 * runs_to_certify(_allowed_failure(lemma, case, delta)))
     for attempt, size in enumerate(min(size, _MOST_DRAWS) for size in (draws, _SECOND_SAMPLE * draws)):
@@ -104,7 +102,7 @@ def judged_afresh(lemma: Lemma, case: Known, delta: float, seed: int, alarms: Al
     return result
 
 
-def judged_on(lemma: Lemma, sample: Sample, level: float) -> Result:
+def judged_on(lemma: Claim, sample: Sample, level: float) -> Result:
     """The verdict of one sample whose size was fixed beforehand. Its worst draw is confirmed in high precision."""
     draws, failures = len(sample.sides), sum(value > 1 for value in sample.ratios)
     p_value, interval = binomial_tail(failures, draws, sample.allowed), clopper_pearson(draws - failures, draws)

@@ -9,7 +9,7 @@ import numpy as np
 
 from rfcheck.checking.lemmas import moves
 from rfcheck.checking.lemmas.cases import Point
-from rfcheck.lemmas.record import Lemma
+from rfcheck.claims.claim import Claim
 
 NOT_MET = -math.inf  # the score where the hypotheses are not met
 _HYPOTHESIS_SHARE = 0.015  # one of its examples costs as much as ten of the optimiser's
@@ -27,7 +27,7 @@ class Lead(NamedTuple):
 class Search:
     """One search. It ends early once a score is above `enough`."""
 
-    def __init__(self, lemma: Lemma, score: Callable[[Point], float], seed: int, enough: float = 1.0) -> None:
+    def __init__(self, lemma: Claim, score: Callable[[Point], float], seed: int, enough: float = 1.0) -> None:
         self.lemma, self.score, self.seed, self.enough = lemma, score, seed, enough
         self.random = np.random.default_rng(seed)
         self.best_by_sizes: dict[tuple[int, ...], Lead] = {}
@@ -101,7 +101,7 @@ def _varied(leads: list[Lead]) -> list[Lead]:
     return sorted(_best_first(leads), key=rank)
 
 
-def simplest(lemma: Lemma, point: Point, is_as_good: Callable[[Point], bool], most: int = 400) -> Point:
+def simplest(lemma: Claim, point: Point, is_as_good: Callable[[Point], bool], most: int = 400) -> Point:
     """The point after each simplification that keeps it as good."""
     for change in islice(moves.simplifications(lemma, point), max(int(most / lemma.cost), 20)):
         candidate = moves.simplified(lemma, point, *change)

@@ -12,8 +12,8 @@ from hypothesis.extra.numpy import arrays
 
 from rfcheck.checking.lemmas.cases import Point
 from rfcheck.checking.lemmas.moves import block_shapes
+from rfcheck.claims.claim import Claim
 from rfcheck.jit import cache_root
-from rfcheck.lemmas.record import Lemma
 
 # Hypothesis mixes in floats, and integers from 100 up, from whatever source files are loaded. Entries and their
 # indices are kept below that, so the seed alone fixes the examples.
@@ -22,7 +22,7 @@ _LARGEST_ARRAY = 100
 _ENTRIES = st.integers(0, _GRID)
 
 
-def points(lemma: Lemma) -> st.SearchStrategy[Point]:
+def points(lemma: Claim) -> st.SearchStrategy[Point]:
     """Points of the lemma's cube, on a grid."""
     blocks = {name: _blocks(shape).map(lambda block: block / _GRID) for name, shape in block_shapes(lemma).items()}
     sizes = {name: st.sampled_from(values) for name, values in lemma.sizes.items()}
@@ -44,7 +44,7 @@ def _blocks(shape: tuple[int, ...]) -> st.SearchStrategy[np.ndarray]:
     return st.builds(filled, _ENTRIES, st.lists(st.tuples(indices, _ENTRIES)))
 
 
-def explore(lemma: Lemma, score: Callable[[Point], float], examples: int, seed: int) -> None:
+def explore(lemma: Claim, score: Callable[[Point], float], examples: int, seed: int) -> None:
     """Call `score` on about this many points."""
     errors: list[Exception] = []
 

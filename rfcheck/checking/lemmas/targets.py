@@ -6,24 +6,23 @@ from typing import Any
 from rfcheck.algorithms import catalogue as algorithms
 from rfcheck.algorithms.algorithm import Algorithm, Guarantee
 from rfcheck.claims import catalogue as claims
+from rfcheck.claims.claim import Claim
 from rfcheck.errors import InputError
 from rfcheck.lemmas import catalogue
-from rfcheck.lemmas.record import Lemma
-from rfcheck.lemmas.run_state import RunLemma
 
 EVERY_LEMMA = "lemmas"
-Target = Algorithm | Lemma | RunLemma | list[Lemma] | str
+Target = Algorithm | Claim | list[Claim] | str
 
 
-def subject(target: Any) -> tuple[Algorithm | list[Lemma], list[Guarantee] | None]:
+def subject(target: Any) -> tuple[Algorithm | list[Claim], list[Guarantee] | None]:
     """What to check and, for a lemma about a run, the one claim to check it for. A file is run once."""
     found = _found(target)
-    if isinstance(found, RunLemma):
+    if isinstance(found, Claim) and found.domain == "runs":
         algorithm = found.as_algorithm()
         return algorithm, list(algorithm.guarantees)
-    if isinstance(found, Lemma):
+    if isinstance(found, Claim):
         return [found], None
-    if isinstance(found, (list, tuple)) and found and all(isinstance(item, Lemma) for item in found):
+    if isinstance(found, (list, tuple)) and found and all(isinstance(item, Claim) for item in found):
         if len({lemma.id for lemma in found}) < len(found):
             raise InputError("Two of the lemmas have the same id. Give each its own with @rfcheck.lemma(id=...).")
         return list(found), None
