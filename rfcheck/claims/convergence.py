@@ -9,8 +9,8 @@ from functools import cache
 
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.claims import regret
-from rfcheck.claims.brackets import completed
 from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Monitor, Place
+from rfcheck.claims.policy_loss import completed
 from rfcheck.engine.simulation import Simulation
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.specs import resolve

@@ -5,9 +5,11 @@ from typing import Any
 
 from rfcheck import tolerances
 from rfcheck.algorithms.state import estimate
-from rfcheck.claims.brackets import completed
 from rfcheck.claims.claim import Claim, Detail, Finding, Measurement, Monitor, Place, ratio
 from rfcheck.claims.model_error import current_ceiling, estimated_model, worst_case_evidence
+from rfcheck.claims.policy_loss import completed
+from rfcheck.claims.tightest import how_vacuous
+from rfcheck.claims.trivial import worst_loss
 from rfcheck.engine.simulation import Simulation
 from rfcheck.mdp.model import MDP
 from rfcheck.oracles.planning_gap import worst_planning_gap
@@ -25,18 +27,19 @@ class _Monitor(Monitor):
         has_policy = "recommendation" in self.case.algorithm.outputs
         lower, upper, evidence = (self._policy_gap if has_policy else self._worst_gap)(simulation)
         epsilon, episodes = simulation.data.epsilon, simulation.data.episodes
-        limit = epsilon + tolerances.VALUE
+        limit, mdp = epsilon + tolerances.VALUE, self.case.mdp
+        trivial = worst_loss(mdp) if has_policy else mdp.H * (mdp.A > 1)
         finding: Finding = "violated" if lower > limit else "satisfied" if upper <= limit else "undecided"
         return Measurement(
             finding=finding,
-            informative=epsilon < self.case.mdp.H,
+            informative=epsilon < trivial,
             # Where only the ceiling is known, the gap is typically a quarter of it.
             closeness=(lower or min(upper, epsilon) / 4) / epsilon,
             slack=(ratio(epsilon, upper), epsilon / lower) if lower > tolerances.VALUE else None,
             measured=lower,
             bound=epsilon,
             place=Place(episodes, 0, simulation.data.start),
-            metrics={"stopping time": float(episodes)},
+            metrics={"stopping time": float(episodes), **how_vacuous(ratio(epsilon, trivial))},
             evidence=evidence,
         )
 

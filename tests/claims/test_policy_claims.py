@@ -54,7 +54,7 @@ def test_the_bracket_is_watched_on_both_sides_and_at_every_cell(side, tmp_path):
     ("first", "later", "loss"), [(1, 1, 0.0), (1, ASK, 0.0), (1, 0, 1.0), (0, 1, 0.7), (0, ASK, 0.7)]
 )
 def test_a_recommendation_is_played_optimally_where_it_leaves_the_choice_open(first, later, loss):
-    for bound, verdict in ((loss + 1e-3, "holds"), (loss - 1e-3, "refuted")):
+    for bound, verdict in ((loss + 1e-3, "holds" if loss < 1 else "vacuous"), (loss - 1e-3, "refuted")):
         algorithm = constant(recommendation=[[first] * 3, [later] * 3], gap_bound=bound)
         claims = ["certificate", "pac"] if bound > 0 else ["certificate"]
         outcome = rfcheck.check(algorithm, claims, FORK, epsilon=abs(bound), **QUICK)

@@ -1,0 +1,69 @@
+"""A certificate: the algorithm's own bound on the loss of the policy that it would recommend."""
+
+import math
+
+from rfcheck import tolerances
+from rfcheck.claims.claim import Case, Claim, Detail, Measurement
+from rfcheck.claims.policy_loss import Losses, blank_losses, policy_loss, reference_loss
+from rfcheck.claims.tightest import Tally, TightestMoment, hold, is_due
+from rfcheck.claims.trivial import worst_loss
+from rfcheck.engine.simulation import Simulation
+from rfcheck.engine.true_model import Run
+from rfcheck.jit import kernel
+from rfcheck.native.structs import Struct
+
+
+class Notes(Struct):
+    tally: Tally
+    losses: Losses
+    trivial: float
+
+
+@kernel
+def step(notes: Notes, run: Run) -> None:
+    tally, bound = notes.tally, run.out.gap_bound
+    if math.isnan(bound):
+        run.batch = 0
+    elif is_due(tally, run):
+        loss = policy_loss(notes.losses, run, run.out.recommendation, 0.0) if bound < run.data.H else 0.0
+        if notes.trivial > 0:
+            tally.over_trivial = min(tally.over_trivial, bound / notes.trivial)
+        if bound < run.data.H:
+            tally.margin = min(tally.margin, bound - loss)
+        closeness = loss / max(bound, 0.0) if loss > tolerances.VALUE else 0.0
+        hold(tally, run, not loss <= bound + tolerances.VALUE, closeness, loss, bound, (0, run.data.start, -1))
+
+
+class _Monitor(TightestMoment):
+    def __init__(self, case: Case, detail: Detail) -> None:
+        super().__init__(case, detail)
+        self.losses = blank_losses(case.mdp)
+        self.step = step, Notes(tally=self.tally, losses=self.losses, trivial=worst_loss(case.mdp))
+
+    def traced(self, simulation: Simulation) -> tuple[float, float, float]:
+        loss = reference_loss(self.case.mdp, simulation.out.recommendation)
+        return simulation.out.gap_bound, loss, loss
+
+    def conclude(self, simulation: Simulation) -> Measurement:
+        if math.isnan(self.tally.left):  # the planner names the cell that holds no action
+            reference_loss(self.case.mdp, self.losses.policy)
+        evidence = {"policy": self.losses.policy.tolist()} if self.detail == Detail.EVIDENCE else {}
+        return self.measurement(simulation, evidence=evidence)
+
+
+CLAIMS = (
+    Claim(
+        id="certificate",
+        statement=(
+            "With probability at least 1 − δ, at every episode, V* − V^π at the start is at most the gap bound, "
+            "for the policy π that the algorithm would then recommend."
+        ),
+        source="Ménard et al. (2021), Lemma 2",
+        sides=("V* − V^π", "the gap bound"),
+        needs=frozenset({"gap_bound", "recommendation"}),
+        monitor=_Monitor,
+        time_uniform=True,
+        scalable=True,
+        recheck=lambda mdp, place, evidence: reference_loss(mdp, evidence["policy"]),
+    ),
+)

@@ -1,0 +1,132 @@
+"""Compares the sides that a lemma gives, entry by entry, in compiled code. Each is a number or has up to four axes."""
+
+import math
+from typing import Any
+
+from numba import types
+from numba.extending import intrinsic, overload
+
+from rfcheck import tolerances
+from rfcheck.jit import allocating_kernel, inlined_kernel, kernel
+from rfcheck.native.structs import Ints1, Struct
+
+AXES = 4
+
+
+class Sides(Struct):
+    """The tightest entry of one evaluation."""
+
+    shape: Ints1
+    scale: float = 1.0  # the multiplier on the right side
+    entries: int = 0  # 0 where the hypotheses are not met
+    entry: int = 0
+    closeness: float = 0.0  # left ÷ right where right > 0; above 1 only at a violation; NaN if a side is
+    left: float = 0.0
+    right: float = 0.0
+    trivial: float = math.inf
+    margin: float = math.inf
+    over_trivial: float = math.inf
+
+
+@inlined_kernel
+def closeness_of(left: float, right: float, scale: float) -> float:
+    """Rounding is allowed for on the right, so that neither a tie nor 1e-17 against 0 counts as a violation."""
+    if not (abs(left) < math.inf and abs(right) < math.inf):
+        return 0.0 if left <= right else math.inf if left > right else math.nan
+    allowed = scale * (right + tolerances.VALUE * (1 + abs(right)))
+    return left / allowed if right >= 0 else 1 + (left - allowed) / (scale * (tolerances.VALUE - right))
+
+
+@kernel
+def compare(sides: Sides, left: Any, right: Any, trivial: Any) -> None:
+    """Broadcast the three as NumPy would. The bound is non-vacuous where it is below `trivial`."""
+    a, b, c, shape = _shape(left), _shape(right), _shape(trivial), sides.shape
+    for axis in range(AXES):
+        shape[axis] = a[axis] if a[axis] != 1 else b[axis] if b[axis] != 1 else c[axis]
+        if b[axis] != 1 and b[axis] != shape[axis] or c[axis] != 1 and c[axis] != shape[axis]:  # noqa: RUF021
+            raise ValueError
+    entry, tightest, margin, over_trivial, scale = 0, -math.inf, math.inf, math.inf, sides.scale
+    for i in range(shape[0]):
+        for j in range(shape[1]):
+            for k in range(shape[2]):
+                for m in range(shape[3]):
+                    x, y, most = _at(left, i, j, k, m), _at(right, i, j, k, m), _at(trivial, i, j, k, m)
+                    closeness = closeness_of(x, y, scale)
+                    if closeness > tightest or math.isnan(closeness) or entry == 0:
+                        tightest, sides.entry = closeness, entry
+                        sides.left, sides.right, sides.trivial = x, scale * y, most
+                    if scale * y < most:
+                        over_trivial = 0.0
+                    elif over_trivial > 0 and y < math.inf:
+                        over_trivial = min(over_trivial, scale * y / most if most > 0 else math.inf)
+                    margin, entry = min(margin, scale * y - x), entry + 1
+    sides.entries, sides.closeness, sides.margin, sides.over_trivial = entry, tightest, margin, over_trivial
+
+
+@allocating_kernel
+def compare_answer(sides: Sides, answer: Any) -> None:
+    """The same for (left, right), (left, right, trivial) or None."""
+    sides.entries = 0
+    if answer is not None:
+        given = _present(answer)
+        compare(sides, given[0], given[1], _trivial(given))
+
+
+@intrinsic
+def _present(_: Any, optional: Any) -> Any:
+    kind = optional.type if isinstance(optional, types.Optional) else optional
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        value = context.cast(builder, values[0], optional, kind)
+        context.nrt.incref(builder, kind, value)
+        return value
+
+    return kind(optional), generate
+
+
+def _trivial(answer: Any) -> Any:
+    raise NotImplementedError
+
+
+def _shape(side: Any) -> Any:
+    raise NotImplementedError
+
+
+def _at(side: Any, i: int, j: int, k: int, m: int) -> float:
+    raise NotImplementedError
+
+
+@overload(_trivial, strict=False)
+def _compiled_trivial(answer: Any) -> Any:
+    if isinstance(answer, types.BaseTuple):
+        return {2: lambda answer: math.inf, 3: lambda answer: answer[2]}.get(len(answer))
+    return None
+
+
+@overload(_shape, strict=False)
+def _compiled_shape(side: Any) -> Any:
+    padding = (1,) * (AXES - getattr(side, "ndim", 0))
+    return (lambda side: padding + side.shape) if isinstance(side, types.Array) else lambda side: padding
+
+
+@overload(_at, strict=False, jit_options={"forceinline": True})
+def _compiled_at(side: Any, i: int, j: int, k: int, m: int) -> Any:
+    if isinstance(side, types.Number | types.Boolean):
+        return lambda side, i, j, k, m: 1.0 * side
+    return {
+        1: lambda side, i, j, k, m: 1.0 * side[m * (side.shape[0] > 1)],
+        2: lambda side, i, j, k, m: 1.0 * side[k * (side.shape[0] > 1), m * (side.shape[1] > 1)],
+        3: lambda side, i, j, k, m: (
+            1.0 * side[j * (side.shape[0] > 1), k * (side.shape[1] > 1), m * (side.shape[2] > 1)]
+        ),
+        4: lambda side, i, j, k, m: (
+            1.0
+            * side[i * (side.shape[0] > 1), j * (side.shape[1] > 1), k * (side.shape[2] > 1), m * (side.shape[3] > 1)]
+        ),
+    }.get(getattr(side, "ndim", 0))
+
+
+@overload(float, strict=False)
+def _compiled_indicator(truth: Any) -> Any:
+    """numba lacks float(True), which is how a lemma about an event is written."""
+    return (lambda truth: 1.0 * truth) if isinstance(truth, types.Boolean) else None
