@@ -10,11 +10,15 @@ from rfcheck.errors import InputError
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Write the file and any folders above it. Readers see the old content or the new."""
-    draft = path.parent / f".{path.name}.{uuid.uuid4().hex}"
+    target = Path(os.path.realpath(path))  # a link stays a link
+    draft = target.parent / f".{uuid.uuid4().hex}.tmp"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.is_char_device() or path.is_fifo():  # such as /dev/stdout, which must not be replaced
+            path.write_bytes(content)
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
         draft.write_bytes(content)
-        draft.replace(path)
+        draft.replace(target)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
     finally:

@@ -1,8 +1,10 @@
 """The episodic MDP."""
 
 import os
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
+from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
@@ -21,8 +23,22 @@ from rfcheck.mdp.successors import Successors, entry_rows, from_entries, to_dens
 class MDP:
     """An immutable episodic MDP with S states, A actions and stages 0 to H − 1.
 
-    `transitions` has shape (H, S, A, S). `rewards` has shape (H, S, A) and lies in [0, 1]. `start` is a state or a
-    distribution over states. With `noisy_rewards`, an agent that has to learn the rewards sees Bernoulli draws.
+    Parameters
+    ----------
+    transitions : array (H, S, A, S)
+    rewards : array (H, S, A) or (S, A), optional
+        Mean rewards in [0, 1]. `from_arrays` takes any units.
+    start : int or array (S,)
+        A state or a distribution over states.
+    name : str
+    noisy_rewards : bool
+        Whether an algorithm that has to learn the rewards sees Bernoulli draws.
+
+    Examples
+    --------
+    >>> import numpy as np, rfcheck
+    >>> rfcheck.MDP(np.full((3, 2, 2, 2), 0.5), [[0, 0.5], [1, 0]])
+    MDP('custom', S=2, A=2, H=3)
     """
 
     H: int
@@ -64,7 +80,17 @@ class MDP:
 
     @classmethod
     def from_gymnasium(cls, env_or_id: Any, horizon: int, *, start: ArrayLike | None = None, **options: Any) -> Self:
-        """The model in a toy-text environment's table. With an id, `options` go to `gymnasium.make`."""
+        """The model in the table `P` of a gymnasium environment, or of a wrapper.
+
+        Parameters
+        ----------
+        env_or_id : environment or str
+        horizon : int
+        start : int or array (S,), optional
+            By default the environment's `initial_state_distrib` or `isd`.
+        **options
+            With an id, these go to `gymnasium.make`.
+        """
         return cls.from_parts(read_environment(env_or_id, horizon, start, options))
 
     @classmethod
@@ -76,17 +102,37 @@ class MDP:
         layout: str | None = None,
         start: ArrayLike = 0,
         *,
+        terminal: ArrayLike | Collection[int] | None = None,
         s_indices: ArrayLike | None = None,
         a_indices: ArrayLike | None = None,
         name: str = "custom",
     ) -> Self:
-        """A model from dense or sparse arrays, with rewards in any units. The layout must be named.
+        """A model from dense or sparse arrays, with rewards in any units.
 
-        "sas": P is (S, A, S), or a matrix with a row for each pair, in the order of `s_indices` and `a_indices`.
-        "ass": P is (A, S, S), or a list of A matrices. "hsas": P is (H, S, A, S), and gives the horizon.
-        R is (S, A) in every layout; or (S,); or has a value for each row or each entry of P.
+        Parameters
+        ----------
+        P : array, sparse matrix, or list of A matrices
+        R : array (S, A) or (S,), optional
+            Or a value for each row or each entry of P. −∞ marks an action that a state does not have.
+        horizon : int
+            The layout "hsas" needs none.
+        layout : {"sas", "ass", "ssa", "hsas"}
+            P is (S, A, S) or (S·A, S); (A, S, S) or (A·S, S); (S, S, A); or (H, S, A, S). There is no default.
+        start : int or array (S,)
+        terminal : list of int, or bool array (S,), optional
+            The episode ends after a step from one of these states.
+        s_indices, a_indices : int arrays, optional
+            The state and the action of each row of a matrix P. A pair that is not listed is forbidden.
+        name : str
+
+        Examples
+        --------
+        >>> import rfcheck
+        >>> mdp = rfcheck.MDP.from_arrays([[[0, 1]], [[0, 1]]], [[0], [5]], 9, "sas", terminal=[1])
+        >>> mdp.to_original_units(rfcheck.plan(mdp).value)
+        5.0
         """
-        return cls.from_parts(read_arrays(P, R, horizon, layout, start, Origin(name), (s_indices, a_indices)))
+        return cls.from_parts(read_arrays(P, R, horizon, layout, start, Origin(name), (s_indices, a_indices), terminal))
 
     @classmethod
     def load(
@@ -96,15 +142,25 @@ class MDP:
         *,
         layout: str | None = None,
         start: ArrayLike | str | None = None,
+        terminal: ArrayLike | Collection[int | str] | None = None,
     ) -> "MDP":
-        """The model in an .npz, .json or .csv file. The options supply what the file leaves out."""
-        with files.blaming(path) as file:
-            model = cls.from_parts(files.read_file(file, horizon, layout, start))
+        """The model in an .npz, .json, .mat or .csv file. Nothing in the file is run.
+
+        Parameters
+        ----------
+        path : str or Path
+        horizon, layout, start, terminal : optional
+            As for `from_arrays`. States may be given by the names that the file has for them.
+        """
+        with files.blame(path) as file:
+            model = cls.from_parts(
+                files.read_file(file, horizon=horizon, layout=layout, start=start, terminal=terminal)
+            )
             return model if horizon is None else model.with_horizon(horizon)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an .npz or .json file, from which `load` gives this model back bit for bit."""
-        with files.blaming(path) as file:
+        with files.blame(path) as file:
             files.write_file(file, self.parts())
 
     @classmethod
@@ -141,6 +197,9 @@ class MDP:
     def __repr__(self) -> str:
         return f"MDP({self.name!r}, S={self.S}, A={self.A}, H={self.H})"
 
+    def _repr_html_(self) -> str:
+        return import_module("rfcheck.reporting.display").html(self)
+
     @property
     def name(self) -> str:
         return self.origin.name
@@ -169,10 +228,14 @@ class MDP:
 
     @cached_property
     def terminal_states(self) -> NDArray[np.bool_]:
-        """(S,): the states that are never left and pay nothing, so that entering one ends the episode."""
+        """(S,): the states that are never left and whose original reward is 0, so that entering one ends the episode.
+
+        Where a loader has shifted the rewards, such a state pays the rescaled 0, which may be anywhere in [0, 1].
+        """
         sources = entry_rows(self.lists) // self.A % self.S
         stays = np.bincount(sources, self.lists.states != sources, minlength=self.S) == 0
-        return stays if self.stored_rewards is None else stays & ~self.stored_rewards.any(axis=(0, 2))
+        zero = -self.origin.reward_offset / self.origin.reward_scale
+        return stays if self.stored_rewards is None else stays & (self.stored_rewards == zero).all(axis=(0, 2))
 
     def to_original_units(self, value: Any) -> Any:
         """A value at the start, with a loader's rescaling of the rewards undone."""
@@ -197,8 +260,8 @@ class MDP:
         if not self.stationary:
             raise InputError(f"The model differs between its {self.H} stages, so its horizon cannot become {H}.")
         offset = self.origin.value_offset + (H - self.H) * self.origin.reward_offset
-        notes = (*self.origin.notes, f"The horizon was changed from {self.H} to {H}.")
-        origin = replace(self.origin, name=f"{self.name} at H={H}", notes=notes, value_offset=offset)
+        origin = self.origin.note(f"The horizon was changed from {self.H} to {H}.")
+        origin = replace(origin, name=f"{self.name} at H={H}", value_offset=offset)
         return MDP.from_parts(self.parts()._replace(horizon=H, origin=origin))
 
     def with_fixed_start(self) -> "MDP":
@@ -222,10 +285,10 @@ class MDP:
         lists = from_entries(np.concatenate(rows), np.concatenate(states), np.concatenate(weights), (stages, S + 1, A))
         rewards = self.stored_rewards
         if rewards is not None:
-            rewards = np.pad(rewards, ((int(len(rewards) > 1), 0), (0, 1), (0, 0)))
+            rewards = np.concatenate([rewards[:1], rewards]) if len(rewards) > 1 else rewards  # so a sink stays one
+            rewards = np.pad(rewards, ((0, 0), (0, 1), (0, 0)))
         note = f"The random start became a fixed one: state {S} and a first stage were added, so H = {self.H + 1}."
-        names = self.origin.state_names and (*self.origin.state_names, "(start)")
-        origin = replace(self.origin, notes=(*self.origin.notes, note), state_names=names)
+        origin = self.origin.add_state("(start)").note(note)
         return MDP.from_lists(lists, self.H + 1, rewards, S, origin=origin, noisy_rewards=self.noisy_rewards)
 
     def required_rewards(self) -> Floats:

@@ -14,13 +14,31 @@ from rfcheck.mdp.options import parse_options
 
 _FAMILY_SPEC = re.compile(r"([A-Za-z][\w-]+)(?::(.*))?", re.DOTALL)  # two letters at least: C: starts a path
 _FILE_SPEC = re.compile(rf"(.*(?:{'|'.join(map(re.escape, SUFFIXES))}))(?:[:,](.*=.*))?", re.DOTALL | re.IGNORECASE)
-_FILE_OPTIONS = ("H", "horizon", "layout", "start")
+_FILE_OPTIONS = ("H", "horizon", "layout", "start", "terminal")
 _NOISE_OPTION = re.compile(r"(.+?)([:,])\s*noisy\s*=([^,/\\]*)(?:,(.*))?", re.DOTALL)  # every kind of SPEC takes it
 _GYM_SPEC = re.compile(r"gym:([^:,]*)[:,]?(.*)", re.DOTALL)
 
 
 def resolve(spec_or_mdp: str | os.PathLike[str] | MDP, horizon: int | None = None) -> MDP:
-    """The model that a SPEC names. `horizon` supplies H where the SPEC has none, or changes a stationary model's."""
+    """The model that a SPEC names.
+
+    Parameters
+    ----------
+    spec_or_mdp : str, Path or MDP
+        A family with its options, `gym:ID`, or a file.
+    horizon : int, optional
+        Supplies H where the SPEC has none, or changes a stationary model's.
+
+    Returns
+    -------
+    MDP
+
+    Examples
+    --------
+    >>> import rfcheck
+    >>> rfcheck.resolve("riverswim:S=6", horizon=20)
+    MDP('riverswim:S=6,H=20', S=6, A=2, H=20)
+    """
     if isinstance(spec_or_mdp, MDP):
         return spec_or_mdp if horizon is None else spec_or_mdp.with_horizon(horizon)
     if isinstance(spec_or_mdp, os.PathLike):
@@ -42,7 +60,7 @@ def resolve(spec_or_mdp: str | os.PathLike[str] | MDP, horizon: int | None = Non
         return _from_family(FAMILIES[named[1]], parse_options(named[2] or ""), horizon)
     raise InputError(
         f"{spec!r} is not a model. Give a file ending in {', '.join(SUFFIXES)}; or gym:ID; "
-        "or a family such as random:S=3,A=2,H=3,seed=0."
+        "or a family such as random:S=3,A=2,H=3,seed=0. Save a spreadsheet as CSV."
     )
 
 
@@ -58,6 +76,8 @@ def with_noise(mdp: MDP, noisy: bool = True) -> MDP:
 def _from_file(spec: str, path: str, options: dict[str, Any], horizon: int | None) -> MDP:
     _refuse_unknown(options, _FILE_OPTIONS, "a file")
     H = _take_horizon(options, horizon)
+    if isinstance(options.get("terminal"), str):
+        options["terminal"] = options["terminal"].split("+")
     return MDP.load(path, H, **options).renamed(spec)
 
 

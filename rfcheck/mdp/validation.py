@@ -1,5 +1,6 @@
 """Turns the pieces of a model into their stored, read-only form, or says what is wrong with them."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -39,15 +40,6 @@ def indices(name: str, values: ArrayLike, count: int) -> Ints:
     return array.astype(np.int64)
 
 
-def texts(name: str, values: object) -> tuple[str, ...] | None:
-    """`values` as a tuple of texts, if there are any."""
-    if values is None:
-        return None
-    if not isinstance(values, list | tuple) or not all(isinstance(value, str) for value in values):
-        raise InputError(f"{name} must be a list of texts.")
-    return tuple(values)
-
-
 def names(origin: Origin, S: int, A: int) -> None:
     """Refuse names that do not match the states or the actions in number."""
     for kind, given, count in (("state", origin.state_names, S), ("action", origin.action_names, A)):
@@ -55,13 +47,34 @@ def names(origin: Origin, S: int, A: int) -> None:
             raise InputError(f"There are {len(given)} {kind} names for {count} {kind}s.")
 
 
-def named_start(value: Any, state_names: tuple[str, ...] | None) -> Any:
-    """The index of a start that is given by its name; any other start as it is."""
-    if not isinstance(value, str) or state_names is None:
+def state_index(what: str, value: Any, names: tuple[str, ...] | None) -> Any:
+    """The index of a state that is given by its name; any other value as it is."""
+    if not isinstance(value, str):
         return value
-    if value not in state_names:
-        raise unknown("start state", value, state_names[:50])
-    return state_names.index(value)
+    if names is None:
+        return int(value) if value.isdecimal() else value
+    if value not in names:
+        raise unknown(what, value, names[:50])
+    return names.index(value)
+
+
+def as_list(value: Any) -> list[Any]:
+    """None, one item or a collection, as a list."""
+    is_collection = isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "ndim", 1) > 0
+    return list(value) if is_collection else [] if value is None else [value]
+
+
+def state_set(what: str, value: Any, S: int, names: tuple[str, ...] | None) -> NDArray[np.bool_]:
+    """(S,): a mask from a state, from a collection of states or names, or from booleans."""
+    states = as_list(value)
+    if not any(isinstance(state, bool | np.bool_) for state in states):
+        listed = indices(what, [state_index(f"{what} state", state, names) for state in states], S)
+        if len(listed) == S > 2 and listed.max() <= 1:
+            raise InputError(f"{what} lists states by number. To mark them with 0 and 1, pass booleans.")
+        return np.bincount(listed, minlength=S) > 0
+    if len(states) != S:
+        raise InputError(f"{what} has {len(states)} booleans for {S} states.")
+    return np.array(states, bool)
 
 
 def frozen(values: NDArray) -> NDArray:
@@ -142,6 +155,4 @@ def _one_stage_if_constant(lists: Successors) -> Successors:
 
 
 def _describe_row(lists: Successors, row: int) -> str:
-    h, s, a = np.unravel_index(row, (lists.stages, lists.S, lists.A))
-    stage = f"stage {h}, " if lists.stages > 1 else ""
-    return f"The transition row of {stage}state {s}, action {a}"
+    return f"The transition row of {Origin().describe(row, lists[3:])}"

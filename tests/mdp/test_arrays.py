@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -29,6 +31,10 @@ def forms(S, A):
         "pymdptoolbox, rewards on transitions": (by_action, paid.swapaxes(0, 1), "ass", {}),
         "pymdptoolbox, sparse": (matrices, tuple(map(sparse.csc_matrix, paid.swapaxes(0, 1))), "ass", {}),
         "pymdptoolbox, object array": (np.fromiter(matrices, object), R, "ass", {}),
+        "MDPtoolbox": (P.swapaxes(1, 2), R, "ssa", {}),
+        "MDPtoolbox, rewards on transitions": (P.swapaxes(1, 2), paid.swapaxes(1, 2), "ssa", {}),
+        "MDPtoolbox, cells": (matrices, paid.swapaxes(1, 2), "ssa", {}),
+        "a row of rewards for each pair": (P.reshape(-1, S), paid.reshape(-1, S), "sas", {}),
         "stacked by action": (sparse.vstack(matrices), R.T.ravel(), "ass", {}),
         "stages": (np.stack([P] * H), np.stack([R] * H), "hsas", {}),
         "stages, rewards on transitions": (np.stack([P] * H), np.stack([paid] * H), "hsas", {}),
@@ -80,9 +86,74 @@ def test_a_row_that_is_no_distribution_is_named(row, hold):
         MDP.from_arrays(hold(P), None, H, "ass")
 
 
-def test_a_forbidden_action_is_named_even_if_its_row_is_empty():
-    with pytest.raises(InputError, match="reward of state 0, action 1 is -inf"):
-        MDP.from_arrays([[[1], [0]]], [[0, -np.inf]], H, "sas")
+def plain_value(P, R, H, terminal):
+    """Backward induction on the arrays as they stand, with the terminal states' futures cut off."""
+    V, goes_on = np.zeros(len(R[0])), ~np.isin(np.arange(len(R[0])), terminal)[:, None]
+    for h in reversed(range(H)):
+        V = (R[h % len(R)] + goes_on * (P[h % len(P)] @ V)).max(axis=1)
+    return V[0]
+
+
+@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("stages", [1, H])
+def test_forbidden_actions_and_terminal_states_give_the_value_of_plain_backward_induction(seed, stages):
+    rng, S, A = np.random.default_rng(seed), 5, 3
+    P, paid = rng.dirichlet(np.ones(S), (stages, S, A)), rng.normal(size=(stages, S, A, S))
+    terminal, ranks = np.flatnonzero(rng.random(S) < 0.3), rng.random((stages, S, A))
+    forbidden = (ranks < 0.5) & (ranks < ranks.max(axis=2, keepdims=True))
+    R = np.where(forbidden, -np.inf, (P * paid).sum(axis=3))
+    paid[forbidden] = -np.inf
+    P[forbidden] *= seed % 2
+    expected = pytest.approx(plain_value(P, R, H, terminal), abs=tolerances.VALUE)
+    for rewards in (R, paid):
+        mdp = MDP.from_arrays(P, rewards, H, "hsas", terminal=terminal)
+        assert original_value(mdp) == expected
+        assert any("Forbidden" in note for note in mdp.origin.notes)
+    if stages == 1:
+        s, a = np.nonzero(~forbidden[0])
+        pairs = MDP.from_arrays(P[0, s, a], R[0, s, a], H, "sas", s_indices=s, a_indices=a, terminal=set(terminal))
+        assert original_value(pairs) == expected
+
+
+@pytest.mark.parametrize("terminal", [[1], 1, np.array([False, True]), range(1, 2)])
+@pytest.mark.parametrize("row", [[0, 1], [1, 0], [0, 0], [np.nan, np.nan]])
+def test_a_terminal_state_pays_once_whatever_its_row(terminal, row):
+    mdp = MDP.from_arrays([[[0, 1]], [row]], [[-1], [3]], 9, "sas", terminal=terminal)
+    assert (original_value(mdp), mdp.terminal_states.tolist()) == (2, [False, False, True])
+
+
+def test_a_state_that_costs_for_ever_is_not_terminal_though_it_is_rescaled_to_0():
+    mdp = MDP.from_arrays(np.eye(3), [-1, 0, 1], 2, "sas")
+    assert mdp.terminal_states.tolist() == [False, True, False]
+
+
+def test_a_sink_stays_terminal_when_the_start_of_a_staged_model_is_fixed():
+    R = -1 - np.arange(4.0).reshape(2, 2, 1)
+    mdp = MDP.from_arrays(np.full((2, 2, 1, 2), 0.5), R, layout="hsas", start=[0.5, 0.5], terminal=[1])
+    assert mdp.with_fixed_start().terminal_states.tolist() == [False, False, True, False]
+
+
+@pytest.mark.parametrize("write", ["{:.2f}", "{:.3f}", "{:.5f}", "{:.3g}", "{:g}"])
+@pytest.mark.parametrize("kind", [np.float64, np.float32])
+def test_rounded_rows_are_renormalised(write, kind):
+    P = np.random.default_rng(0).dirichlet(np.full(6, 3), (6, 30))
+    rounded = np.vectorize(lambda p: float(write.format(p)))(P).astype(kind)
+    mdp = MDP.from_arrays(rounded, None, 2, "sas", start=[0.33, 0.33, 0.33, 0, 0, 0])
+    np.testing.assert_allclose(mdp.transitions[0], P, rtol=0, atol=0.015)
+    assert "renormalised" in mdp.origin.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("row", "is_rounded"),
+    [
+        *((row, True) for row in ([0.33] * 3, [0.13, 0.88], [0.12] * 8, [0.143] * 7, [0.03] * 30)),
+        *((row, False) for row in ([0.3] * 3, [0.75, 0.24], [0.5, 0.51], [0.9, 0.05], [0.99], [0.333, 0.333])),
+        *((row, False) for row in ([0.5, 0.25, 0.245678], [0.33, 0.33, 0.32], [0.99] + [0] * 50)),
+    ],
+)
+def test_a_real_deficit_is_told_from_rounding(row, is_rounded):
+    with nullcontext() if is_rounded else pytest.raises(InputError, match="beyond rounding"):
+        MDP.from_arrays([[row]] * len(row), None, 2, "sas")
 
 
 @pytest.mark.parametrize(
@@ -99,7 +170,14 @@ def test_a_forbidden_action_is_named_even_if_its_row_is_empty():
         ({"P": [sparse.eye(2), sparse.eye(3)], "layout": "ass"}, r"P\[1\] has shape"),
         ({"P": sparse.coo_array((10**9, 10**9))}, "past the limit"),
         ({"P": np.broadcast_to(0.0, (10**6, 2, 10**6))}, "past the limit"),
-        ({"P": np.eye(2), "s_indices": [0, 1], "a_indices": [0, 1]}, "State 0, action 1 is listed 0 times"),
+        ({"P": np.eye(2), "s_indices": [0, 0], "a_indices": [1, 1]}, "State 0, action 1 is listed more than once"),
+        ({"R": [[0, 0, 0], [-np.inf] * 3]}, "state 1 has no rows of its own, or only forbidden"),
+        ({"R": [[0, 0, 0], [-np.inf, np.nan, 0]]}, "reward of state 1, action 1 is nan"),
+        ({"terminal": [2]}, r"terminal\[0\] is 2"),
+        ({"terminal": [True]}, "1 booleans for 2 states"),
+        ({"P": np.eye(3), "terminal": [0, 1, 0]}, "pass booleans"),
+        ({"layout": "ssa"}, r"\(S, S, A\).*do make a model with layout=sas"),
+        ({"P": np.eye(2)[[[0, 0], [0, 1]]].transpose(0, 2, 1)}, "layout=ssa"),
         ({"P": np.eye(2), "s_indices": [0, 2], "a_indices": [0, 0]}, r"s_indices\[1\] is 2"),
         ({"s_indices": [0, 1]}, "go together"),
     ],

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 @pytest.fixture
 def load(tmp_path):
     def load(text, horizon=2, **options):
-        (tmp_path / "model.csv").write_bytes(text.encode())
+        (tmp_path / "model.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
         return MDP.load(tmp_path / "model.csv", horizon, **options)
 
     return load
@@ -35,6 +36,17 @@ SAME_MODEL = {
     "blank rows": CLEAN.replace("\n", "\n\n,,,,\n"),
     "title": "Machine model; v2\nstate of 2024, March\n\n" + CLEAN,
     "comment": f"{HEADER}\n# checked\n{BODY}",
+    "commented row": f'{HEADER}\n#new,run,new,1,9999\n # it said "so\n"# quoted, by Excel",,,,\n{BODY}',
+    "commented older header": "# s,a,p,next\n" + CLEAN,
+    "comment after a number": CLEAN.replace(",600", ",600 # a guess"),
+    "header as NumPy writes it": "# " + CLEAN,
+    "UTF-16": CLEAN.encode("utf-16"),
+    "UTF-16 with tabs": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "s1 and s2": "s1,a,s2,p,r\n" + BODY,
+    "s0 and s1": "s0,a,s1,p,r\n" + BODY,
+    "aligned by spaces": CLEAN.replace(",", "   "),
+    "accounts": CLEAN.replace("-1500", '"($1,500.00)"').replace("-200", "200-").replace("600", "600 €"),
+    "full-width digits": CLEAN.replace("0.75", "０．７５"),
     "repeated header": CLEAN.replace("broken,run", f"{HEADER}\nbroken,run"),
     "other headings": "State,ACTION,Next State,Prob.,Reward (EUR)\n" + BODY,
     "short headings": "s,a,s',p,r\n" + BODY,
@@ -55,6 +67,50 @@ SAME_MODEL = {
 @pytest.mark.parametrize("form", SAME_MODEL)
 def test_an_ordinary_form_reads_like_the_clean_file(load, form):
     assert_identical(load(SAME_MODEL[form]), load(CLEAN))
+
+
+NOTED = {
+    "Not read, for lack": f"{HEADER}\n,,,%,EUR\n{BODY}Total,,,6,\n```",
+    "blank reward": CLEAN.replace("broken,1,0", "broken,1,"),
+    "thousands separator": CLEAN.replace("1250.5", '"1,250.5"').replace("-1500", '"-1,500"'),
+    "percentages": re.sub(r",(1|0\.\d+),", lambda match: f",{float(match[1]) * 100:g},", CLEAN),
+    "read as": f"# café crème, déjà vu\n{CLEAN}".encode("cp1252"),
+}
+
+
+@pytest.mark.parametrize("note", NOTED)
+def test_a_form_that_needs_a_reading_gives_the_same_model_and_a_note(load, note):
+    mdp, clean = load(NOTED[note]), load(CLEAN)
+    np.testing.assert_array_equal(mdp.transitions, clean.transitions)
+    np.testing.assert_array_equal(mdp.rewards, clean.rewards)
+    assert sum(note in text for text in mdp.origin.notes) == 1 == len(mdp.origin.notes) - len(clean.origin.notes)
+
+
+@pytest.mark.parametrize("third", ["0.33", "0.333333", "33%", "33.3 %", "3.33E-01", "33.3"])
+def test_rounded_thirds_are_thirds(load, third):
+    mdp = load("s,a,next,p\n" + "".join(f"{s},0,{t},{third}\n" for s in range(3) for t in range(3)))
+    np.testing.assert_allclose(mdp.transitions, 1 / 3, rtol=1e-15)
+
+
+def test_labels_in_exponent_form_are_numbers(load):
+    assert load("s,a,next,p\n1.20e+01,0,3.000,1\n3,0,12,1").origin.state_names == ("3", "12")
+
+
+def test_a_forbidden_action_and_a_terminal_state_are_given_by_the_labels_of_the_file(load):
+    text = "s,a,next,p,r\n1,go,2,1,-1\n1,jump,1,0,-inf\n2,go,3,1,-1\n2,jump,3,1,-2"
+    assert original_value(load(text, 9, terminal=[3])) == -2
+    assert original_value(load(text, 9, terminal={2, 3})) == -2
+    assert original_value(load(text, 9, terminal=[1, 3])) == -1
+
+
+def test_a_stage_needs_rows_only_for_the_states_that_it_can_meet(load):
+    text = "h,s,a,next,p,r\n1,root,go,left,0.5,1\n1,root,go,right,0.5,1\n2,left,go,end,1,2\n2,right,go,end,1,4"
+    assert original_value(load(text, None)) == 4
+
+
+@pytest.mark.parametrize("name", ["Toë Témâ-Baçfätä", "€uro", "s₀", "←↑→↓", "łódź", "α"])
+def test_a_name_in_utf_8_is_never_read_in_another_encoding(load, name):
+    assert load(f"s,a,next,p\n{name},x,{name},1", start=name).origin.state_names == (name,)
 
 
 def test_an_accent_is_one_name_however_it_is_composed(load):
@@ -100,13 +156,17 @@ def test_an_unknown_column_is_noted(load):
         (CLEAN.replace("0.75", "NaN"), "line 2: The probability 'NaN' is not a number"),
         (CLEAN.replace("0.75", "3/0"), "line 2: .*divides by zero"),
         (CLEAN.replace(",600", ","), "line 5: The reward '' is empty"),
-        (CLEAN.replace(",600", ",-inf"), "lines 5, 6: The reward of state 'worn', action 'run' is -inf"),
+        (CLEAN.replace("0.75", "0.7400").replace("0.25", "0.2550"), "sums to 0.995, not 1, beyond rounding"),
+        ("s,a,next,p\n" + "x,go,x,0.3300\n" * 3, "beyond rounding"),
+        ("s,a,next,p\nx,go,#1,1\n#1,go,x,1", "'#1' has no rows.*is a comment"),
+        ("s,a,next,p\nx,go,x,1\n#REF!,go,x,1", "line 3: The state '#REF!' is empty or an error"),
         (CLEAN.replace("-1500", '"-1,500"'), "line 6: The reward '-1,500' is ambiguous"),
         (EUROPEAN.replace("-1500", "-1.500"), "line 6: The reward '-1.500' is ambiguous"),
         ("s;a;next;p;r\nx;go;x;1;1.500", "line 2: The reward '1.500' is ambiguous"),
         (CLEAN.replace("new,run,worn", "new,run,wron"), "line 3: The next state 'wron' has no rows"),
         (CLEAN.replace("new,repair,new,1,-200\n", ""), "state 'new', action 'repair' is missing"),
-        (CLEAN + "Total,,,6,", "line 12: The next_state '' is empty"),
+        (CLEAN.replace("new,run,worn", ",,worn"), "line 3: The state '' is empty"),
+        ("stage,s,a,next,p\n0,x,go,y,1\n1,x,go,x,1", "line 2: The next state 'y' has no rows of its own at stage 1"),
         ("stage,s,a,next,p\n0,x,go,x,1\n2,x,go,x,1", "no gap"),
         ("s,a,next,p,done\nx,go,x,1,maybe", "line 2: The terminated 'maybe'"),
     ],

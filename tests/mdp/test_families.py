@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import chisquare
 from support.models import assert_identical
 
-from rfcheck import InputError, evaluate, occupancies, plan, resolve, tolerances
+from rfcheck import InputError, TotalAtMostOne, evaluate, occupancies, plan, resolve, tolerances
 from rfcheck.mdp import families
 from rfcheck.mdp.families.grids import floor_plan
 
@@ -162,3 +162,20 @@ def test_a_horizon_may_be_given_twice_only_if_it_agrees():
     assert resolve("chain:H=5", horizon=5).H == 5
     with pytest.raises(InputError, match="both as 5 and as 6"):
         resolve("chain:H=5", horizon=6)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_families_of_the_settings_lie_in_them(seed):
+    goal, terminating = families.goal(9, 3, 12, seed), families.terminating(9, 3, 12, seed)
+    assert TotalAtMostOne().contains(goal, goal.rewards)
+    assert not TotalAtMostOne().contains(terminating, terminating.rewards)
+    for mdp in (goal, terminating):
+        assert mdp.stationary
+        assert np.flatnonzero(mdp.terminal_states).tolist() == [8]
+        assert occupancies(mdp, uniform(mdp))[-1, 8].sum() > 0
+        assert len(mdp.lists.states) <= 3 * 9 * 3
+
+
+def test_the_bandit_is_noisy_and_its_last_arm_is_best():
+    mdp = resolve("bandit:A=3,gap=0.1,mean=0.9")
+    assert (mdp.noisy_rewards, mdp.rewards.ravel().tolist()) == (True, [0.9, 0.9, 1])

@@ -95,13 +95,16 @@ def test_a_saved_model_takes_another_start_and_horizon(tmp_path):
         ({"reward": []}, "Did you mean 'rewards'"),
         ({"S": 10**9}, "past the limit"),
         ({"S": 2}, r"successors\[0\] must be a list"),
-        ({"successors": [[[[[1, 1.0]]]]]}, r"successors\[0\]\[0\]\[0\].*next state"),
-        ({"successors": [[[[[0, 1.5], [0, -0.5]]]]]}, "has probability -0.5"),
-        ({"successors": [[[[0, 1.0]]]]}, "pairs"),
-        ({"successors": None}, "list of 1 or H"),
+        ({"successors": [[[[[1, 1.0]]]]]}, r"next states\[0\] is 1"),
+        (
+            {"successors": [[[[[0, 1.5], [0, -0.5]]]]]},
+            r"successors\[0\]\[0\]\[0\]\[1\]\[1\]: .*greater than or equal to 0",
+        ),
+        ({"successors": [[[[0, 1.0]]]]}, r"successors\[0\]\[0\]\[0\]\[0\]: .*tuple"),
+        ({"successors": None}, "successors: .*list"),
         ({"state_names": ["a", "b"]}, "2 state names for 1"),
-        ({"reward_scale": 0}, "reward_scale must be"),
-        ({"noisy_rewards": "no"}, "true or false"),
+        ({"reward_scale": 0}, "reward_scale: .*greater than 0"),
+        ({"noisy_rewards": "no"}, "noisy_rewards: .*boolean"),
     ],
 )
 def test_a_damaged_saved_model_is_refused(tmp_path, changes, message):
@@ -134,7 +137,11 @@ def test_a_damaged_saved_archive_is_refused(tmp_path, changes, message):
         ("a.json", b'{"P": 1, "P": 2}', "appears twice"),
         ("a.json", b'{"P": [[[[1]]]], "rewads": [0]}', "Rename it to 'rewards'"),
         ("a.json", b'{"0": {}}', "no entry named 'transitions'"),
-        ("a.json", "{}".encode("utf-16"), "not UTF-8"),
+        ("a.json", (SAMPLES / "version1.npz").read_bytes(), "not (text|valid JSON)"),
+        ("a.json", b'{"P": [[["1,5/x"]]]}', "In transitions, '1,5/x' is not a number"),
+        ("a.mat", b"# Created by Octave" * 20, "not a readable MATLAB file"),
+        ("a.mat", b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM", "'-v7'"),
+        ("a.xlsx", b"", "Save a spreadsheet as CSV"),
         ("a.npz", b"not an archive", "not a readable .npz"),
         ("a.npz", (SAMPLES / "version1.npz").read_bytes()[:500], "not a readable .npz"),
         ("a.pkl", b"", "must end in"),
@@ -153,7 +160,7 @@ def test_an_unreadable_file_is_named(tmp_path, name, content, message):
 def test_an_array_that_claims_terabytes_is_refused_unread(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.npz", "w") as archive, archive.open("P.npy", "w") as file:
         np.lib.format.write_array_header_1_0(file, {"descr": "<f8", "fortran_order": False, "shape": (10**12,)})
-    with pytest.raises(InputError, match="claims the shape"):
+    with pytest.raises(InputError, match="not a readable"):
         MDP.load(tmp_path / "a.npz")
 
 
@@ -162,3 +169,33 @@ def test_a_file_past_the_limit_is_refused(monkeypatch, limit, suffix):
     monkeypatch.setattr(limits, limit, 100)
     with pytest.raises(InputError, match="past the limit of 100"):
         MDP.load(SAMPLES / f"version1.{suffix}")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "cp1252"])
+def test_json_may_be_in_any_usual_encoding_and_hold_numbers_as_texts(tmp_path, encoding):
+    P = [[["1/4", "75%"], [0, 0]], [[0.33, 0.67], [0, 1]]]
+    entries = {"P": P, "R": [[1, "-inf"], [0, 0]], "layout": "sas", "states": ["café", "thé"], "actions": 2}
+    (tmp_path / "a.json").write_bytes(json.dumps(entries, ensure_ascii=False).encode(encoding))
+    mdp = MDP.load(tmp_path / "a.json", 2)
+    assert mdp.transitions[0, 0].tolist() == [[0.25, 0.75]] * 2
+    assert mdp.origin.state_names[0].startswith("caf")
+
+
+def test_terminal_states_come_from_the_file_or_the_spec(tmp_path):
+    path = write(tmp_path / "a.json", PLAIN | {"layout": "sas", "states": ["a", "b"], "terminal": ["b"]})
+    assert original_value(resolve(path, 9)) == 7 + 5
+    assert original_value(resolve(f"{path}:terminal=a+b", 9)) == 1
+
+
+def test_names_survive_every_change_of_a_model():
+    mdp = MDP.load(SAMPLES / "machine.csv", 3, start=[0.5, 0.5, 0], terminal="worn")
+    changed = mdp.with_horizon(4).with_fixed_start()
+    changed = from_json_dict(to_json_dict(changed.with_rewards(changed.rewards / 2).renamed("other")))
+    assert changed.origin.state_names == ("new", "worn", "broken", "(sink)", "(start)")
+    assert changed.origin.action_names == ("run", "repair")
+
+
+def test_saving_through_a_link_keeps_the_link(tmp_path):
+    (tmp_path / "link.json").symlink_to(write(tmp_path / "model.json", PLAIN))
+    resolve("chain").save(tmp_path / "link.json")
+    assert_identical(MDP.load(tmp_path / "model.json"), resolve("chain"))

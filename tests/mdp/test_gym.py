@@ -78,9 +78,53 @@ def test_an_absorbing_state_that_pays_stops_paying_at_termination():
         (lambda: environment([[[(1, 0, 0, False)]]]), "Pass start="),
         (lambda: environment([[[(1, 1, 0, False)]]], initial_state_distrib=[1]), r"P\[0\]\[0\].*next state"),
         (lambda: environment([[[(1, 0)]]], initial_state_distrib=[1]), r"P\[0\]\[0\] must list"),
-        (lambda: environment([[[]]], initial_state_distrib=[1]), "state 0, action 0 is missing"),
+        (lambda: environment([[[]]], initial_state_distrib=[1]), "start state 0 has no rows"),
     ],
 )
 def test_an_unreadable_environment_is_refused(make, message):
     with pytest.raises(InputError, match=message):
         MDP.from_gymnasium(make(), 5)
+
+
+class Bare(gymnasium.Env):
+    observation_space, action_space = gymnasium.spaces.Discrete(2), gymnasium.spaces.Discrete(1)
+    isd = (0.0, 1.0)
+
+
+class Tabled(gymnasium.Wrapper):
+    P = (([(1.0, 0, 0.0, True)],), ([(1.0, 0, 0.5, True)],))
+
+
+def test_a_wrapper_may_hold_the_table_and_the_start_may_be_called_isd():
+    assert plan(MDP.from_gymnasium(gymnasium.wrappers.TimeLimit(Tabled(Bare()), 9), 3)).value == 0.5
+
+
+def test_the_outermost_table_is_the_one_that_is_read():
+    lake = gymnasium.make("FrozenLake-v1")
+    doubled = gymnasium.wrappers.TransformReward(lake, lambda reward: 2 * reward)
+    doubled.P = {
+        s: {a: [(p, t, 2 * r, end) for p, t, r, end in row] for a, row in rows.items()}
+        for s, rows in lake.unwrapped.P.items()
+    }
+    assert original_value(MDP.from_gymnasium(doubled, 20)) == pytest.approx(2 * 0.1991327)
+    with pytest.raises(InputError, match="wrapper ClipReward"):
+        MDP.from_gymnasium(gymnasium.wrappers.ClipReward(doubled, 0, 1), 20)
+
+
+def test_a_wrapper_that_renames_states_does_not_inherit_the_start():
+    class Flipped(Tabled, gymnasium.ObservationWrapper):
+        pass
+
+    with pytest.raises(InputError, match="Pass start="):
+        MDP.from_gymnasium(Flipped(Bare()), 3)
+
+
+def test_a_state_in_which_episodes_end_needs_no_entry():
+    mdp = MDP.from_gymnasium(environment({0: {0: [(1, 1, -2, True)]}, 1: {}}, isd=[1, 0]), 5)
+    assert (original_value(mdp), mdp.terminal_states.tolist()) == (-2, [False, True])
+
+
+def test_the_sink_is_terminal_though_rescaling_pays_it():
+    mdp = MDP.from_gymnasium("Taxi-v4", 30)
+    assert mdp.rewards[0, 500, 0] > 0
+    assert np.flatnonzero(mdp.with_horizon(5).with_fixed_start().terminal_states).tolist() == [500]

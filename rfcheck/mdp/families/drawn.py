@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from rfcheck.arrays import Ints
+from rfcheck.arrays import Floats, Ints
 from rfcheck.errors import number_between, whole_number
-from rfcheck.mdp.families.registry import family, flag, generator, sizes
+from rfcheck.mdp.families.moves import Moves
+from rfcheck.mdp.families.registry import family, flag, generator, probability, sizes
 from rfcheck.mdp.limits import check_transitions
 from rfcheck.mdp.model import MDP
-from rfcheck.mdp.successors import from_dense, from_entries
+from rfcheck.mdp.successors import Successors, from_dense, from_entries
 
 
 @family("random")
@@ -30,6 +31,45 @@ def garnet(S: int = 10, A: int = 2, H: int = 5, seed: int = 0, *, branching: int
     states, weights = _subsets(rng, rows, width, S), rng.dirichlet(np.ones(width), size=rows)
     lists = from_entries(np.repeat(np.arange(rows), width), states.ravel(), weights.ravel(), (stages, S, A))
     return MDP.from_lists(lists, H, rng.random((stages, S, A)))
+
+
+@family("terminating")
+def terminating(S: int = 6, A: int = 2, H: int = 6, seed: int = 0, *, branching: int = 2, stop: float = 0.3) -> MDP:
+    """A stationary garnet in which each pair ends the episode with its own chance, uniform in [0, `stop`].
+
+    The last state is the terminal one.
+    """
+    S, A, H = sizes(S, A, H, least_states=2)
+    rng = generator(seed)
+    lists = _wander(rng, S, A, branching, probability("stop", stop) * rng.random((S - 1, A)))
+    return MDP.from_lists(lists, H, np.pad(rng.random((S - 1, A)), ((0, 1), (0, 0))))
+
+
+@family("goal")
+def goal(S: int = 6, A: int = 2, H: int = 8, seed: int = 0, *, branching: int = 2, exits: float = 0.3) -> MDP:
+    """A stationary garnet whose rewards total at most 1 on every path: a pair pays only as it ends the episode.
+
+    Each pair is such an exit with chance `exits`, and pays a uniform amount; the start's last action always is one.
+    The last state is the terminal one.
+    """
+    S, A, H = sizes(S, A, H, least_states=2)
+    rng = generator(seed)
+    is_exit = rng.random((S - 1, A)) < probability("exits", exits)
+    is_exit[0] = np.arange(A) == A - 1
+    rewards = np.pad(is_exit * rng.random((S - 1, A)), ((0, 1), (0, 0)))
+    return MDP.from_lists(_wander(rng, S, A, branching, is_exit.astype(float)), H, rewards)
+
+
+def _wander(rng: np.random.Generator, S: int, A: int, branching: int, stops: Floats) -> Successors:
+    """Each pair leads to the last state with its chance in `stops`, and else to `branching` of the other states."""
+    rows, width = (S - 1) * A, min(whole_number("branching", branching), S - 1)
+    check_transitions(rows * width)
+    moves, (states, actions), stops = Moves(1, S, A), np.divmod(np.arange(rows)[:, None], A), stops.reshape(-1, 1)
+    following, weights = _subsets(rng, rows, width, S - 1), rng.dirichlet(np.ones(width), size=rows)
+    moves.add(states, following, weights * (1 - stops), action=actions)
+    moves.add(states, S - 1, stops, action=actions)
+    moves.add(S - 1, S - 1)
+    return moves.lists()
 
 
 def _subsets(rng: np.random.Generator, rows: int, width: int, S: int) -> Ints:

@@ -62,6 +62,16 @@ def jin_gadget(S: int = 5, A: int = 2, H: int = 3, epsilon: float = 0.2, seed: i
     return MDP.from_lists(moves.lists(), H, rewards)
 
 
+@family("bandit")
+def bandit(A: int = 2, H: int = 1, gap: float = 0.1, *, mean: float = 0.5) -> MDP:
+    """One state with Bernoulli rewards: the last action's mean is `mean` + `gap`, and the others' is `mean`."""
+    S, A, H = sizes(1, A, H)
+    moves, rewards = Moves(1, S, A), np.full((S, A), probability("mean", mean))
+    moves.add(0, 0)
+    rewards[0, -1] = min(mean + probability("gap", gap, round(1 - mean, 12)), 1.0)
+    return MDP.from_lists(moves.lists(), H, rewards, noisy_rewards=True)
+
+
 def _tree_sizes(S: int, A: int, H: int, wait: int | None) -> tuple[int, int, int, int, int]:
     """S, A, H, the tree's number of levels d, and H̄."""
     S, A, H = sizes(S, A, H, least_actions=2)

@@ -1,6 +1,8 @@
 """Reads transitions and rewards from dense or scipy-sparse arrays in a named layout."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from math import prod
 from typing import Any, NamedTuple
 
@@ -10,15 +12,17 @@ from numpy.typing import ArrayLike
 from rfcheck.arrays import Floats, Ints
 from rfcheck.errors import InputError, unknown, whole_number
 from rfcheck.mdp import validation
-from rfcheck.mdp.limits import check_size, check_transitions
+from rfcheck.mdp.limits import MOST_CELLS, check_size, check_transitions
 from rfcheck.mdp.loaders.table import Table, assemble
 from rfcheck.mdp.parts import Origin, Parts
 
 LAYOUTS = {
     "sas": "(S, A, S) or (S·A, S)",
     "ass": "(A, S, S) or (A·S, S)",
+    "ssa": "(S, S, A)",
     "hsas": "(H, S, A, S)",
 }
+Indices = tuple[ArrayLike | None, ArrayLike | None]
 Pairs = tuple[Ints, Ints]  # the state and the action of each row of a matrix
 
 
@@ -36,6 +40,13 @@ class _Nonzeros(NamedTuple):
     def dense(self) -> Floats:
         return self.at(np.arange(prod(self.shape))).reshape(self.shape)
 
+    def actions_first(self) -> "_Nonzeros":
+        """(S, S, A) as (A, S, S)."""
+        S, following, A = self.shape
+        positions = self.positions % A * (S * following) + self.positions // A
+        order = np.argsort(positions)
+        return _Nonzeros((A, S, following), positions[order], self.values[order])
+
 
 def read_arrays(
     P: Any,
@@ -44,34 +55,67 @@ def read_arrays(
     layout: str | None,
     start: ArrayLike,
     origin: Origin,
-    indices: tuple[ArrayLike | None, ArrayLike | None] = (None, None),
+    indices: Indices,
+    terminal: object,
 ) -> Parts:
-    layout, transitions = _known(layout), _nonzeros("P", P)
+    def read(layout: str) -> Parts:
+        table = _tabulate(P, R, layout, indices, origin)
+        return assemble(table, _horizon(horizon, layout, table.shape[0]), start, terminal)
+
+    layout = _known(layout)
+    try:
+        return read(layout)
+    except InputError as error:
+        for other in LAYOUTS:
+            with suppress(InputError):
+                if other != layout and read(other):
+                    break
+        else:
+            raise
+        raise InputError(f"{error} The arrays do make a model with layout={other}: {LAYOUTS[other]}.") from None
+
+
+def _tabulate(P: Any, R: Any, layout: str, indices: Indices, origin: Origin) -> Table:
+    transitions, rewards = _nonzeros("P", P), None if R is None else _nonzeros("R", R)
+    if layout == "ssa":
+        layout, (transitions, rewards) = "ass", _from_ssa(transitions, rewards, P, R)
     pairs = _listed_pairs(*indices, layout, transitions.shape)
     stages, S, A = shape = _sizes(transitions.shape, layout, pairs)
-    H = _horizon(horizon, layout, stages)
-    check_size(H, S, A)
+    check_size(stages, S, A)
     validation.names(origin, S, A)
     model_rows = _model_rows(shape, layout, pairs)
     given_rows, states = np.divmod(transitions.positions, S)
-    entry_rewards = pair_rewards = None
-    if R is not None:
-        rewards = _nonzeros("R", R)
-        if rewards.shape == transitions.shape and len(rewards.shape) > 2:
-            entry_rewards = rewards.at(transitions.positions)
-        else:
-            pair_rewards = _pair_rewards(rewards, transitions.shape, shape, model_rows)
-    table = Table(shape, model_rows[given_rows], states, transitions.values, entry_rewards, origin=origin)
-    return assemble(table, H, start, pair_rewards)
+    forbidden = np.bincount(model_rows, minlength=prod(shape)).reshape(shape) == 0
+    table = Table(shape, model_rows[given_rows], states, transitions.values, origin, forbidden=forbidden)
+    if rewards is None:
+        return table
+    if rewards.shape != transitions.shape or rewards.shape == (S, A):
+        return replace(table, pair_rewards=_pair_rewards(rewards, transitions.shape, shape, model_rows))
+    # An empty row has no entry to carry its −∞.
+    forbidden.flat[model_rows[np.setdiff1d(rewards.positions[rewards.values == -np.inf] // S, given_rows)]] = True
+    return replace(table, rewards=rewards.at(transitions.positions))
+
+
+def _from_ssa(transitions: _Nonzeros, rewards: _Nonzeros | None, P: Any, R: Any) -> tuple[_Nonzeros, _Nonzeros | None]:
+    """Both in the layout "ass". MATLAB drops a last axis of length 1, and a list has a matrix for each action."""
+    shape = transitions.shape
+    if not is_list_of_matrices(P):
+        if len(shape) not in (2, 3) or shape[0] != shape[1] or 0 in shape:
+            raise InputError(f"In the layout 'ssa' the transitions must have shape (S, S, A), not {shape}.")
+        transitions = transitions._replace(shape=(*shape, 1)[:3]).actions_first()
+    is_one_page = rewards is not None and (1, *rewards.shape) == transitions.shape
+    if rewards is not None and not is_list_of_matrices(R) and (len(rewards.shape) == 3 or is_one_page):
+        rewards = rewards._replace(shape=(*rewards.shape, 1)[:3]).actions_first()
+    return transitions, rewards
 
 
 def _known(layout: str | None) -> str:
     if layout is None:
         choices = "; ".join(f"layout={name} for {shape}" for name, shape in LAYOUTS.items())
         raise InputError(f"Name the order of the transitions' axes, since shapes cannot tell it: {choices}.")
-    if not isinstance(layout, str) or layout not in LAYOUTS:
+    if not isinstance(layout, str) or layout.strip().lower() not in LAYOUTS:
         raise unknown("layout", layout, LAYOUTS)
-    return layout
+    return layout.strip().lower()
 
 
 def _horizon(horizon: int | None, layout: str, stages: int) -> int:
@@ -86,8 +130,8 @@ def _horizon(horizon: int | None, layout: str, stages: int) -> int:
 def _nonzeros(name: str, array: Any) -> _Nonzeros:
     if _is_sparse(array):
         return _sparse_nonzeros(name, array)
-    if _is_list_of_matrices(array):
-        return _stacked(name, [_nonzeros(name, matrix) for matrix in array])
+    if is_list_of_matrices(array):
+        return _stack(name, [_nonzeros(name, matrix) for matrix in array])
     dense = validation.numbers(name, array)
     check_transitions(dense.size, name)
     positions = np.flatnonzero(dense)
@@ -98,7 +142,7 @@ def _is_sparse(array: Any) -> bool:
     return hasattr(array, "tocoo")  # asking SciPy would import it for every model
 
 
-def _is_list_of_matrices(array: Any) -> bool:
+def is_list_of_matrices(array: Any) -> bool:
     if isinstance(array, np.ndarray):
         return array.dtype == object and array.ndim == 1 and len(array) > 0
     return isinstance(array, Sequence) and any(map(_is_sparse, array))
@@ -114,7 +158,7 @@ def _sparse_nonzeros(name: str, array: Any) -> _Nonzeros:
     return _Nonzeros(tuple(map(int, entries.shape)), positions, values)
 
 
-def _stacked(name: str, parts: list[_Nonzeros]) -> _Nonzeros:
+def _stack(name: str, parts: list[_Nonzeros]) -> _Nonzeros:
     shape = parts[0].shape
     for index, part in enumerate(parts):
         if part.shape != shape:
@@ -130,7 +174,7 @@ def _listed_pairs(
         return None
     if states is None or actions is None or layout != "sas" or len(shape) != 2:
         raise InputError('s_indices and a_indices go together, with layout="sas" and P of shape (pairs, S).')
-    pairs = validation.indices("s_indices", states, shape[1]), validation.indices("a_indices", actions, shape[0])
+    pairs = validation.indices("s_indices", states, shape[1]), validation.indices("a_indices", actions, MOST_CELLS)
     if any(index.shape != shape[:1] for index in pairs):
         raise InputError(f"s_indices and a_indices must each have one entry for each of P's {shape[0]} rows.")
     return pairs
@@ -159,20 +203,22 @@ def _model_rows(shape: tuple[int, int, int], layout: str, pairs: Pairs | None) -
         rows = np.arange(prod(shape))
         return rows.reshape(S, A).T.ravel() if layout == "ass" else rows
     rows = pairs[0] * A + pairs[1]
-    times = np.bincount(rows, minlength=S * A)
-    if len(bad := np.flatnonzero(times != 1)):
-        pair = f"State {bad[0] // A}, action {bad[0] % A}"
-        raise InputError(f"{pair} is listed {times[bad[0]]} times; every state needs every action once.")
+    for row in np.flatnonzero(np.bincount(rows) > 1)[:1]:
+        raise InputError(f"State {row // A}, action {row % A} is listed more than once.")
     return rows
 
 
 def _pair_rewards(rewards: _Nonzeros, given: tuple[int, ...], shape: tuple[int, int, int], model_rows: Ints) -> Floats:
     _, S, A = shape
-    if len(given) == 2 and rewards.shape == given[:1]:
-        return rewards.dense()[np.argsort(model_rows)].reshape(shape)
-    if rewards.shape == (S,):
-        return np.repeat(rewards.dense(), A).reshape(1, S, A)
     if rewards.shape == (S, A) or (len(given) == 4 and rewards.shape == shape):
         return rewards.dense().reshape(-1, S, A)
-    others = {2: f"{given[:1]}", 3: f"{given}", 4: f"{shape} or {given}"}[len(given)]
+    size = prod(rewards.shape)
+    vector = size if rewards.shape in ((size,), (size, 1), (1, size)) else None
+    if len(given) == 2 and vector == given[0]:
+        table = np.zeros(shape)
+        table.flat[model_rows] = rewards.dense().ravel()
+        return table
+    if vector == S:
+        return np.repeat(rewards.dense(), A).reshape(1, S, A)
+    others = {2: f"{given[:1]} or {given}", 3: f"{given}", 4: f"{shape} or {given}"}[len(given)]
     raise InputError(f"The rewards must have shape (S, A) = {(S, A)}, (S,) or {others}, not {rewards.shape}.")

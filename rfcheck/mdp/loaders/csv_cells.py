@@ -1,4 +1,4 @@
-"""Finds the columns in the text of a CSV file, and reads their cells as people and spreadsheets write them."""
+"""Finds the header in the text of a CSV file, and the cells under it."""
 
 import csv
 import io
@@ -6,21 +6,30 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, product
 from typing import TypeVar
 
 from rfcheck.errors import InputError
-from rfcheck.mdp.loaders.fields import Spellings, field_of, match_fields
+from rfcheck.mdp.loaders.fields import field_of, match_fields
 
 Value = TypeVar("Value")
 
-_DELIMITERS = ",;\t|"
+SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
+_SPELLINGS = {
+    "state": ("s", "s0", "st", "from", "fromstate", "statefrom", "source", "currentstate", "idstatefrom", "obs"),
+    "action": ("a", "at", "act", "idaction"),
+    "next_state": (
+        *("next", "to", "tostate", "stateto", "sprime", "stateprime", "snext", "nexts", "statenext", "sp", "ns", "s2"),
+        *("state2", "st1", "newstate", "successor", "successorstate", "target", "destination", "idstateto", "nextobs"),
+    ),
+    "probability": ("p", "pr", "prob", "proba", "probs", "transitionprobability", "transitionprob"),
+    "reward": ("r", "rt", "rewards", "payoff", "meanreward", "expectedreward", "immediatereward"),
+    "stage": ("h", "t", "step", "time", "timestep"),
+    "terminated": ("terminal", "done", "isterminal"),
+}
+_REQUIRED = ("state", "action", "next_state", "probability")
+_DELIMITERS = ",;\t| "
 _MOST_TITLE_ROWS = 100
-_DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|[+-]?inf(inity)?", re.IGNORECASE)
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-_SPACED = re.compile(r"[+-]?\d{1,3}(\s\d{3})+([.,]\d+)?")
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
-_FLAGS = dict.fromkeys(("1", "1.0", "true", "yes"), True) | dict.fromkeys(("", "0", "0.0", "false", "no"), False)
 
 
 @dataclass(frozen=True)
@@ -34,104 +43,82 @@ class Columns:
 
     def read(self, field: str, convert: Callable[[str], Value]) -> list[Value]:
         """A column, converted. `convert` raises ValueError with the rest of a sentence about the cell."""
-        converted: dict[str, Value] = {}
-        for line, cell in zip(self.lines, self.cells[field], strict=True):
-            if cell not in converted:
-                try:
-                    converted[cell] = convert(cell)
-                except ValueError as error:
-                    raise InputError(f"line {line}: The {field} {cell!r} {error}.") from None
-        return [converted[cell] for cell in self.cells[field]]
-
-    def numbers(self, *fields: str) -> list[list[float] | None]:
-        """Numeric columns, or None for an absent one. They share one decimal mark."""
-        mark = self._decimal_mark({_ungrouped(cell) for field in fields for cell in self.cells.get(field, ())})
-        return [self.read(field, lambda cell: _number(cell, mark)) if field in self.cells else None for field in fields]
-
-    def _decimal_mark(self, cells: set[str]) -> str | None:
-        """The mark that the cells show; None if it matters only in cells such as 1,250, which could be thousands."""
-        telling = "".join(cell for cell in cells if not _THOUSANDS.fullmatch(cell))
-        if "." in telling or "," in telling:
-            return "." if "." in telling else ","
-        return None if self.delimiter == ";" else "."
+        cells, converted = self.cells[field], {}
+        for cell in dict.fromkeys(cells):
+            try:
+                converted[cell] = convert(cell)
+            except ValueError as error:
+                raise InputError(f"line {self.lines[cells.index(cell)]}: The {field} {cell!r} {error}.") from None
+        return [converted[cell] for cell in cells]
 
 
-def find_columns(text: str, spellings: Spellings, required: tuple[str, ...]) -> Columns:
-    delimiter, header_line, header = _find_header(text, spellings, required)
-    labels, notes = match_fields(header, spellings)
-    places = {field: header.index(label) for field, label in labels.items()}
-    columns = Columns({field: [] for field in places}, [], delimiter, notes)
-    headed = [place for place, label in enumerate(header) if label]
-    for line, row in _rows(text, delimiter):
+def find_columns(text: str) -> Columns:
+    lines = io.StringIO(unicodedata.normalize("NFC", text).replace("\ufeff", ""), newline=None).readlines()
+    delimiter, header_line, header = _find_header(lines)
+    labels, notes = match_fields(_name_s1(header), _SPELLINGS)
+    places = {field: _name_s1(header).index(label) for field, label in labels.items()}
+    width = max(place for place, label in enumerate(header) if label) + 1
+    kept, skipped = {}, []
+    for line, row in _rows(lines, delimiter):
         if line <= header_line or row == header:
             continue
-        if any(row[headed[-1] + 1 :]) or len(row) > max(len(header), headed[-1] + 2):
+        padded = row + [""] * (width - len(row))
+        if not (padded[places["action"]] or padded[places["next_state"]]):  # a total, units or a footnote
+            skipped.append(line)
+        elif any(row[width:]) or len(row) > max(len(header), width + 1):
             raise InputError(f"line {line}: The row has more cells than the header. Quote a cell with {delimiter!r}.")
-        columns.lines.append(line)
-        for field, place in places.items():
-            columns.cells[field].append(row[place] if place < len(row) else "")
-    if not columns.lines:
-        raise InputError(f"There are no rows under the header on line {header_line}.")
-    return columns
+        else:
+            kept[line] = padded
+    if not kept:
+        raise InputError(f"There are no rows under the header on line {header_line}, but for # comments.")
+    if skipped:
+        notes += (f"Not read, for lack of an action and a next state: {name_lines(skipped)}.",)
+    cells = {field: [row[place] for row in kept.values()] for field, place in places.items()}
+    return Columns(cells, list(kept), delimiter, notes)
 
 
-def flag(cell: str) -> bool:
-    if cell.lower() not in _FLAGS:
-        raise ValueError("must be true or false, or 1 or 0")
-    return _FLAGS[cell.lower()]
+def name_lines(lines: list[int]) -> str:
+    return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:8]))}{', …' * (len(lines) > 8)}"
 
 
-def _find_header(text: str, spellings: Spellings, required: tuple[str, ...]) -> tuple[str, int, list[str]]:
-    """The delimiter, line and cells of the first row that names every required column."""
-    nearest, hint = len(required), ""
-    for delimiter in _DELIMITERS:
-        for line, row in islice(_rows(text, delimiter), _MOST_TITLE_ROWS):
-            named = {field_of(cell, spellings) for cell in row}
-            missing = [field for field in required if field not in named]
-            if not missing:
+def _find_header(lines: list[str]) -> tuple[str, int, list[str]]:
+    """The delimiter, line and cells of the first row that names every required column.
+
+    Failing that, of the first such comment, which is how NumPy writes a header.
+    """
+    nearest, hint = len(_REQUIRED), ""
+    uncommented = [line.lstrip("#") for line in lines[:_MOST_TITLE_ROWS]]
+    for candidates, delimiter in product((lines, uncommented), _DELIMITERS):
+        for line, row in islice(_rows(candidates, delimiter), _MOST_TITLE_ROWS):
+            named = {field_of(cell, _SPELLINGS) for cell in _name_s1(row)}
+            missing = [field for field in _REQUIRED if field not in named]
+            if not missing and (delimiter != " " or None not in named):  # a sentence may hold all four words
                 return delimiter, line, row
-            if len(missing) < nearest:
+            if 0 < len(missing) < nearest:
                 nearest, hint = len(missing), f" Line {line} comes nearest, and lacks {', '.join(missing)}."
-    raise InputError(f"No header row names the columns {', '.join(required)}.{hint}")
+    raise InputError(f"No header row names the columns {', '.join(_REQUIRED)}.{hint}")
 
 
-def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _name_s1(header: list[str]) -> list[str]:
+    """s1 is the state beside s2, and otherwise the next state."""
+    meaning = "state" if "s2" in map(str.lower, header) else "next_state"
+    return [meaning if label.lower() == "s1" else label for label in header]
+
+
+def _rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """The rows that are neither blank nor a comment, each with its line."""
-    reader = csv.reader(io.StringIO(unicodedata.normalize("NFC", text)), delimiter=delimiter, skipinitialspace=True)
+    # A comment goes before it is parsed, since a quotation mark in it would swallow the rows below.
+    reader = csv.reader(
+        ("" if _is_comment(line) else line for line in lines), delimiter=delimiter, skipinitialspace=True
+    )
     try:
         for cells in reader:
-            row = [cell.strip() for cell in cells]
-            if any(row[1:]) or (row and row[0] and not row[0].startswith("#")):
+            row = [cell.strip().strip("\0\x1a\u200b") for cell in cells]
+            if any(row) and not _is_comment(row[0]):
                 yield reader.line_num, row
     except csv.Error as error:
         raise InputError(f"line {reader.line_num}: This is not CSV: {error}.") from None
 
 
-def _number(cell: str, mark: str | None) -> float:
-    """A decimal, a percentage or a fraction."""
-    if not cell:
-        raise ValueError("is empty; write 0 if that is meant")
-    if cell.endswith("%"):
-        return _decimal(cell[:-1], mark) / 100
-    above, slash, below = cell.partition("/")
-    if slash and _decimal(below, mark) == 0:
-        raise ValueError("divides by zero")
-    return _decimal(above, mark) / _decimal(below, mark) if slash else _decimal(cell, mark)
-
-
-def _ungrouped(text: str) -> str:
-    """A number without the thousands separators that can be nothing else, as in 1,250.5 or 1 250."""
-    text = text.strip().replace("−", "-")
-    if _SPACED.fullmatch(text):
-        return "".join(text.split())
-    grouped = _GROUPED.fullmatch(text)
-    return text.replace(grouped[1], "") if grouped and not _THOUSANDS.fullmatch(text) else text
-
-
-def _decimal(text: str, mark: str | None) -> float:
-    text = _ungrouped(text)
-    if not _DECIMAL.fullmatch(text.replace(",", ".")):
-        raise ValueError("is not a number")
-    if any(other in text for other in ".," if other != mark):
-        raise ValueError("is ambiguous; use one decimal mark throughout, as in 0.5, and no thousands separator")
-    return float(text.replace(",", "."))
+def _is_comment(text: str) -> bool:
+    return text.lstrip(" ").startswith("#") and not SPREADSHEET_ERROR.match(text)

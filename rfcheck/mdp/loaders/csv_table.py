@@ -1,130 +1,134 @@
 """Reads a CSV file with one transition a row."""
 
 import re
-from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
-from rfcheck.arrays import Ints
+from rfcheck.arrays import Floats, Ints
 from rfcheck.errors import InputError, whole_number
 from rfcheck.mdp import validation
 from rfcheck.mdp.limits import check_size
-from rfcheck.mdp.loaders.csv_cells import Columns, find_columns, flag
+from rfcheck.mdp.loaders.csv_cells import SPREADSHEET_ERROR, Columns, find_columns, name_lines
+from rfcheck.mdp.loaders.numerals import Marks, find_marks, read_numeral
 from rfcheck.mdp.loaders.table import Table, assemble
 from rfcheck.mdp.parts import Origin, Parts
 
-_SPELLINGS = {
-    "state": ("s", "from", "fromstate", "statefrom", "source", "currentstate", "idstatefrom"),
-    "action": ("a", "idaction"),
-    "next_state": ("next", "to", "tostate", "stateto", "sprime", "snext", "nexts", "successor", "idstateto"),
-    "probability": ("p", "prob", "proba"),
-    "reward": ("r", "rewards"),
-    "stage": ("h", "t", "step", "time", "timestep"),
-    "terminated": ("terminal", "done"),
-}
-_REQUIRED = ("state", "action", "next_state", "probability")
-_WHOLE = re.compile(r"([+-]?\d{1,18})(?:[.,]0{1,2})?")  # spreadsheets and pandas write 3 as 3.0
+# Spreadsheets, pandas and NumPy write 3 as 3.0 or 3.000e+00.
+_WHOLE = re.compile(r"[+-]?\d{1,18}(\.0+|,00?)?|[+-]?\d([.,]\d+)?e\+(0?\d|1[0-7])", re.IGNORECASE)
+_FLAGS = dict.fromkeys(("true", "yes", "t", "y"), True) | dict.fromkeys(("", "false", "no", "f", "n"), False)
 
 
-def read_csv(text: str, name: str, horizon: int | None, start: Any) -> Parts:
-    columns = find_columns(text, _SPELLINGS, _REQUIRED)
-    state_names, (sources, targets) = _numbered(columns, "state", "next_state")
-    action_names, (actions,) = _numbered(columns, "action")
-    stages, H, stage_notes = _stages(columns, horizon)
+def read_csv(text: str, origin: Origin, horizon: int | None, start: Any, terminal: Any) -> Parts:
+    columns = find_columns(text)
+    notes = [*origin.notes, *columns.notes]
+    state_names, (sources, targets) = _number_labels(columns, "state", "next_state")
+    action_names, (actions,) = _number_labels(columns, "action")
+    stages, H = _read_stages(columns, horizon, notes)
     S, A = len(state_names), len(action_names)
     check_size(H, S, A)
-    start, start_notes = _start(start, state_names)
-    notes = (*columns.notes, *stage_notes, *start_notes)
-    probabilities, rewards = columns.numbers("probability", "reward")
+    if start is None:
+        start = state_names[sources[stages == 0].min()]
+        notes.append(f"The start is taken to be the first state, {start!r}. The option start= names another.")
+    numeric = {cell for field in ("probability", "reward") for cell in columns.cells.get(field, ())}
+    marks = find_marks(numeric, None if columns.delimiter == ";" else ".")
+    if marks.thousands:
+        notes.append(f"{marks.thousands!r} is read as a thousands separator, since {marks.decimal!r} marks decimals.")
+    rows = (stages * S + sources) * A + actions
+    probabilities, decimals = _read_probabilities(columns, marks, rows, notes)
+    rewards = _read_rewards(columns, marks, notes) if "reward" in columns.cells else None
     table = Table(
-        shape=(int(stages.max()) + 1, S, A),
-        rows=(stages * S + sources) * A + actions,
-        states=targets,
-        probabilities=np.array(probabilities),
-        rewards=None if rewards is None else np.array(rewards),
-        terminal=np.array(columns.read("terminated", flag)) if "terminated" in columns.cells else None,
-        origin=Origin(name, notes, state_names=_if_telling(state_names), action_names=_if_telling(action_names)),
-        locate=lambda entries: _lines([columns.lines[entry] for entry in entries]),
+        (int(stages.max()) + 1, S, A),
+        rows,
+        targets,
+        probabilities,
+        Origin(origin.name, tuple(notes), state_names=_if_telling(state_names), action_names=_if_telling(action_names)),
+        rewards=rewards,
+        ends=np.array(columns.read("terminated", _flag)) if "terminated" in columns.cells else False,
+        decimals=decimals,
+        locate=lambda entries: f"{name_lines([columns.lines[entry] for entry in entries])}: " if len(entries) else "",
     )
-    return assemble(_with_final_states(table, sources), H, start)
+    # The options speak of states as the file does, so a number in them is a label.
+    terminal = [_as_label(state) for state in validation.as_list(terminal)]
+    return assemble(table, H, _as_label(start) if np.ndim(start) == 0 else start, terminal)
 
 
-def _numbered(columns: Columns, *fields: str) -> tuple[tuple[str, ...], list[Ints]]:
+def _as_label(state: Any) -> str:
+    return str(int(state)) if isinstance(state, float) and state.is_integer() else str(state)
+
+
+def _number_labels(columns: Columns, *fields: str) -> tuple[tuple[str, ...], list[Ints]]:
     """The labels in these columns, and each cell's index. Numbers go in rising order, names as they first appear."""
     cells = [columns.read(field, _label) for field in fields]
-    labels = list(dict.fromkeys(label for column in cells for label in column))
-    if all(map(_WHOLE.fullmatch, labels)):
-        numbers = {label: _whole(label) for label in labels}
-        rank = {number: index for index, number in enumerate(sorted(set(numbers.values())))}
-        labels, indices = list(map(str, rank)), {label: rank[number] for label, number in numbers.items()}
-    else:
-        indices = {label: index for index, label in enumerate(labels)}
-    return tuple(labels), [np.array([indices[label] for label in column]) for column in cells]
+    names = {label: label for column in cells for label in column}
+    if is_numeric := all(_whole_or_none(label) is not None for label in names):
+        names = {label: str(_whole(label)) for label in names}
+    labels = tuple(sorted(set(names.values()), key=int) if is_numeric else names)
+    rank = {name: index for index, name in enumerate(labels)}
+    return labels, [np.array([rank[names[label]] for label in column]) for column in cells]
 
 
 def _label(cell: str) -> str:
-    if not cell:
-        raise ValueError("is empty; every row needs a state, an action, a next state and a probability")
+    if not cell or SPREADSHEET_ERROR.fullmatch(cell):
+        raise ValueError("is empty or an error; every row needs a state, an action, a next state and a probability")
     return cell
 
 
+def _whole_or_none(cell: str) -> int | None:
+    number = Decimal(cell.replace(",", ".")) if _WHOLE.fullmatch(cell) else None
+    return int(number) if number is not None and number == int(number) else None
+
+
 def _whole(cell: str) -> int:
-    if not (match := _WHOLE.fullmatch(cell)):
+    if (number := _whole_or_none(cell)) is None:
         raise ValueError("is not a whole number")
-    return int(match[1])
+    return number
+
+
+def _flag(cell: str) -> bool:
+    if (flag := _FLAGS.get(cell.lower(), _whole_or_none(cell))) not in (0, 1):
+        raise ValueError("must be true or false, or 1 or 0")
+    return bool(flag)
 
 
 def _if_telling(labels: tuple[str, ...]) -> tuple[str, ...] | None:
     return None if all(label == str(index) for index, label in enumerate(labels)) else labels
 
 
-def _stages(columns: Columns, horizon: int | None) -> tuple[Ints, int, tuple[str, ...]]:
-    """Each row's stage from 0, the horizon, and a note if the file counts from 1."""
+def _read_stages(columns: Columns, horizon: int | None, notes: list[str]) -> tuple[Ints, int]:
+    """Each row's stage from 0, and the horizon."""
     if "stage" not in columns.cells:
         if horizon is None:
             raise InputError("With no stage column the model needs a horizon: give --horizon, or horizon= in Python.")
-        return np.zeros(len(columns.lines), np.int64), whole_number("horizon", horizon), ()
+        return np.zeros(len(columns.lines), np.int64), whole_number("horizon", horizon)
     stages = np.array(columns.read("stage", _whole))
     listed = np.unique(stages)
     if listed[0] not in (0, 1) or listed[-1] - listed[0] + 1 != len(listed):
         raise InputError(f"Stages must count from 0 or 1 with no gap, not {np.array2string(listed, threshold=20)}.")
-    notes = ("The file counts stages from 1; here they count from 0.",) if listed[0] else ()
-    return stages - listed[0], len(listed), notes
+    if listed[0]:
+        notes.append("The file counts stages from 1; here they count from 0.")
+    return stages - listed[0], len(listed)
 
 
-def _start(start: Any, names: tuple[str, ...]) -> tuple[Any, tuple[str, ...]]:
-    if start is None:
-        return 0, (f"The start is taken to be the first state, {names[0]!r}. The option start= names another.",)
-    return validation.named_start(str(start) if np.ndim(start) == 0 else start, names), ()
+def _read_probabilities(columns: Columns, marks: Marks, rows: Ints, notes: list[str]) -> tuple[Floats, Ints]:
+    numerals = columns.read("probability", lambda cell: read_numeral(cell, marks))
+    values, decimals = map(np.array, zip(*numerals, strict=True))
+    totals = np.bincount(np.unique(rows, return_inverse=True)[1], values)
+    if abs(np.median(totals) - 100) < 10:
+        notes.append("The probabilities are read as percentages, since rows sum to 100.")
+        return values / 100, decimals + 2
+    return values, decimals
 
 
-def _with_final_states(table: Table, sources: Ints) -> Table:
-    """Makes absorbing each state that has no rows of its own. Only a transition that terminates may lead to one."""
-    stages, S, A = table.shape
-    final = np.bincount(sources, minlength=S) == 0
-    continues = True if table.terminal is None else ~table.terminal
-    if len(bad := np.flatnonzero(final[table.states] & continues)[:1]):
-        raise InputError(
-            f"{table.locate(bad)}The next state {table.state_name(table.states[bad[0]])} has no rows of its own. "
-            "Add them, or mark the transitions into it as true in a column named 'terminated'."
-        )
-    if table.terminal is None or not final.any():
-        return table
-    rows = np.flatnonzero(np.broadcast_to(final[:, None], (stages, S, A)))
-    note = f"States that only end the episode were made absorbing, with an original reward of 0: {final.sum()} of them."
-    return replace(
-        table,
-        rows=np.append(table.rows, rows),
-        states=np.append(table.states, rows // A % S),
-        probabilities=np.append(table.probabilities, np.ones(len(rows))),
-        rewards=None if table.rewards is None else np.append(table.rewards, np.zeros(len(rows))),
-        terminal=np.append(table.terminal, np.zeros(len(rows), bool)),
-        origin=replace(table.origin, notes=(*table.origin.notes, note)),
-    )
-
-
-def _lines(lines: list[int]) -> str:
-    if not lines:
-        return ""
-    return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:8]))}{', …' * (len(lines) > 8)}: "
+def _read_rewards(columns: Columns, marks: Marks, notes: list[str]) -> Floats:
+    """A blank is 0, unless the file writes out its zeros: then it is a number that was lost."""
+    rewards = np.array(columns.read("reward", lambda cell: read_numeral(cell, marks).value if cell else np.nan))
+    if (blank := np.isnan(rewards)).any():
+        lines = np.array(columns.lines)[blank].tolist()
+        if (rewards == 0).any():
+            raise InputError(
+                f"line {lines[0]}: The reward '' is empty, where other rows say 0. Write 0 if that is meant."
+            )
+        notes.append(f"A blank reward is read as 0: {name_lines(lines)}.")
+    return np.where(blank, 0.0, rewards)

@@ -1,31 +1,33 @@
 """Reads and writes model files, by their extension. Nothing in a file is ever run or unpickled."""
 
 import gc
+import io
 import json
 import os
-import secrets
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from math import prod
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
 from rfcheck.errors import InputError
+from rfcheck.files import write_atomically
 from rfcheck.mdp import limits, validation
 from rfcheck.mdp.loaders import saved
 from rfcheck.mdp.loaders.csv_table import read_csv
+from rfcheck.mdp.loaders.matlab import read_variables
 from rfcheck.mdp.loaders.plain import read_plain
-from rfcheck.mdp.parts import Parts
+from rfcheck.mdp.parts import Origin, Parts
 
-SUFFIXES = (".npz", ".json", ".csv", ".tsv")
+_TABLES = (".csv", ".tsv", ".txt")
+SUFFIXES = (".npz", ".json", ".mat", *_TABLES)
 
 
 @contextmanager
-def blaming(path: str | os.PathLike[str]) -> Iterator[Path]:
+def blame(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Puts the file's name before any error about it."""
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"The path must be a text or a Path, not {type(path).__name__}.")
@@ -38,7 +40,7 @@ def blaming(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def _pause_collector() -> Iterator[None]:
     """Parsing makes very many small lists and no cycle. Scanning them for cycles would take half of the time."""
     was_enabled = gc.isenabled()
     gc.disable()
@@ -49,61 +51,65 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-@_collector_paused()
-def read_file(path: Path, horizon: int | None, layout: str | None, start: Any) -> Parts:
-    """The model in a file. A file that has a horizon of its own may keep it."""
-    suffix = path.suffix.lower()
+@_pause_collector()
+def read_file(path: Path, **given: Any) -> Parts:
+    """The model in a file, given the options horizon, layout, start and terminal. A file may keep its own horizon."""
+    suffix, origin = path.suffix.lower(), Origin(str(path))
+    options = {name: value for name, value in given.items() if value is not None}
     if suffix not in SUFFIXES:
-        raise InputError(f"A model file must end in one of {', '.join(SUFFIXES)}.")
-    if suffix in (".csv", ".tsv"):
-        _refuse_layout(layout)
-        return read_csv(_text(path), str(path), horizon, start)
-    entries = _npz_arrays(path) if suffix == ".npz" else _json_object(_text(path))
+        raise InputError(f"A model file must end in one of {', '.join(SUFFIXES)}. Save a spreadsheet as CSV.")
+    if suffix == ".mat":
+        limits.check_archive(path.stat().st_size)
+        return read_plain(read_variables(path, options), origin, options)
+    if suffix == ".npz":
+        entries = _npz_arrays(path)
+    else:
+        text, origin = _read_text(path, origin)
+        if suffix in _TABLES:
+            _refuse(options, "layout")
+            return read_csv(text, origin, given["horizon"], given["start"], given["terminal"])
+        entries = _json_object(text)
     if saved.NPZ_HEADER in entries:
         parts = saved.from_npz_arrays(_json_object(str(entries.pop(saved.NPZ_HEADER))), entries)
     elif entries.keys() & {"format", "format_version", "successors"}:
         parts = saved.from_json_data(entries)
     else:
-        return read_plain(entries, str(path), horizon, layout, start)
-    _refuse_layout(layout)
-    return parts if start is None else parts._replace(start=validation.named_start(start, parts.origin.state_names))
+        return read_plain(entries, origin, options)
+    _refuse(options, "layout", "terminal")
+    start = validation.state_index("start state", options.get("start", parts.start), parts.origin.state_names)
+    return parts._replace(start=start)
 
 
 def write_file(path: Path, parts: Parts) -> None:
     """Writes the whole file, or leaves what was there."""
-    suffix = path.suffix.lower()
-    if suffix not in (".npz", ".json"):
+    content = io.BytesIO()
+    path.parent.stat()  # a missing folder is more likely mistyped than wanted
+    if path.suffix.lower() == ".npz":
+        np.savez_compressed(content, **saved.to_npz_arrays(parts))
+    elif path.suffix.lower() == ".json":
+        lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in saved.to_json_data(parts).items())
+        limits.check_text(content.write(("{\n" + ",\n".join(lines) + "\n}\n").encode()))
+    else:
         raise InputError("A model is saved as .npz or .json.")
-    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
-    try:
-        with draft.open("xb") as file:
-            if suffix == ".npz":
-                np.savez_compressed(file, **saved.to_npz_arrays(parts))
-            else:
-                file.write(_json_bytes(parts))
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_atomically(path, content.getvalue())
 
 
-def _refuse_layout(layout: str | None) -> None:
-    if layout is not None:
-        raise InputError("layout applies only to a file of plain arrays.")
+def _refuse(options: dict[str, Any], *names: str) -> None:
+    for name in options.keys() & names:
+        raise InputError(f"{name} does not apply to this kind of file.")
 
 
-def _json_bytes(parts: Parts) -> bytes:
-    lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in saved.to_json_data(parts).items())
-    data = ("{\n" + ",\n".join(lines) + "\n}\n").encode()
-    limits.check_text(len(data))
-    return data
+def _read_text(path: Path, origin: Origin) -> tuple[str, Origin]:
+    from charset_normalizer import from_bytes
 
-
-def _text(path: Path) -> str:
     limits.check_text(path.stat().st_size)
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"The file is not UTF-8 text (at byte {error.start}). Save it as UTF-8.") from None
+    # On a short table the library may rank another reading above valid UTF-8, or find UTF-8 too messy to list.
+    readings = from_bytes(path.read_bytes(), threshold=1.0)
+    if (text := min(readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset, default=None)) is None:
+        raise InputError("The file is not text in any usual encoding. Save it as UTF-8.")
+    if not any(encoding.startswith(("ascii", "utf")) for encoding in text.could_be_from_charset):
+        origin = origin.note(f"The text is read as {text.encoding}. If a name looks wrong, save the file as UTF-8.")
+    return str(text), origin
 
 
 def _json_object(text: str) -> dict[str, Any]:
@@ -111,6 +117,9 @@ def _json_object(text: str) -> dict[str, Any]:
         data = json.loads(text, object_pairs_hook=_without_repeats)
     except InputError:
         raise
+    except json.JSONDecodeError as error:
+        near = text[max(error.pos - 20, 0) : error.pos + 20].strip()
+        raise InputError(f"This is not valid JSON, at {near!r}: {error}.") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"This is not valid JSON: {error}.") from None
     if not isinstance(data, dict):
@@ -129,27 +138,11 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _npz_arrays(path: Path) -> dict[str, Any]:
     try:
-        with zipfile.ZipFile(path) as archive:
-            limits.check_archive(sum(member.file_size for member in archive.infolist()))
-            return {member.filename.removesuffix(".npy"): _array(archive, member) for member in archive.infolist()}
+        with zipfile.ZipFile(path) as members, np.load(path, allow_pickle=False) as archive:
+            limits.check_archive(sum(member.file_size for member in members.infolist()))
+            return dict(archive)
     except InputError:
         raise
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError) as error:
-        raise InputError(f"This is not a readable .npz archive: {error}.") from None
-
-
-def _array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Any:
-    with archive.open(member) as file:
-        shape, dtype = _array_header(file)
-        if dtype.hasobject:
-            raise InputError(f"{member.filename} holds pickled objects, which are never loaded. Save plain arrays.")
-        if prod(shape) * max(dtype.itemsize, 1) > member.file_size:  # NumPy would allocate whatever the header says
-            raise InputError(f"{member.filename} is cut short: it claims the shape {shape}.")
-        file.seek(0)
-        return np.lib.format.read_array(file, allow_pickle=False)
-
-
-def _array_header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype]:
-    oldest = np.lib.format.read_magic(file) == (1, 0)
-    shape, _, dtype = (np.lib.format.read_array_header_1_0 if oldest else np.lib.format.read_array_header_2_0)(file)
-    return shape, dtype
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, MemoryError) as error:
+        reason = "it holds pickled objects, which are never loaded" if "allow_pickle" in str(error) else error
+        raise InputError(f"This is not a readable .npz archive: {reason}.") from None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing
+from inspect import getattr_static
 from typing import Any
 
 import numpy as np
@@ -51,31 +52,53 @@ def _make(id: str, options: Mapping[str, Any]) -> Any:
 
 
 def _read(env: Any, name: str, H: int, start: ArrayLike | None) -> Parts:
-    core = getattr(env, "unwrapped", env)
-    _check_table_is_the_truth(env, core, name)
-    S, A = _count(core, "observation_space", name), _count(core, "action_space", name)
+    holder = _find_table(env, name)
+    S, A = _count(holder, "observation_space", name), _count(holder, "action_space", name)
     check_size(H, S, A)
-    start = getattr(core, "initial_state_distrib", None) if start is None else start
-    if start is None:
-        raise InputError(f"{name} has no `initial_state_distrib`. Pass start=, a state or a distribution.")
-    rows, weights, states, rewards, ends = np.array(list(_entries(core.P, S, A, name)), float).reshape(-1, 5).T
+    rows, weights, states, rewards, ends = np.array(list(_entries(holder.P, S, A, name)), float).reshape(-1, 5).T
     origin = Origin(name, _time_limit_notes(env, H))
-    table = Table((1, S, A), rows.astype(np.int64), states.astype(np.int64), weights, rewards, ends != 0, origin)
-    return assemble(table, H, start)
+    table = Table((1, S, A), rows.astype(np.int64), states.astype(np.int64), weights, origin, rewards, ends=ends != 0)
+    return assemble(table, H, _find_start(env, name) if start is None else start)
 
 
-def _check_table_is_the_truth(env: Any, core: Any, name: str) -> None:
-    if not hasattr(core, "P"):
-        raise InputError(f"{name} has no transition table `P`, as FrozenLake, CliffWalking and Taxi have.")
-    if getattr(core, "fickle_passenger", False):
-        raise InputError(f"{name}: with fickle_passenger the table is not what `step` does, so it cannot be read.")
-    while env is not core:
-        if type(env).__name__ not in _TRANSPARENT_WRAPPERS:
-            raise InputError(
-                f"{name}: under the wrapper {type(env).__name__} the table may not be what `step` does. "
-                "Pass env.unwrapped to read the table alone."
-            )
+def _layers(env: Any) -> Iterator[Any]:
+    """The wrappers from the outside in, then the environment."""
+    while env is not getattr(env, "unwrapped", env):
+        yield env
         env = env.env
+    yield env
+
+
+def _has_own(layer: Any, attribute: str) -> bool:
+    """The wrappers of old versions forward what they lack, so `hasattr` would not tell."""
+    return getattr_static(layer, attribute, None) is not None
+
+
+def _find_table(env: Any, name: str) -> Any:
+    """The outermost layer with a table, if that table is what `step` does."""
+    layers = list(_layers(env))
+    if not any(_has_own(layer, "P") for layer in layers):
+        raise InputError(f"{name} has no transition table `P`, as FrozenLake, CliffWalking and Taxi have.")
+    holder = next(x for x in layers if _has_own(x, "P") or type(x).__name__ not in _TRANSPARENT_WRAPPERS)
+    if not _has_own(holder, "P"):
+        raise InputError(
+            f"{name}: under the wrapper {type(holder).__name__} the table may not be what `step` does. "
+            "Pass env.unwrapped to read the table alone."
+        )
+    if getattr(layers[-1], "fickle_passenger", False):
+        raise InputError(f"{name}: with fickle_passenger the table is not what `step` does, so it cannot be read.")
+    return holder
+
+
+def _find_start(env: Any, name: str) -> Any:
+    for layer in _layers(env):
+        for attribute in ("initial_state_distrib", "isd"):
+            if _has_own(layer, attribute):
+                return getattr(layer, attribute)
+        changes_states = _has_own(layer, "observation") or "reset" in vars(type(layer))
+        if changes_states and type(layer).__name__ not in _TRANSPARENT_WRAPPERS:  # the start inside is not its own
+            break
+    raise InputError(f"{name} has no `initial_state_distrib` or `isd`. Pass start=, a state or a distribution.")
 
 
 def _count(core: Any, attribute: str, name: str) -> int:
@@ -87,6 +110,8 @@ def _count(core: Any, attribute: str, name: str) -> int:
 
 def _entries(P: Any, S: int, A: int, name: str) -> Iterator[tuple[int, float, int, float, bool]]:
     for s in range(S):
+        if isinstance(P, Mapping) and not len(P.get(s, ())):  # as where episodes end
+            continue
         for a in range(A):
             try:
                 for probability, state, reward, terminated in P[s][a]:

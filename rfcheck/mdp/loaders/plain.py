@@ -1,46 +1,85 @@
-"""Reads a .json or .npz file that holds the user's own arrays under plain names."""
+"""Reads a .json, .npz or .mat file that holds the user's own arrays under plain names."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from rfcheck.errors import InputError
 from rfcheck.mdp import validation
-from rfcheck.mdp.loaders.arrays import read_arrays
+from rfcheck.mdp.loaders.arrays import is_list_of_matrices, read_arrays
 from rfcheck.mdp.loaders.fields import match_fields
+from rfcheck.mdp.loaders.numerals import read_numeral
 from rfcheck.mdp.parts import Origin, Parts
 
-_SPELLINGS = {
-    "transitions": ("p", "transition", "kernel"),
-    "rewards": ("r", "reward"),
+SPELLINGS = {
+    "transitions": ("p", "transition", "kernel", "transitionmatrix", "transitionprobabilities"),
+    "rewards": ("r", "reward", "rewardmatrix"),
     "horizon": ("h",),
     "layout": (),
     "start": ("s0", "startstate", "initialstate", "startdistribution", "initialstatedistribution", "initial", "mu0"),
-    "state_names": (),
-    "action_names": (),
+    "terminal": ("terminals", "terminalstate", "terminalstates"),
+    "state_names": ("states",),
+    "action_names": ("actions",),
+    "s_indices": (),
+    "a_indices": (),
 }
 
 
-def read_plain(entries: Mapping[str, Any], name: str, horizon: int | None, layout: str | None, start: Any) -> Parts:
-    labels, notes = match_fields(entries, _SPELLINGS)
-    given = {field: _unwrapped(entries[label]) for field, label in labels.items()}
+def read_plain(entries: Mapping[str, Any], origin: Origin, options: Mapping[str, Any]) -> Parts:
+    """`options` are the caller's horizon, layout, start and terminal, which take the place of the file's."""
+    labels, notes = match_fields(entries, SPELLINGS)
+    given = {field: _unwrap(entries[label]) for field, label in labels.items() if entries[label] is not None}
     if "transitions" not in given:
         found = ", ".join(map(repr, list(entries)[:10])) or "nothing"
         raise InputError(f"There is no entry named 'transitions' or 'P'. The file holds {found}.")
-    P = validation.numbers("transitions", given["transitions"])
-    if not isinstance(given.get("layout", ""), str):
-        raise InputError(f"layout must be a text such as 'sas', not {given['layout']!r}.")
-    if layout is not None and given.get("layout", layout) != layout:
-        raise InputError(f"The file names the layout {given['layout']!r}, not {layout!r}.")
-    layout = layout or given.get("layout") or ("hsas" if P.ndim == 4 else None)  # the only one with four axes
-    states, actions = (validation.texts(field, given.get(field)) for field in ("state_names", "action_names"))
-    origin = Origin(name, notes, state_names=states, action_names=actions)
-    start = validation.named_start(given.get("start", 0) if start is None else start, states)
-    H = given.get("horizon") if horizon is None else horizon
-    return read_arrays(P, given.get("rewards"), H, layout, start, origin)
+    if not isinstance(layout := given.get("layout", options.get("layout", "")), str):
+        raise InputError(f"layout must be a text such as 'sas', not {layout!r}.")
+    if options.get("layout", layout) != layout:
+        raise InputError(f"The file names the layout {layout!r}, not {options['layout']!r}.")
+    given |= options
+    P, R = (_read_numbers(field, given.get(field)) for field in ("transitions", "rewards"))
+    # Only one layout has four axes, and only MATLAB holds a cell array of matrices.
+    layout = layout or ("ssa" if is_list_of_matrices(P) else "hsas" if np.ndim(P) == 4 else None)
+    states, actions = (_read_names(field, given.get(field)) for field in ("state_names", "action_names"))
+    origin = replace(origin, notes=origin.notes + notes, state_names=states, action_names=actions)
+    start = given.get("start", 0)
+    start = _read_numbers("start", start) if isinstance(start, list) else start
+    indices = given.get("s_indices"), given.get("a_indices")
+    return read_arrays(P, R, given.get("horizon"), layout, start, origin, indices, given.get("terminal"))
 
 
-def _unwrapped(value: Any) -> Any:
+def _unwrap(value: Any) -> Any:
     """NumPy saves a number or a text as an array."""
     return value.tolist() if isinstance(value, np.ndarray) and (value.ndim == 0 or value.dtype.kind == "U") else value
+
+
+def _read_names(field: str, values: Any) -> tuple[str, ...] | None:
+    names = validation.as_list(values)
+    if not names or (len(names) == 1 and isinstance(names[0], Real)):  # a count, which the shapes give too
+        return None
+    labels = tuple(f"{name:.15g}" if isinstance(name, Real) else str(name) for name in names)
+    if len(set(labels)) < len(labels):
+        raise InputError(f"{field} holds a name twice.")
+    return labels
+
+
+def _read_numbers(name: str, values: Any) -> Any:
+    """Nested lists as an array. JSON has no fractions, percentages or infinity, so these may come as texts."""
+    if not isinstance(values, list):
+        return values
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        return validation.numbers(name, values)  # which says what is wrong
+    if array.dtype.kind != "U":
+        return validation.numbers(name, array)
+    numbers = {}
+    for text in np.unique(array).tolist():
+        try:
+            numbers[text] = read_numeral(text).value
+        except ValueError as error:
+            raise InputError(f"In {name}, {text!r} {error}.") from None
+    return np.vectorize(numbers.get, [float])(array)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from math import prod
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,8 +13,11 @@ from rfcheck.arrays import Floats, Ints
 from rfcheck.errors import InputError
 from rfcheck.mdp import validation
 from rfcheck.mdp.limits import check_size
+from rfcheck.mdp.loaders.rounding import is_rounded
 from rfcheck.mdp.parts import Origin, Parts
-from rfcheck.mdp.successors import Successors, from_entries
+from rfcheck.mdp.successors import from_entries
+
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -23,114 +28,188 @@ class Table:
     rows: Ints
     states: Ints
     probabilities: Floats
+    origin: Origin
     rewards: Floats | None = None  # of each entry
-    terminal: NDArray[np.bool_] | None = None  # whether the entry ends the episode
-    origin: Origin = Origin()  # noqa: RUF009 (it is frozen)
+    pair_rewards: Floats | None = None  # in their place: (1 or stages, S, A)
+    ends: Mask | bool = False  # whether the entry ends the episode
+    forbidden: Mask | bool = False  # (stages, S, A), beside the pairs whose reward is −∞
+    decimals: Ints | int = 0  # how many each probability was written with, where that is known
     locate: Callable[[Ints], str] = lambda entries: ""  # a prefix that says where in a file some entries stand
 
-    def state_name(self, state: int) -> str:
-        return repr(self.origin.state_names[state]) if self.origin.state_names else str(state)
+    def sum_rows(self, weights: ArrayLike) -> Floats:
+        return np.bincount(self.rows, weights, prod(self.shape)).astype(np.float64).reshape(self.shape)
 
-    def describe(self, row: int, stages: int | None = None) -> str:
-        h, s, a = map(int, np.unravel_index(row, (stages or self.shape[0], *self.shape[1:])))
-        stage = f"stage {h}, " if (stages or self.shape[0]) > 1 else ""
-        action = repr(self.origin.action_names[a]) if self.origin.action_names else a
-        return f"{stage}state {self.state_name(s)}, action {action}"
+    def per_entry(self, values: NDArray) -> NDArray:
+        """What an array over (stages, S, A) holds for each entry's row."""
+        return np.broadcast_to(values, self.shape).ravel()[self.rows]
 
-    def row_sums(self, weights: Floats) -> Floats:
-        return np.bincount(self.rows, weights, minlength=int(np.prod(self.shape))).astype(np.float64)
+    def blame(self, rows: Mask, what: str, fault: Callable[[int], str]) -> None:
+        """Raise an error about the first of these rows, if there is any."""
+        for row in np.flatnonzero(rows)[:1]:
+            where = self.locate(np.flatnonzero(self.rows == row))
+            raise InputError(f"{where}The {what} of {self.origin.describe(row, self.shape)} {fault(row)}")
+
+    def note(self, text: str) -> Self:
+        return replace(self, origin=self.origin.note(text))
 
 
-def assemble(table: Table, H: int, start: ArrayLike, pair_rewards: Floats | None = None) -> Parts:
-    """The model of a table. `pair_rewards`, of shape (1 or H, S, A), stands in for rewards on the entries."""
-    check_size(H, *table.shape[1:], len(table.rows))
-    if pair_rewards is not None:  # first, since the row of a forbidden action need not be a distribution
-        _check_rewards(table, pair_rewards)
-    _check_probabilities(table)
-    law = validation.start(start, table.shape[1])
-    rewards = pair_rewards if table.rewards is None else _mean_rewards(table, table.rewards)
-    if (leaking := _leaking_entries(table, rewards)).any():
-        table, law = _with_sink(table, leaking), np.append(law, 0.0)
+def assemble(table: Table, H: int, start: ArrayLike, terminal: object = None) -> Parts:
+    """The model of a table. The episode ends after a step from any of the states in `terminal`."""
+    _, S, A = table.shape
+    check_size(H, S, A, len(table.rows))
+    table, law = _read_start(table, start)
+    last = validation.state_set("terminal", terminal, S, table.origin.state_names)[:, None]
+    filled = table.sum_rows(table.probabilities != 0) > 0
+    forbidden = _find_forbidden(table, filled)
+    actionless = (forbidden | ~filled).all(axis=2, keepdims=True)
+    _check_never_entered(table, actionless & ~last, forbidden | last, law)
+    # The row of a terminal state is read only to weigh rewards on its transitions.
+    table = _renormalise(table, ~(forbidden | actionless | (last & (~filled | (table.rewards is None)))))
+    copied = np.where(forbidden, np.argmax(~forbidden, axis=2)[..., None], np.arange(A))
+    rewards = _mean_rewards(table, copied, (actionless & ~last) | forbidden.all(axis=2, keepdims=True))
+    if (unused := actionless & ~last).any():
+        count = unused.any(axis=0).sum()
+        table = table.note(f"States with no rows, where no episode goes on, absorb and pay 0: {count} of them.")
+    if (replaced := forbidden & ~actionless).any():
+        example = table.origin.describe(int(np.argmax(replaced)), table.shape)
+        table = table.note(f"Forbidden actions copy their state's first allowed one: {replaced.sum()}, as {example}.")
+    table = _copy_rows(_add_loops(table, np.broadcast_to(actionless | last, table.shape)), copied)
+    if (leaking := _find_leaks(table, rewards)).any():
+        table, law = _add_sink(table, leaking), np.append(law, 0.0)
         rewards = None if rewards is None else np.pad(rewards, ((0, 0), (0, 1), (0, 0)))
-    origin = table.origin
-    if rewards is not None:
-        rewards, origin = _in_unit_interval(rewards, origin, H)
+    rewards, origin = (None, table.origin) if rewards is None else _rescale(rewards, table.origin, H)
     return Parts(from_entries(table.rows, table.states, table.probabilities, table.shape), H, rewards, law, origin)
 
 
-def checked_lists(table: Table) -> Successors:
-    """The transitions alone."""
-    _check_probabilities(table)
-    return from_entries(table.rows, table.states, table.probabilities, table.shape)
+def _read_start(table: Table, start: ArrayLike) -> tuple[Table, Floats]:
+    start = validation.state_index("start state", start, table.origin.state_names)
+    law = validation.numbers("start", start)
+    is_off = law.ndim == 1 and (law >= 0).all() and tolerances.ROW_SUM < abs(law.sum() - 1) < 1
+    if is_off and is_rounded(np.zeros(len(law), np.int64), law)[0]:
+        table, start = table.note(f"The start's probabilities sum to {law.sum():.9g}: renormalised."), law / law.sum()
+    return table, validation.start(start, table.shape[1])
 
 
-def _check_probabilities(table: Table) -> None:
-    weights = table.probabilities
-    if len(bad := np.flatnonzero(~(weights >= 0) | np.isinf(weights))[:1]):
-        row, state = table.describe(table.rows[bad[0]]), table.state_name(table.states[bad[0]])
-        raise InputError(
-            f"{table.locate(bad)}The transition row of {row} has probability {weights[bad[0]]:g} "
-            f"for next state {state}."
-        )
-    totals = table.row_sums(weights)
-    if len(bad := np.flatnonzero(np.abs(totals - 1) > tolerances.ROW_SUM)):
-        entries = np.flatnonzero(table.rows == bad[0])
-        fault = f"sums to {totals[bad[0]]:.9g}, not 1" if len(entries) else "is missing: every state needs every action"
-        raise InputError(f"{table.locate(entries)}The transition row of {table.describe(bad[0])} {fault}.")
+def _find_forbidden(table: Table, filled: Mask) -> Mask:
+    found = np.broadcast_to(table.forbidden, table.shape)
+    if table.rewards is not None:
+        counts = (table.probabilities != 0) | ~table.per_entry(filled)
+        return found | (table.sum_rows(counts & (table.rewards == -np.inf)) > 0)
+    return found if table.pair_rewards is None else found | (table.pair_rewards == -np.inf)
 
 
-def _mean_rewards(table: Table, rewards: Floats) -> Floats:
-    possible = np.where(table.probabilities > 0, rewards, 0.0)
-    with np.errstate(over="ignore"):
-        weighted = table.probabilities * possible
-    means = (table.row_sums(weighted) / table.row_sums(table.probabilities)).reshape(table.shape)
-    _check_rewards(table, means)
-    return means
-
-
-def _check_rewards(table: Table, rewards: Floats) -> None:
-    if len(bad := np.flatnonzero(~np.isfinite(rewards))):
-        value, where = rewards.flat[bad[0]], table.locate(np.flatnonzero(table.rows == bad[0]))
-        advice = " Every action must be allowed: make a forbidden one a copy of another." if value == -np.inf else ""
-        raise InputError(f"{where}The reward of {table.describe(bad[0], len(rewards))} is {value:g}.{advice}")
-
-
-def _leaking_entries(table: Table, rewards: Floats | None) -> NDArray[np.bool_]:
-    """The entries that end the episode in a state from which the table goes on to move or to pay."""
-    if table.terminal is None:
-        return np.zeros(0, bool)
-    _, S, A = table.shape
-    sources, possible = table.rows // A % S, table.probabilities > 0
-    live = np.zeros(S, bool)
-    if rewards is not None:
-        live |= rewards.any(axis=(0, 2))
-    live[sources[possible & (sources != table.states)]] = True
-    return table.terminal & possible & live[table.states]
-
-
-def _with_sink(table: Table, leaking: NDArray[np.bool_]) -> Table:
+def _check_never_entered(table: Table, actionless: Mask, unread: Mask, law: Floats) -> None:
+    """Refuse a state with no action, at a stage at which an episode can go on in it."""
     stages, S, A = table.shape
-    sink_rows = (np.arange(stages)[:, None] * (S + 1) * A + S * A + np.arange(A)).ravel()
-    note = f"State {S} was added as a sink: transitions that end the episode lead there, and its original reward is 0."
-    names = table.origin.state_names and (*table.origin.state_names, "(sink)")
+    stage = table.rows // (S * A) + (stages > 1)
+    goes_on = (table.probabilities != 0) & ~(table.ends | table.per_entry(unread)) & (stage < stages)
+    entries = np.flatnonzero(goes_on & actionless[stage % stages, table.states, 0])[:1]
+    if len(states := table.states[entries] if len(entries) else np.flatnonzero(actionless[0, :, 0] & (law > 0))):
+        name, when = table.origin.state(states[0]), f" at stage {stage[entries[0]]}" if stage[entries].any() else ""
+        advice = "Add them, or list the state in terminal= if episodes end there."
+        raise InputError(
+            f"{table.locate(entries)}The {'next' if len(entries) else 'start'} state {name} has no rows of its own"
+            f"{when}, or only forbidden ones. {'A row that begins with # is a comment.' if '#' in name[:2] else advice}"
+        )
+
+
+def _renormalise(table: Table, read: Mask) -> Table:
+    """The table in which the rows that are read are distributions, and the others are empty."""
+    weights = np.where(table.per_entry(read), table.probabilities, 0.0)
+    for entry in np.flatnonzero(~(weights >= 0) | np.isinf(weights))[:1]:
+        raise InputError(
+            f"{table.locate(np.array([entry]))}The transition row of "
+            f"{table.origin.describe(table.rows[entry], table.shape)} has probability {weights[entry]:g} "
+            f"for next state {table.origin.state(table.states[entry])}."
+        )
+    totals = table.sum_rows(weights)
+    advice = "is missing or all 0. If the state lacks that action, give the pair a reward of -inf."
+    if names := table.origin.action_names:  # which shows a misspelt one
+        advice += f" The actions are {', '.join(map(repr, names[:10]))}{', …' * (len(names) > 10)}."
+    table.blame(read & (totals == 0), "transition row", lambda row: advice)
+    if (off := read & (np.abs(totals - 1) > tolerances.ROW_SUM)).any():
+        chosen, faulty = table.per_entry(off), off.copy()
+        rows = np.unique(table.rows[chosen], return_inverse=True)[1]
+        faulty[off] = ~is_rounded(rows, weights[chosen], np.broadcast_to(table.decimals, chosen.shape)[chosen])
+        table.blame(faulty, "transition row", lambda row: f"sums to {totals.flat[row]:.9g}, not 1, beyond rounding.")
+        weights = weights / table.per_entry(np.where(off, totals, 1.0))
+        miss = np.abs(totals[off] - 1).max()
+        table = table.note(f"Rows of rounded probabilities were renormalised: {off.sum()}, off by at most {miss:.2g}.")
+    return replace(table, probabilities=weights)
+
+
+def _mean_rewards(table: Table, copied: Ints, unpaid: Mask) -> Floats | None:
+    means = table.pair_rewards
+    if table.rewards is not None:
+        with np.errstate(over="ignore"):
+            weighted = table.probabilities * np.where(table.probabilities > 0, table.rewards, 0.0)
+        totals = table.sum_rows(table.probabilities)
+        means = table.sum_rows(weighted) / np.where(totals > 0, totals, 1.0)
+    if means is None:
+        return None
+    rewards = np.where(unpaid, 0.0, np.take_along_axis(np.broadcast_to(means, table.shape), copied, 2))
+    is_own = copied == np.arange(table.shape[2])
+    table.blame(~np.isfinite(rewards) & is_own, "reward", lambda row: f"is {rewards.flat[row]:g}.")
+    return rewards
+
+
+def _add_loops(table: Table, looping: Mask) -> Table:
+    """The transitions alone, where each of these rows stays in its state and ends the episode."""
+    _, S, A = table.shape
+    kept, rows = (table.probabilities > 0) & ~table.per_entry(looping), np.flatnonzero(looping)
     return Table(
-        shape=(stages, S + 1, A),
-        rows=np.append(table.rows + table.rows // (S * A) * A, sink_rows),
-        states=np.append(np.where(leaking, S, table.states), np.full(len(sink_rows), S)),
-        probabilities=np.append(table.probabilities, np.ones(len(sink_rows))),
-        origin=replace(table.origin, notes=(*table.origin.notes, note), state_names=names),
+        table.shape,
+        np.append(table.rows[kept], rows),
+        np.append(table.states[kept], rows // A % S),
+        np.append(table.probabilities[kept], np.ones(len(rows))),
+        table.origin,
+        ends=np.append(np.broadcast_to(table.ends, kept.shape)[kept], np.ones(len(rows), bool)),
     )
 
 
-def _in_unit_interval(rewards: Floats, origin: Origin, H: int) -> tuple[Floats, Origin]:
+def _copy_rows(table: Table, copied: Ints) -> Table:
+    """The table in which action a does what action copied[stage, s, a] does."""
+    A = table.shape[2]
+    if (copied == np.arange(A)).all():
+        return table
+    sources, sizes = np.arange(copied.size) // A * A + copied.ravel(), np.bincount(table.rows, minlength=copied.size)
+    rows = np.repeat(np.arange(copied.size), sizes[sources])
+    shifts = np.cumsum(sizes)[sources] - np.cumsum(sizes[sources])
+    taken = np.argsort(table.rows, kind="stable")[np.arange(len(rows)) + shifts[rows]]
+    ends = np.asarray(table.ends)[taken]
+    return replace(table, rows=rows, states=table.states[taken], probabilities=table.probabilities[taken], ends=ends)
+
+
+def _find_leaks(table: Table, rewards: Floats | None) -> Mask:
+    """The entries that end the episode in a state from which the table goes on to move or to pay."""
+    _, S, A = table.shape
+    sources = table.rows // A % S
+    live = np.bincount(sources, sources != table.states, S) > 0
+    return table.ends & (live if rewards is None else live | rewards.any(axis=(0, 2)))[table.states]
+
+
+def _add_sink(table: Table, leaking: Mask) -> Table:
+    stages, S, A = table.shape
+    sink_rows = (np.arange(stages)[:, None] * (S + 1) * A + S * A + np.arange(A)).ravel()
+    note = f"State {S} was added as a sink: transitions that end the episode lead there, and its original reward is 0."
+    return Table(
+        (stages, S + 1, A),
+        np.append(table.rows + table.rows // (S * A) * A, sink_rows),
+        np.append(np.where(leaking, S, table.states), np.full(len(sink_rows), S)),
+        np.append(table.probabilities, np.ones(len(sink_rows))),
+        table.origin.add_state("(sink)").note(note),
+    )
+
+
+def _rescale(rewards: Floats, origin: Origin, H: int) -> tuple[Floats, Origin]:
     low, high = float(rewards.min()), float(rewards.max())
-    if low >= 0 and high <= 1:
-        return rewards, origin
+    if low >= 0 and high <= 1 + tolerances.REWARD_SPREAD:
+        return np.minimum(rewards, 1.0), origin
     size = max(-low, high, 1.0)
     scale = high - low if high - low > tolerances.REWARD_SPREAD * size else size
     if not np.isfinite(H * (scale + abs(low))):
         raise InputError(f"The rewards run from {low:g} to {high:g}, so their sum over {H} stages overflows.")
     formula = f"{scale:g}·r {'−' if low < 0 else '+'} {abs(low):g}"
     note = f"Mean rewards from {low:g} to {high:g} were rescaled into [0, 1]: a reward r stands for {formula}."
-    origin = replace(origin, notes=(*origin.notes, note), reward_scale=scale, reward_offset=low, value_offset=H * low)
+    origin = replace(origin.note(note), reward_scale=scale, reward_offset=low, value_offset=H * low)
     return (rewards - low) / scale, origin
