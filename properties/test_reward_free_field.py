@@ -11,7 +11,7 @@ from rfcheck.algorithms.context import PlainContext
 from rfcheck.claims.optimistic_planning import width_value
 from rfcheck.engine.settings import checked_settings
 from rfcheck.engine.simulation import Simulation
-from rfcheck.studies.crossover import duel
+from rfcheck.reporting.sections.stopping_times import duel
 
 MODELS = ["random:S=2,A=2,H=2,seed=21", "garnet:S=4,A=2,H=3,seed=22"]
 QUICK = {"mdps": MODELS, "search": False, "effort": 0.05}

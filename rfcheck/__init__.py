@@ -26,9 +26,10 @@ _HOMES = {
     "RFRLExplore": "algorithms.rf_rl_explore",
     "RFUCRL": "algorithms.rf_ucrl",
     "UCBZero": "algorithms.ucbzero",
-    "compare_stopping_times": "studies.comparison",
-    "reproduce_double_chain": "studies.double_chain",
-    "reproduce_rooms": "studies.rooms",
+    "compare_reward_searches": "reports",
+    "compare_stopping_times": "reports",
+    "reproduce_double_chain": "reports",
+    "reproduce_rooms": "reports",
     "run": "engine.runs",
     "check": "api",
     "replay": "api",
@@ -109,10 +110,13 @@ if TYPE_CHECKING:
     from rfcheck.planning.api import evaluate as evaluate
     from rfcheck.planning.api import occupancies as occupancies
     from rfcheck.planning.api import plan as plan
+    from rfcheck.reports import census as census
+    from rfcheck.reports import compare_reward_searches as compare_reward_searches
+    from rfcheck.reports import compare_stopping_times as compare_stopping_times
     from rfcheck.reports import report as report
-    from rfcheck.studies.comparison import compare_stopping_times as compare_stopping_times
-    from rfcheck.studies.double_chain import reproduce_double_chain as reproduce_double_chain
-    from rfcheck.studies.rooms import reproduce_rooms as reproduce_rooms
+    from rfcheck.reports import reproduce_double_chain as reproduce_double_chain
+    from rfcheck.reports import reproduce_rooms as reproduce_rooms
+    from rfcheck.reports import waterfall as waterfall
     from rfcheck.testing import parametrize_with_checks as parametrize_with_checks
 
 

@@ -1,41 +1,58 @@
-"""The call that joins the layers into a report."""
+"""The calls that measure and show: `report`, `census`, `compare` and `waterfall`, and the reproduced figures."""
 
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
-
-import joblib
 
 from rfcheck.algorithms import catalogue
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.checking.check import Models, chosen_assertions, own_models
 from rfcheck.checking.request import Request
+from rfcheck.checking.results import Result
 from rfcheck.checking.witness import Witness
-from rfcheck.engine.executor import using
-from rfcheck.errors import InputError, whole_number
-from rfcheck.reporting.document import Section, sections
+from rfcheck.engine.executor import spread, using
+from rfcheck.errors import InputError, unknown, whole_number
+from rfcheck.progress import track
 from rfcheck.reporting.folder import require_room
-from rfcheck.reporting.publish import published
-from rfcheck.studies.report.checks import is_built_in
-from rfcheck.studies.report.jobs import Job, check_jobs
-from rfcheck.studies.report.record import Report, assembled, rewritten
-from rfcheck.studies.report.sharing import completed
-from rfcheck.studies.scope import Scope
+from rfcheck.reporting.publish import publish
+from rfcheck.reporting.report import Report, assemble, rewrite
+from rfcheck.reporting.section import Scope, Section, Task
+from rfcheck.reporting.section import sections as known_sections
+from rfcheck.reporting.sections.census import Census, surveyable, take_census
+from rfcheck.reporting.sections.double_chain import reproduce_double_chain
+from rfcheck.reporting.sections.rewards import compare_reward_searches
+from rfcheck.reporting.sections.rooms import reproduce_rooms
+from rfcheck.reporting.sections.stopping_times import compare_stopping_times
+from rfcheck.reporting.sections.waterfalls import waterfall
 
-IN_DEPTH = ("ucbvi", "rf-express", "rf-pinsker", "uniform")
-_LEAST_SECONDS_FOR_A_HELPER = 30  # it has to start, and load its own kernels
+__all__ = [
+    "census",
+    "compare_reward_searches",
+    "compare_stopping_times",
+    "report",
+    "reproduce_double_chain",
+    "reproduce_rooms",
+    "waterfall",
+]
+
+IN_DEPTH = ("ucbvi", "rf-express", "rf-pinsker")
+# Whole tasks go to processes in a report of about this many seconds. A shorter one would only wait for them to start,
+# and a longer one spreads its runs instead, which resume.
+_SECONDS_FOR_PROCESSES = (20, 600)
 
 Target = Algorithm | str
+Targets = Iterable[Target] | Target
 
 
 def report(
-    algorithms: Iterable[Target] | Target | None = None,
+    algorithms: Targets | None = None,
     out: str | os.PathLike[str] = "reports",
     *,
     mdps: Models | None = None,
+    sections: Iterable[str] | str = (),
+    only: bool = False,
     horizon: int | None = None,
     epsilon: float | None = None,
     delta: float = 0.1,
@@ -44,88 +61,151 @@ def report(
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> Report:
-    """Check the algorithms, measure how tight their claims are, and write index.html, report.md and report.json.
+    """Check algorithms, measure how tight their claims are, and write index.html, report.md and report.json.
 
-    By default it covers the built-ins, on a panel of small models. Your own `mdps` replace the panel. An algorithm of
-    your own is also searched, exactly as by `check`. `effort` multiplies every budget of work. A report that fails
-    leaves the one in `out` as it was.
+    Parameters
+    ----------
+    algorithms : Algorithm, str or a list of them, optional
+        By default UCB-VI, RF-Express and RF-Pinsker, with their proofs. Your own is also searched, as by `check`.
+    out : path
+        The folder. A report that is there is first copied to `earlier/N` in it. A report that fails changes nothing.
+    mdps : MDP, SPEC or a list of them, optional
+        Your own models, in place of the panel, the census and the sharpest constants.
+    sections : str or list of str
+        Further sections by name, or "all".
+    only : bool
+        Leave out the default sections that `sections` does not name.
+    horizon, epsilon, delta, seed, effort, workers, scheduler
+        As for `check`.
+
+    Returns
+    -------
+    Report
+        The content of report.json: `results`, `census`, `sharpest` and more.
+
+    Examples
+    --------
+    >>> rfcheck.report([rfcheck.UCBVI(scale=0.5), "ucbvi"], "compared", mdps="riverswim:S=3,H=4").verdict
+    'holds'
     """
-    targets = _targets(algorithms)
-    scope = _scope(targets, own_models(mdps, horizon), delta, epsilon, seed, effort)
-    workers = joblib.cpu_count() if workers is None else whole_number("workers", workers)
+    targets, models = _listed(IN_DEPTH if algorithms is None else algorithms), own_models(mdps, horizon)
+    resolved = _resolve(targets)
+    request = Request(resolved[0], delta, epsilon, seed=seed, effort=effort)  # it validates the numbers
+    for algorithm in resolved if algorithms is not None else ():
+        chosen_assertions(algorithm, None, models)
+    scope = Scope(
+        names=tuple(algorithm.name for algorithm in resolved),
+        variants={a.name: a for a in resolved if catalogue.built_ins().get(a.name) is not a},
+        is_named=algorithms is not None,
+        models=None if models is None else tuple(models),
+        **{name: getattr(request, name) for name in ("delta", "epsilon", "seed", "effort")},
+    )
+    chosen = _choose(scope, [sections] if isinstance(sections, str) else list(sections), only)
+    scope = replace(scope, sections=tuple(section.id for section in chosen))
     require_room(Path(out))
-    jobs, extra = _jobs(scope), _sections(scope)
     with using(workers, scheduler):  # one job, so that an interrupted report resumes
-        records = completed(jobs, workers, _recipe(scope, jobs) if scheduler is None else None)
-    findings, studies = records[: len(jobs) - len(extra)], records[len(jobs) - len(extra) :]
-    result = assembled(scope, findings, {section.id: study for section, study in zip(extra, studies, strict=True)})
-    return published(_with_targets(result, scope, targets), Path(out))
+        written = assemble(scope, _work(scope, chosen, may_use_processes=scheduler is None))
+    origins = {name: given for name, given in zip(scope.names, targets, strict=True) if isinstance(given, str)}
+    return publish(rewrite(written, lambda part: _with_origin(part, origins)), chosen, Path(out))
 
 
-def _targets(algorithms: Iterable[Target] | Target | None) -> list[Target] | None:
-    if algorithms is None:
-        return None
-    is_one = isinstance(algorithms, str) or not isinstance(algorithms, Iterable)
-    targets: list[Any] = [algorithms] if is_one else list(algorithms)  # type: ignore[arg-type]
+def census(
+    algorithm: Target,
+    claims: Iterable[Any] | None = None,
+    *,
+    models: int = 1000,
+    delta: float = 0.1,
+    epsilon: float | None = None,
+    episodes: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> Census:
+    """Play an algorithm's claims on many random models, to see where its bounds are tight and where they are vacuous.
+
+    Parameters
+    ----------
+    algorithm : Algorithm or str
+    claims : list, optional
+        By default its headline claims.
+    models : int
+        How many to draw, across sizes and families, within the algorithm's setting.
+    delta, epsilon, episodes, seed, workers, scheduler
+        As for `check`.
+
+    Returns
+    -------
+    Census
+        Indexed by a claim's id, it gives `coverage`, `slack_quantiles`, the map `cells`, the `traits` of the tightest
+        models, and the `tightest` themselves, whose `mdp` is a SPEC. `to_frame()` has a row for each claim and model.
+
+    Examples
+    --------
+    >>> rfcheck.census(rfcheck.UCBVI(scale=0.5), models=100)["optimism"].models
+    100
+    """
+    request = Request(catalogue.resolve(algorithm), delta, epsilon, episodes, seed)
+    chosen = surveyable(request.algorithm, claims if claims is None or isinstance(claims, str) else list(claims))
+    if not chosen:
+        raise InputError(f"{request.algorithm.name} has no claim here that speaks of runs on any model.")
+    with using(workers, scheduler):
+        found = take_census(request, chosen, whole_number("models", models, 1, 10**6))
+    origins = {request.algorithm.name: algorithm} if isinstance(algorithm, str) else {}
+    return rewrite(Census(claims=tuple(found)), lambda part: _with_origin(part, origins))
+
+
+def _listed(algorithms: Targets) -> list[Target]:
+    is_many = isinstance(algorithms, Iterable) and not isinstance(algorithms, str)
+    targets: list[Any] = list(algorithms) if is_many else [algorithms]  # type: ignore[arg-type]
     if not targets:
         raise InputError("The list of algorithms is empty.")
     return targets
 
 
-def _scope(targets: list[Target] | None, models: Any, delta: float, epsilon: Any, seed: int, effort: float) -> Scope:
-    algorithms = _distinctly_named([catalogue.resolve(target) for target in targets or IN_DEPTH])
-    others = [] if targets else [a for name, a in sorted(catalogue.built_ins().items()) if name not in IN_DEPTH]
-    request = Request(algorithms[0], delta, epsilon, seed=seed, effort=effort)  # it validates the numbers
-    for algorithm in algorithms:
-        chosen_assertions(algorithm, None, models if targets else None)
-    return Scope(
-        algorithms=tuple(algorithms),
-        others=tuple(others),
-        models=None if models is None else tuple(models),
-        is_default=targets is None and models is None,
-        delta=request.delta,
-        epsilon=request.epsilon,
-        seed=request.seed,
-        effort=request.effort,
-    )
-
-
-def _distinctly_named(algorithms: Sequence[Algorithm]) -> list[Algorithm]:
+def _resolve(targets: Sequence[Target]) -> list[Algorithm]:
+    """The algorithms, each with a name of its own."""
+    algorithms = [catalogue.resolve(target) for target in targets]
     names = [algorithm.name for algorithm in algorithms]
     return [replace(a, name=f"{a.name} #{i + 1}") if names.count(a.name) > 1 else a for i, a in enumerate(algorithms)]
 
 
-def _sections(scope: Scope) -> list[Section]:
-    return [section for section in sections() if section.applies(scope)]
+def _choose(scope: Scope, asked: Sequence[str], only: bool) -> list[Section]:
+    known = known_sections()
+    for name in asked:
+        if name != "all" and name not in known:
+            raise unknown("section", name, [*known, "all"])
+    if only and not asked:
+        raise InputError("Name the sections that are to be the only ones (--section, or sections=).")
+    wanted = {id for id, s in known.items() if id in asked or "all" in asked or (not only and s.by_default(scope))}
+    if any(known[id].from_check for id in wanted):
+        wanted.add("verdicts")
+    return [section for id, section in known.items() if id in wanted]
 
 
-def _jobs(scope: Scope) -> list[Job]:
-    return check_jobs(scope) + [Job(s.title, s.seconds, partial(s.study, scope)) for s in _sections(scope)]
+def _work(scope: Scope, sections: Sequence[Section], may_use_processes: bool) -> list[tuple[str, Any]]:
+    """Each task's result, with its section's id. Users' code is spread run by run, exactly as `check` spreads it."""
+    checked_first = sorted(sections, key=lambda section: section.id != "verdicts")
+    tasks = [(section.id, task) for section in checked_first for task in section.tasks(scope)]
+    least, most = _SECONDS_FOR_PROCESSES
+    if may_use_processes and not scope.variants and least <= scope.effort * sum(t.seconds for _, t in tasks) <= most:
+        order = sorted(range(len(tasks)), key=lambda index: -tasks[index][1].seconds)
+        done = spread(_do, [(tasks[index][1], 1) for index in order], holds_interpreter=True)
+    else:
+        order = list(range(len(tasks)))
+        done = (_do(task, None) for _, task in tasks)
+    parts = dict(zip(order, track(done, "Working on the report", len(tasks)), strict=True))
+    return [(id, parts[index]) for index, (id, _) in enumerate(tasks)]
 
 
-def _recipe(scope: Scope, jobs: Sequence[Job]) -> Any:
-    """How another process gets the same jobs, where one is worth having. Users' code never leaves this one."""
-    is_long = scope.effort * sum(job.seconds for job in jobs) >= _LEAST_SECONDS_FOR_A_HELPER
-    if not is_long or not all(map(is_built_in, scope.algorithms)):
-        return None
-    names = ([algorithm.name for algorithm in group] for group in (scope.algorithms, scope.others))
-    return partial(_jobs_by_name, replace(scope, algorithms=(), others=()), *names)
+def _do(task: Task, workers: int | None) -> Any:
+    """Its result, without the runs behind it, which hold whole algorithms."""
+    with using(workers):
+        return rewrite(task.work(), lambda part: part.but(sample=None) if isinstance(part, Result) else part)
 
 
-def _jobs_by_name(scope: Scope, algorithms: list[str], others: list[str]) -> list[Job]:
-    in_depth, briefly = (tuple(map(catalogue.resolve, names)) for names in (algorithms, others))
-    return _jobs(replace(scope, algorithms=in_depth, others=briefly))
-
-
-def _with_targets(result: Report, scope: Scope, targets: list[Target] | None) -> Report:
-    """With each witness told where its algorithm came from, so that the command to replay it can be shown."""
-    known = {a.name: a.name for a in (*scope.algorithms, *scope.others) if is_built_in(a)}
-    known |= {
-        a.name: given for a, given in zip(scope.algorithms, targets or (), strict=False) if isinstance(given, str)
-    }
-
-    def told(part: Any) -> Any:
-        is_untold = isinstance(part, Witness) and part.target is None
-        return part.model_copy(update={"target": known.get(part.algorithm)}) if is_untold else part
-
-    return rewritten(result, told)
+def _with_origin(part: Any, origins: dict[str, str]) -> Any:
+    """A witness is told where its algorithm came from, so that the command to replay it can be shown."""
+    if isinstance(part, Witness) and part.target is None:
+        built_in = part.algorithm if part.algorithm in catalogue.built_ins() else None
+        return part.model_copy(update={"target": origins.get(part.algorithm, built_in)})
+    return part

@@ -5,7 +5,7 @@ Each command imports what it needs when it runs, so that `--help` answers at onc
 
 import typer
 
-from rfcheck.cli import listing, reporting, reproducing
+from rfcheck.cli import listing
 from rfcheck.registry import declared
 
 app = typer.Typer(
@@ -15,8 +15,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(reporting.report)
-app.add_typer(reproducing.app, name="reproduce")
 app.command("list")(listing.list_everything)
 for command in declared("rfcheck.cli", "COMMANDS"):
     if isinstance(command, typer.Typer):

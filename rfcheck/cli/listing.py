@@ -9,7 +9,7 @@ from rfcheck.cli import options
 
 
 def list_everything(as_json: options.Json = False) -> None:
-    """List the algorithms, the claims, the lemmas and the families of models."""
+    """List the algorithms, the claims, the lemmas, the families of models and the report's sections."""
     from rfcheck.reporting import terminal
 
     groups = _groups()
@@ -27,6 +27,7 @@ def _groups() -> dict[str, list[dict[str, Any]]]:
     from rfcheck.claims import catalogue as claims
     from rfcheck.lemmas import catalogue as lemmas
     from rfcheck.mdp.families import FAMILIES
+    from rfcheck.reporting.section import sections
 
     return {
         "algorithms": [
@@ -39,6 +40,7 @@ def _groups() -> dict[str, list[dict[str, Any]]]:
             for id, lemma in lemmas.built_ins().items()
         ],
         "mdps": [{"id": id, "description": f.description, "options": dict(f.defaults)} for id, f in FAMILIES.items()],
+        "sections": [{"id": id, "title": section.title} for id, section in sections().items()],
     }
 
 

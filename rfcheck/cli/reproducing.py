@@ -9,6 +9,7 @@ from typer import Option
 
 import rfcheck
 from rfcheck.cli import options
+from rfcheck.cli.reporting import show
 from rfcheck.cli.session import working
 from rfcheck.files import require_writable, write_atomically
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from rfcheck.checking.stored import Record
     from rfcheck.reporting.document import Block
 
-app = typer.Typer(help="Run a published figure again.", no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer(name="reproduce", help="Run a published figure again.", no_args_is_help=True, rich_markup_mode=None)
 
 _Out = Annotated[Path, Option(metavar="DIR", help="Where the figures and their numbers go.")]
 _Runs = Annotated[int, Option(help="How many independent runs to average.")]
@@ -33,14 +34,14 @@ def rooms(
     as_json: options.Json = False,
 ) -> None:
     """States visited and their entropy in 15 rooms, for a 1/n and a 1/√n bonus (Ménard et al., 2021)."""
-    from rfcheck.reporting.sections.reproductions import rooms_blocks
+    from rfcheck.reporting.sections.rooms import blocks
 
     budget: Any = episodes  # a float, so that 2e4 can be typed
     with working():
         require_writable(out / "rooms.json")
         record = rfcheck.reproduce_rooms(episodes=budget, runs=runs, seed=seed, workers=workers)
-        paths = _saved(record, rooms_blocks(record), out / "rooms.json")
-    _show(record, rooms_blocks(record), paths, as_json)
+        paths = _save(record, blocks(record), out / "rooms.json")
+    show(record, blocks(record), as_json, paths)
 
 
 @app.command()
@@ -52,16 +53,16 @@ def double_chain(
     as_json: options.Json = False,
 ) -> None:
     """RF-UCRL's published stopping times, beside those of the algorithm in its theorem (Kaufmann et al., 2021)."""
-    from rfcheck.reporting.sections.reproductions import chain_blocks
+    from rfcheck.reporting.sections.double_chain import blocks
 
     with working():
         require_writable(out / "double-chain.json")
         record = rfcheck.reproduce_double_chain(runs=runs, seed=seed, workers=workers)
-        paths = _saved(record, chain_blocks(record), out / "double-chain.json")
-    _show(record, chain_blocks(record), paths, as_json)
+        paths = _save(record, blocks(record), out / "double-chain.json")
+    show(record, blocks(record), as_json, paths)
 
 
-def _saved(record: "Record", blocks: Iterable["Block"], path: Path) -> list[Path]:
+def _save(record: "Record", blocks: Iterable["Block"], path: Path) -> list[Path]:
     from rfcheck.reporting.document import Figure
     from rfcheck.reporting.svg import svg_of
 
@@ -72,17 +73,4 @@ def _saved(record: "Record", blocks: Iterable["Block"], path: Path) -> list[Path
     return list(files)
 
 
-def _show(record: "Record", blocks: Iterable["Block"], paths: list[Path], as_json: bool) -> None:
-    from rfcheck.reporting import terminal
-    from rfcheck.reporting.document import Paragraph, Table
-
-    if as_json:
-        typer.echo(record.to_json(), nl=False)
-        return
-    screen = terminal.console()
-    for block in blocks:
-        if isinstance(block, Paragraph):
-            screen.print(block.text, end="\n\n")
-        elif isinstance(block, Table):
-            screen.print(terminal.table(block.columns, block.rows), block.caption)
-    screen.print(f"Wrote {', '.join(map(str, paths))}", soft_wrap=True)
+COMMANDS = (app,)

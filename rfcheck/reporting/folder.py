@@ -1,10 +1,11 @@
-"""Puts a report into a folder: all of it or none, and never over a file that is not a report's."""
+"""Puts a report into a folder: all of it or none, and with nothing lost that was there."""
 
+import filecmp
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from rfcheck.checking.stored import read_json
@@ -12,78 +13,81 @@ from rfcheck.errors import InputError
 from rfcheck.files import require_writable
 from rfcheck.reporting.svg import MARK
 
-PAGE, MARKDOWN, JSON = "index.html", "report.md", "report.json"
-_MARKED_WITHIN = 500  # bytes
+PAGE, MARKDOWN, JSON, EARLIER = "index.html", "report.md", "report.json", "earlier"
+_MARKED_WITHIN = 4096  # bytes
 
 
 def require_room(folder: Path) -> None:
     """Refuse a folder that a report could not go into, before the work is done."""
-    for inner in ("figures", "witnesses"):
+    for inner in ("figures", "witnesses", EARLIER):
         require_writable(folder / inner / "any")
-    for name in (PAGE, MARKDOWN, JSON):
-        _require_replaceable(folder / name)
+    for path in (folder / PAGE, folder / MARKDOWN, folder / JSON):
+        require_writable(path)
+        if path.exists() and not _is_ours(path):
+            raise InputError(
+                f"{path} is not part of a report, and would be replaced. Move it, or choose another folder."
+            )
 
 
-@contextmanager
-def draft_for(folder: Path) -> Iterator[Path]:
-    """An empty folder to write in. If the block ends well, its files take their places in `folder`."""
+def install(folder: Path, write: Callable[[Path], None]) -> Path | None:
+    """Let `write` fill an empty draft, then move its files into the folder.
+
+    If that would change or drop any file, the report that was there is first copied to `earlier/N`, which is returned.
+    """
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(prefix=".rfcheck-", dir=folder))
-        try:
-            yield scratch / "new"
-            _publish(scratch / "new", folder, scratch / "old")
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+        with tempfile.TemporaryDirectory(prefix=".rfcheck-", dir=folder) as draft:
+            write(Path(draft))
+            return _move_in(Path(draft), folder)
     except OSError as error:
         raise InputError(f"Cannot write the report under {folder}: {error.strerror}.") from None
 
 
-def _publish(draft: Path, folder: Path, backup: Path) -> None:
+def _move_in(draft: Path, folder: Path) -> Path | None:
     # The main files go last, so that they never name a figure or witness that is not there yet.
     names = sorted((p.relative_to(draft) for p in draft.rglob("*") if p.is_file()), key=lambda p: -len(p.parts))
-    stale = _listed_figures(folder) - {folder / name for name in names}
-    for name in names:
-        if name.parts[0] != "witnesses":  # these are named after their content
-            _require_replaceable(folder / name)
-        if (folder / name).exists():
-            (backup / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(folder / name, backup / name)
+    stale = _listed_figures(folder) - set(names)
+    old = [name for name in names if (folder / name).exists()]
+    is_same = not stale and all(filecmp.cmp(draft / name, folder / name, shallow=False) for name in old)
+    kept = None if is_same else _unused(folder / EARLIER)
     try:
+        if kept:
+            for name in (*old, *stale):
+                (kept / name).parent.mkdir(exist_ok=True)
+                shutil.copy2(folder / name, kept / name)
         for name in names:
             (folder / name).parent.mkdir(exist_ok=True)
             os.replace(draft / name, folder / name)
     except BaseException:
-        _restore([name for name in names if not (draft / name).exists()], folder, backup)
+        for name in (name for name in names if not (draft / name).exists()):
+            if name not in old:
+                (folder / name).unlink()
+            elif kept:
+                os.replace(kept / name, folder / name)
+        if kept:
+            shutil.rmtree(kept)
         raise
-    for path in stale:
+    for name in stale:
         with suppress(OSError):
-            path.unlink()
-
-
-def _restore(moved: list[Path], folder: Path, backup: Path) -> None:
-    for name in moved:
-        if (backup / name).exists():
-            os.replace(backup / name, folder / name)
-        else:
             (folder / name).unlink()
+    return kept
+
+
+def _unused(parent: Path) -> Path:
+    """A new folder, numbered after the last."""
+    path = parent / str(1 + max((int(p.name) for p in parent.glob("*") if p.name.isdecimal()), default=0))
+    path.mkdir(parents=True)
+    return path
 
 
 def _listed_figures(folder: Path) -> set[Path]:
-    """The figures of the report that is there now."""
+    """The figures of the report that is there."""
     try:
         listed = set(read_json(folder / JSON)["figures"])
     except (InputError, KeyError, TypeError):
         return set()
-    return {path for path in (folder / "figures").glob("*.svg") if f"figures/{path.name}" in listed and _is_ours(path)}
-
-
-def _require_replaceable(path: Path) -> None:
-    require_writable(path)
-    if path.exists() and not _is_ours(path):
-        raise InputError(
-            f"{path} is not part of a report, and would be overwritten. Move it, or choose another folder."
-        )
+    found = (path.relative_to(folder) for path in (folder / "figures").glob("*.svg") if _is_ours(path))
+    return {name for name in found if name.as_posix() in listed}
 
 
 def _is_ours(path: Path) -> bool:

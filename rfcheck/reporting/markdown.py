@@ -4,8 +4,18 @@ import html
 import re
 from collections.abc import Sequence
 
-from rfcheck.reporting.document import Block, Details, Figure, Heading, Items, Listing, Paragraph, Table
-from rfcheck.reporting.layout import Document, figure_file
+from rfcheck.reporting.document import (
+    Block,
+    Details,
+    Document,
+    Figure,
+    Heading,
+    Items,
+    Listing,
+    Paragraph,
+    Table,
+    figure_file,
+)
 from rfcheck.reporting.svg import MARK, printable
 
 # The last three keep a web or mail address from becoming a link.

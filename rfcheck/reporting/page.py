@@ -2,19 +2,24 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from rfcheck.checking.verdicts import PRECEDENCE
-from rfcheck.reporting.layout import Document
+from rfcheck.reporting.document import Document
 from rfcheck.reporting.svg import MARK, printable
 
 _LONGEST_UNBROKEN_CELL = 34
 
 
 def html_of(document: Document, drawings: Mapping[str, str]) -> str:
-    """`drawings` holds each figure's SVG by name. It is the only text that is not escaped."""
+    return render("page.html", drawings, document=document)
+
+
+def render(template: str, drawings: Mapping[str, str], **values: Any) -> str:
+    """`drawings` holds each figure's markup by name. It is the only text that is not escaped."""
     environment = Environment(
         loader=PackageLoader("rfcheck.reporting"),
         autoescape=True,
@@ -24,13 +29,13 @@ def html_of(document: Document, drawings: Mapping[str, str]) -> str:
         keep_trailing_newline=True,
     )
     environment.filters["raised"] = _with_raised_policies
-    page = environment.get_template("page.html").render(
-        document=document,
+    page = environment.get_template(template).render(
         drawings={name: Markup(svg) for name, svg in drawings.items()},
         kind=lambda block: type(block).__name__,
         verdicts=PRECEDENCE,
         longest=_LONGEST_UNBROKEN_CELL,
         mark=MARK,
+        **values,
     )
     return printable(page)
 

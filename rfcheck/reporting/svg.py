@@ -1,16 +1,22 @@
-"""Draws a figure as SVG. The same figure gives the same bytes, and its text stays text."""
+"""The style of figures, and their SVG. The same figure gives the same bytes, and its text stays text."""
 
 import io
+import math
 import re
 import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
-from rfcheck.reporting.document import Figure
+from rfcheck.reporting.document import Canvas, Figure
+from rfcheck.reporting.wording import number
 
 MARK = "rfcheck-report"  # near the top of every file of a report, so that no other file is taken for one
 WIDTH = 8.0
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555", "#8c6d31")
+MARKERS = "osD^vP*X"
+_LONGEST_LABEL = 32
 
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -37,20 +43,75 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", text)
 
 
-def svg_of(figure: Figure) -> str:
-    """An <svg> element, which serves both as a file and inside a page."""
-    from matplotlib import figure as canvases
+@contextmanager
+def styled(**more: Any) -> Iterator[None]:
     from matplotlib import style
 
-    stream = io.StringIO()
-    # The salt keeps the ids of two figures in one page apart.
-    with style.context(["default", {**_STYLE, "svg.hashsalt": figure.name}]), warnings.catch_warnings():
+    with style.context(["default", {**_STYLE, **more}]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the reader's own fonts draw the text
-        canvas = canvases.Figure(figsize=(WIDTH, figure.height), layout="constrained")
+        yield
+
+
+def canvas_of(figure: Figure, width: float = WIDTH) -> Canvas:
+    """The figure, drawn by matplotlib."""
+    from matplotlib import figure as canvases
+
+    with styled():
+        canvas = canvases.Figure(figsize=(width, figure.height), layout="constrained")
         figure.draw(canvas)
         _keep_labels_plain(canvas)
-        canvas.savefig(stream, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    return canvas
+
+
+def svg_of(figure: Figure) -> str:
+    """An <svg> element, which serves both as a file and inside a page."""
+    stream = io.StringIO()
+    with styled(**{"svg.hashsalt": figure.name}):  # the salt keeps the ids of two figures in one page apart
+        canvas_of(figure).savefig(stream, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     return _compact(stream.getvalue())
+
+
+def label(name: str) -> str:
+    """A name that is short enough for a figure. Matplotlib's legends skip one that starts with an underscore."""
+    name = " ".join(name.split())
+    name = name if len(name) <= _LONGEST_LABEL else f"{name[: _LONGEST_LABEL // 2]}…{name[1 - _LONGEST_LABEL // 2 :]}"
+    return f" {name}" if name.startswith("_") else name
+
+
+def look(place: int) -> dict[str, Any]:
+    """The colour and marker of the series at this place."""
+    return {"color": COLOURS[place % len(COLOURS)], "marker": MARKERS[(place + place // len(COLOURS)) % len(MARKERS)]}
+
+
+def panels(canvas: Canvas, count: int, **options: Any) -> Sequence[Any]:
+    """This many axes, in rows of up to three."""
+    columns = 2 if count == 4 else min(count, 3)
+    grid = canvas.subplots(rows_of(count), columns, squeeze=False, **options).ravel()
+    for spare in grid[count:]:
+        spare.remove()
+    return list(grid[:count])
+
+
+def rows_of(count: int) -> int:
+    return math.ceil(count / 3)
+
+
+def legend_below(canvas: Canvas) -> None:
+    """One legend for all the panels."""
+    entries = {text: line for axes in canvas.axes for line, text in zip(*axes.get_legend_handles_labels(), strict=True)}
+    if entries:
+        canvas.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=min(len(entries), 5))
+
+
+def number_ticks(axis: Any, most: int = 6) -> None:
+    """Label a logarithmic axis as the tables write numbers."""
+    from matplotlib import ticker
+
+    low, high = sorted(axis.get_view_interval())
+    is_short = low > 0 and high / low < 200
+    axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if is_short else (1,), numticks=12 if is_short else most))
+    axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: number(value)))
+    axis.set_minor_locator(ticker.NullLocator())
 
 
 def _keep_labels_plain(canvas: Any) -> None:

@@ -18,7 +18,7 @@ from rfcheck.claims.claim import Case, Detail
 from rfcheck.engine.settings import checked_settings
 from rfcheck.engine.simulation import Simulation
 from rfcheck.oracles.crossing import kl_crossing
-from rfcheck.studies.audit.study import RUN_STEPS
+from rfcheck.reporting.sections.proofs import RUN_STEPS
 
 MDP = rfcheck.resolve("random:S=3,A=2,H=3,seed=2")
 S, A, H, K, DELTA = 3, 2, 3, 150, 0.1

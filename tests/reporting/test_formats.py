@@ -6,8 +6,7 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from rfcheck.reporting.document import Details, Figure, Heading, Items, Listing, Paragraph, Table
-from rfcheck.reporting.layout import Chapter, document_of
+from rfcheck.reporting.document import Chapter, Details, Figure, Heading, Items, Listing, Paragraph, Table, document_of
 from rfcheck.reporting.markdown import markdown_of
 from rfcheck.reporting.page import html_of
 from rfcheck.reporting.svg import svg_of

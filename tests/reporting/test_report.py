@@ -13,13 +13,13 @@ from typer.testing import CliRunner
 
 import rfcheck
 from rfcheck import reports
-from rfcheck.algorithms.catalogue import built_ins
 from rfcheck.cli import app
-from rfcheck.reporting import outline
-from rfcheck.reporting.chapters import comparison, summary
-from rfcheck.reporting.document import Paragraph, Section
+from rfcheck.reporting.document import Paragraph
+from rfcheck.reporting.report import Report
+from rfcheck.reporting.section import Section, Task, sections
+from rfcheck.reporting.sections import summary
+from rfcheck.reporting.sections.verdicts import Omission
 from rfcheck.reporting.wording import number
-from rfcheck.studies.report.record import Omission, Report
 
 TINY = "random:S=2,A=2,H=2,seed=0"
 NAME = "<blink>shop</blink> $x_$ | 1"
@@ -49,7 +49,7 @@ def test_the_json_has_one_full_result_for_each_algorithm_claim_and_model(own):
     results = {(result["algorithm"], result["claim"]): result for result in data["results"]}
     assert len(results) == len(data["results"])
     pac = results["rf-express", "pac"]
-    assert (pac["verdict"], pac["runs"], pac["stopped"], pac["epsilon"]) == ("holds", 300 * EFFORT, 300 * EFFORT, 0.1)
+    assert (pac["verdict"], pac["stopped"], pac["epsilon"]) == ("holds", pac["runs"], 0.1)
     assert 0 < pac["critical_scale"] < 1e-3
     assert Report.load(own.folder / "report.json").to_json() == own.report.to_json()
 
@@ -58,7 +58,6 @@ def test_a_reconstructed_algorithm_is_named_as_one(own, tmp_path):
     rfcheck.report("mdp-gape", tmp_path, mdps=TINY, effort=0.05, workers=1)
     assert "Successors not yet seen" in (tmp_path / "index.html").read_text("utf-8")
     assert "reconstructed" not in own.page
-    assert all(built_ins()[name].reconstructed for name in ("rf-lsvi", "rf-rl-explore", "ucbzero", "ucbvi-bf"))
 
 
 def test_the_page_opens_with_the_verdicts_and_needs_no_other_file(own):
@@ -66,13 +65,13 @@ def test_the_page_opens_with_the_verdicts_and_needs_no_other_file(own):
     assert all(link.startswith(("#", "data:")) for link in re.findall(r'(?:href="|src="|url\()([^")]*)', own.page))
     assert "<script" not in own.page
     assert own.page.count("<svg") == own.page.count("<figcaption") == len(own.report.figures)
-    assert not re.search(r"\b(proved|verified)\b", own.page.partition('<section id="results">')[0])
+    assert not re.search(r"\b(proved|verified)\b", own.page.partition('<section id="verdicts">')[0])
 
 
 def test_the_markdown_shows_every_figure_file(own):
     shown = re.findall(r"\]\((figures/.*)\)", (own.folder / "report.md").read_text("utf-8"))
     assert set(shown) == {name for name in contents(own.folder) if name.startswith("figures/")}
-    wanted = ("value-error-by-episodes", "regret-by-episodes", "slack-of-pac", "coverage-by-scale", "reward-search")
+    wanted = ("value-error-by-episodes", "regret-by-episodes", "coverage-by-scale")
     assert set(shown) >= {f"figures/{name}.svg" for name in (*wanted, "tightest-rf-express")}
 
 
@@ -94,33 +93,20 @@ def test_values_are_in_the_users_units(own):
 
 def test_an_open_bracket_is_shown_as_an_interval(own):
     results = tuple(result.but(slack=12.0, slack_interval=(12.0, 34.0)) for result in own.report.results)
-    table = summary.headline_table(own.report.model_copy(update={"results": results}), own.report.algorithms)
-    assert {row[table.columns.index("slack")] for row in table.rows} == {"12 to 34"}
+    table = summary.table(own.report.model_copy(update={"results": results}))
+    assert {row[table.columns.index("least slack")] for row in table.rows} == {"12 to 34"}
 
 
-def test_algorithms_that_share_a_claim_are_compared_model_by_model(own):
-    (pac,) = own.report.results_of("rf-express", "pac")
-    rival = own.report.algorithms[0].model_copy(update={"name": "rival", "claims": {"pac": "refuted"}})
-    both = {
-        "algorithms": (own.report.algorithms[0], rival),
-        "results": (pac, pac.but(algorithm="rival", figures={"stopping time": 12.0})),
-    }
-    verdicts, times, _ = comparison.blocks(own.report.model_copy(update=both))
-    assert ("pac", "holds", "refuted") in verdicts.rows
-    assert times.rows == [(NAME, number(pac.figures["stopping time"]), "12")]
-
-
-@pytest.mark.filterwarnings("error:The helper process failed")
 def test_two_processes_write_the_same_bytes_as_one(tmp_path, monkeypatch):
-    monkeypatch.setattr(reports, "_LEAST_SECONDS_FOR_A_HELPER", 0)
+    monkeypatch.setattr(reports, "_SECONDS_FOR_PROCESSES", (0, 1e9))
+    ids = ["summary", "census", "learning-curves", "waterfalls"]
     for workers in (1, 2):
-        report = rfcheck.report("ucbvi", tmp_path / str(workers), mdps=TINY, effort=0.01, workers=workers)
+        report = rfcheck.report("ucbvi", tmp_path / str(workers), sections=ids, only=True, effort=0.01, workers=workers)
     assert report.results and report.courses
     assert contents(tmp_path / "1") == contents(tmp_path / "2")
 
 
 def test_a_fault_that_only_the_search_finds_is_refuted_shown_and_replayable(tmp_path, monkeypatch):
-    monkeypatch.setattr(reports, "sections", list)
     (tmp_path / "mine.py").write_text("import rfcheck\nrootless = rfcheck.RFExpress(bound=lambda w, c: w, scale=3)\n")
     target, options = f"{tmp_path}/mine.py:rootless", {"mdps": TINY, "effort": 0.05, "workers": 1}
     report = rfcheck.report(target, tmp_path / "out", **options)
@@ -133,13 +119,6 @@ def test_a_fault_that_only_the_search_finds_is_refuted_shown_and_replayable(tmp_
     assert f"rfcheck replay {result.witness} {target}" in page
 
 
-def test_no_built_in_is_dropped_from_a_model_that_it_cannot_afford(tmp_path):
-    report = rfcheck.report(None, tmp_path, mdps="garnet:S=20,A=2,H=3", effort=1e-4, workers=1)
-    assert {omission.algorithm for omission in report.omissions} == set(built_ins())
-    page = (tmp_path / "index.html").read_text("utf-8")
-    assert all(f"{name} (" in page for name in built_ins())
-
-
 def test_a_model_with_no_rewards_is_reported_as_such(tmp_path):
     bare = rfcheck.resolve(TINY).with_rewards(None)
     report = rfcheck.report("ucbvi", tmp_path, mdps=bare, effort=0.1, workers=1)
@@ -147,21 +126,67 @@ def test_a_model_with_no_rewards_is_reported_as_such(tmp_path):
     assert "needs rewards" in report.omissions[0].reason
 
 
-def test_a_declared_section_is_run_stored_and_shown_where_it_applies(tmp_path, monkeypatch):
-    def section(id, applies):
-        def study(scope):
-            return Omission(algorithm=id, mdp="", claims=(), reason=f"Seed {scope.seed} of {id}.")
+@pytest.mark.parametrize(
+    ("words", "shown"), [([], "a"), (["--section", "b"], "ab"), (["--all"], "abc"), (["--only", "--section", "c"], "c")]
+)
+def test_a_section_is_run_stored_and_shown_by_default_or_on_request(tmp_path, monkeypatch, words, shown):
+    def section(id):
+        def tasks(scope):
+            for claim in "xy":
+                yield Task(
+                    1, lambda claim=claim: Omission(algorithm=id, mdp="", claims=(claim,), reason=str(scope.seed))
+                )
 
-        return Section(id=id, title=id, study=study, blocks=lambda record: [Paragraph(record.reason)], **applies)
+        def blocks(report):
+            yield Paragraph(f"Seed {report.sections[id].reason} of {id}.")
 
-    for module in (reports, outline):
-        monkeypatch.setattr(module, "sections", lambda: [section("a", {"applies": lambda _: True}), section("b", {})])
-    options = ["--mdp", TINY, "--seed", "7", "--effort", "1e-4", "--out", str(tmp_path), "--json"]
-    printed = CliRunner().invoke(app, ["report", "ucbvi", *options])
+        return Section(id=id, title=id, position=0, tasks=tasks, blocks=blocks, by_default=lambda _: id == "a")
+
+    monkeypatch.setattr(reports, "known_sections", lambda: {id: section(id) for id in "abc"})
+    printed = CliRunner().invoke(app, ["report", "ucbvi", "--seed", "7", "--out", str(tmp_path), "--json", *words])
     assert printed.exit_code == 0
     assert printed.stdout == (tmp_path / "report.json").read_text("utf-8")
-    assert list(json.loads(printed.stdout)["sections"]) == ["a"]
-    assert "<p>Seed 7 of a.</p>" in (tmp_path / "index.html").read_text("utf-8")
+    assert {id: one["claims"] for id, one in json.loads(printed.stdout)["sections"].items()} == {
+        id: ["x", "y"] for id in shown
+    }
+    assert re.findall(r"<p>Seed 7 of (.)\.</p>", (tmp_path / "index.html").read_text("utf-8")) == list(shown)
+
+
+def test_the_default_sections_are_the_mission():
+    scope = reports.Scope(names=reports.IN_DEPTH, is_named=False)
+    default = {id for id, section in sections().items() if section.by_default(scope)}
+    assert {"summary", "verdicts", "census", "proofs", "learning-curves"} <= default
+    assert not {"survey", "rooms", "double-chain", "mutants"} & default
+
+
+@pytest.mark.parametrize(
+    ("source", "words", "status"),
+    [
+        ("mine = rfcheck.UCBVI(scale=0)", [], 0),
+        ("mine = rfcheck.UCBVI(scale=0)", ["--strict"], 1),
+        ("mine = rfcheck.UCBVI(scale=2)", ["--strict"], 0),
+        ("raise SystemExit(0)", [], 2),
+    ],
+)
+def test_the_exit_status_says_whether_it_was_written_or_on_request_the_verdict(tmp_path, source, words, status):
+    (tmp_path / "v.py").write_text(f"import rfcheck\n{source}\n")
+    options = ["--mdp", TINY, "--effort", "0.05", "--workers", "1", "--only", "--section", "verdicts", *words]
+    printed = CliRunner().invoke(app, ["report", f"{tmp_path}/v.py:mine", "--out", str(tmp_path / "out"), *options])
+    assert printed.exit_code == status
+    assert (tmp_path / "out/index.html").exists() == (status != 2)
+
+
+def test_a_report_of_version_1_opens_whole():
+    path = Path(__file__).with_name("report-1.json")
+    stored, opened = json.loads(path.read_bytes()), json.loads(Report.load(path).to_json())
+
+    def within(old, new):
+        if isinstance(old, dict):
+            return all(within(value, new[key]) for key, value in old.items())
+        return all(map(within, old, new)) and len(old) == len(new) if isinstance(old, list) else old == new
+
+    assert all(stored[name] for name in ("results", "courses", "curves", "sweeps", "tightest", "sections"))
+    assert [name for name in stored if not within(stored[name], opened[name])] == []
 
 
 def test_an_error_in_users_code_leaves_the_old_report_whole(own):
@@ -175,6 +200,8 @@ def test_an_error_in_users_code_leaves_the_old_report_whole(own):
     ("arguments", "cause"),
     [
         (["rf-expres"], "Did you mean 'rf-express'"),
+        (["--section", "room"], "Did you mean 'rooms'"),
+        (["--only"], "--section"),
         (["--effort", "0"], "effort"),
         (["--delta", "2"], "delta"),
         (["--workers", "0"], "workers"),
@@ -185,7 +212,7 @@ def test_an_error_in_users_code_leaves_the_old_report_whole(own):
 )
 def test_bad_input_is_refused_before_any_work(tmp_path, monkeypatch, arguments, cause):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(reports, "completed", lambda *_: pytest.fail("The work began."))
+    monkeypatch.setattr(reports, "_work", lambda *_: pytest.fail("The work began."))
     printed = CliRunner().invoke(app, ["report", *arguments])
     assert printed.exit_code == 2
     assert cause in printed.stderr

@@ -1,0 +1,65 @@
+"""Phrases and table rows that several sections share."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from rfcheck.algorithms.algorithm import Algorithm
+from rfcheck.checking.results import Result, claim_verdicts
+from rfcheck.checking.verdicts import PRECEDENCE, Verdict
+from rfcheck.claims import catalogue
+from rfcheck.reporting import wording
+
+HEADLINE_CLAIMS = ("optimism", "regret", "value-error", "pac", "stopping-time")
+RESULT_COLUMNS = ("verdict", "coverage [99%]", "slack", "model", "run on")
+
+
+def headline_claims(algorithm: Algorithm) -> list[str]:
+    """The main theorems among its claims, with any that a user wrote; all of them if it has neither."""
+    claims = [guarantee.id for guarantee in algorithm.guarantees]
+    return [claim for claim in claims if claim in HEADLINE_CLAIMS or claim not in catalogue.built_ins()] or claims
+
+
+def closest_result(results: Sequence[Result]) -> Result:
+    """The one that stands for a claim: of those with its overall verdict, the last refutation or the least slack."""
+    verdict = claim_verdicts(list(results))[results[0].claim]
+    alike = [result for result in results if result.verdict == verdict]
+    if verdict == "refuted":
+        return alike[-1]
+    return min(alike, key=lambda result: result.slack_interval[1] if result.slack_interval else float("inf"))
+
+
+def listed(words: Iterable[str]) -> str:
+    """a, b and c."""
+    *first, last = list(words) or [""]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def tally(verdicts: Mapping[Verdict, int]) -> str:
+    """1 is refuted and 3 hold."""
+
+    def phrase(verdict: str, count: int) -> str:
+        if verdict in ("holds", "diverges"):
+            return f"{count} {verdict if count == 1 else verdict[:-1]}"
+        return f"{count} {'is' if count == 1 else 'are'} {verdict}"
+
+    return listed(phrase(verdict, verdicts[verdict]) for verdict in PRECEDENCE if verdicts.get(verdict))
+
+
+def engines(records: Iterable[Any]) -> str:
+    """The engines and values of η behind some records, in words."""
+    records = list(records)
+    etas = sorted({record.eta for record in records if record.eta is not None})
+    names = sorted({f"the {record.engine} engine" for record in records if record.engine and record.eta is None})
+    return listed([*names, *([f"the batched engine at η = {wording.interval((etas[0], etas[-1]))}"] if etas else [])])
+
+
+def result_cells(result: Result, reward_scale: float = 1.0) -> tuple[str, ...]:
+    """The cells under `RESULT_COLUMNS`. `reward_scale` puts a regret into its model's own units."""
+    if result.claim == "regret" and result.mean is not None and result.bound is not None:
+        result = result.but(mean=result.mean * reward_scale, bound=result.bound * reward_scale)
+    run_on = ", ".join(text for text in (wording.engine(result), wording.aim(result)) if text != wording.NOTHING)
+    return result.verdict, wording.coverage(result), wording.slack(result), result.mdp, run_on or wording.NOTHING

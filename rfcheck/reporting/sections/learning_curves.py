@@ -1,0 +1,205 @@
+"""Both sides of a claim against the number of episodes, with the vacuous stretch shaded."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from statistics import fmean
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from rfcheck.checking.request import changed, with_own_delta
+from rfcheck.checking.results import Result
+from rfcheck.checking.stored import Record
+from rfcheck.checking.trials import sample_of, trial
+from rfcheck.claims.claim import Case, Detail, Measurement, Monitor
+from rfcheck.reporting.document import Block, Canvas, Figure
+from rfcheck.reporting.phrases import closest_result, engines
+from rfcheck.reporting.section import Fields, Scope, Section, always
+from rfcheck.reporting.svg import COLOURS, label, legend_below, number_ticks, panels, rows_of
+
+if TYPE_CHECKING:
+    from rfcheck.reporting.report import Report
+
+_CHECKPOINTS = 36
+_BUDGETS = 12
+_RUNS_PER_BUDGET = 4
+_SHARE_OF_THE_CHECK = 2  # the most work for all those runs, as a multiple of the work behind the verdict
+_BEYOND_THE_CHECK = 1000  # batched runs are cheap enough to follow the regret this much further than it was judged
+# For each claim: the bound, what it bounds, and what the figure shows.
+_WORDS = {
+    "value-error": (
+        "error bound",
+        "true worst error",
+        "The error bound and the true worst |V̂^π − V^π| over all policies and rewards, along one run. A band is a "
+        "bracket that stayed open.",
+    ),
+    "optimism": ("optimistic value", "V*", "The optimistic value at the start and V*, along one run."),
+    "regret": ("regret bound", "mean regret", "The regret bound and the mean regret, with fresh runs for each K."),
+}
+
+
+class CurvePoint(NamedTuple):
+    episodes: int
+    bound: float
+    lower: float  # the two ends of a bracket on what it bounds
+    upper: float
+    trivial: float  # the bound that holds with no data
+
+
+class LearningCurve(Record):
+    """Values are in the model's own units."""
+
+    algorithm: str
+    claim: str
+    mdp: str
+    engine: str
+    eta: float | None
+    runs_per_point: int | None  # None if the points lie along one run
+    points: tuple[CurvePoint, ...]
+    vacuous_until: int | None  # about when the bound first fell below the trivial one; the last point if it never did
+    broken_at: int | None = None
+
+
+def learning_curve(result: Result) -> LearningCurve | None:
+    """The curve of a result's first failing run, or else of its first. None for a claim that has no curve."""
+    case: Case = result.sample.case
+    if result.claim == "regret" and not case.algorithm.stops:
+        return _curve(case, _by_budget(case, _SHARE_OF_THE_CHECK * result.work), runs_per_point=_RUNS_PER_BUDGET)
+    if result.claim not in ("optimism", "value-error"):
+        return None
+    index = next((i for i, m in enumerate(result.sample.measurements) if m.finding == "violated"), 0)
+    end = trial([case], index, Detail.VERDICT)
+    length = case.settings.episodes or (end.episodes * (10 if end.measurements[0].finding == "violated" else 1))
+    seen = trace_run(case, index, _grid(1, length, _CHECKPOINTS))
+    points = [CurvePoint(*point, case.mdp.H) for point in {point.episode: point for point in seen.trace}.values()]
+    broken_at = seen.place.episode if seen.finding == "violated" and seen.place else None
+    return _curve(case, points, runs_per_point=None, broken_at=broken_at) if points else None
+
+
+def trace_run(case: Case, index: int, pauses: Sequence[int]) -> Measurement:
+    """One run again, with both sides measured after these episodes and the worst case at its end."""
+
+    def monitor(_: Case, detail: Detail) -> Monitor:
+        assert case.claim.monitor is not None
+        own = case.claim.monitor(case, detail)
+        own.pauses = pauses
+        return own
+
+    return trial([replace(case, claim=replace(case.claim, monitor=monitor))], index, Detail.TRACE).measurements[0]
+
+
+def _by_budget(case: Case, work: float) -> list[CurvePoint]:
+    """The algorithm and its bound both depend on K, so each K gets runs of its own, for as long as the work lasts."""
+    reach = case.settings.last_episode * (_BEYOND_THE_CHECK if case.settings.engine == "batched" else 1)
+    cases = (with_own_delta(changed(case, episodes=K)) for K in _grid(10, min(reach, case.settings.limit), _BUDGETS))
+    points = []
+    for shorter in (shorter for shorter in cases if shorter.hypotheses_met):
+        sample, K = sample_of(shorter, _RUNS_PER_BUDGET), shorter.settings.last_episode
+        if not sample.cut_off:
+            regret = fmean(run.measured or 0.0 for run in sample.measurements)
+            points.append(CurvePoint(K, shorter.bound, regret, regret, K * case.mdp.H))
+        if sample.cut_off or (work := work - sample.work) < 0:
+            break
+    return points
+
+
+def end_of_vacuity(points: Sequence[CurvePoint]) -> int | None:
+    """Where the line between two points meets the trivial bound, on logarithmic axes. None if the first is below it."""
+    place = next((i for i, point in enumerate(points) if point.bound < point.trivial), len(points))
+    if place == 0:
+        return None
+    before, after = points[place - 1], points[min(place, len(points) - 1)]
+    if before is after or before.episodes == 0 or not after.bound > 0 or math.isinf(before.bound):
+        return before.episodes
+    above, below = math.log(before.bound / before.trivial), math.log(after.trivial / after.bound)
+    return round(before.episodes * (after.episodes / before.episodes) ** (above / (above + below)))
+
+
+def _grid(first: int, last: int, count: int) -> list[int]:
+    return np.unique(np.geomspace(first, max(last, first), count).round().astype(np.int64)).tolist()
+
+
+def _curve(
+    case: Case, points: list[CurvePoint], runs_per_point: int | None, broken_at: int | None = None
+) -> LearningCurve:
+    origin = case.mdp.origin
+    offset = origin.value_offset if case.claim.id == "optimism" else 0.0  # the others are differences of values
+    return LearningCurve(
+        algorithm=case.algorithm.name,
+        claim=case.claim.id,
+        mdp=case.mdp.name,
+        engine=case.settings.engine,
+        eta=case.settings.eta,
+        runs_per_point=runs_per_point,
+        points=tuple(
+            CurvePoint(episodes, *(value * origin.reward_scale + offset for value in values))
+            for episodes, *values in points
+        ),
+        vacuous_until=end_of_vacuity(points),
+        broken_at=broken_at,
+    )
+
+
+def from_check(scope: Scope, results: Sequence[Result]) -> Fields:
+    """On each of the user's models; else on a counterexample, or on the largest model of the panel."""
+    followed: list[Result] = []
+    for claim in _WORDS:
+        if played := [result for result in results if result.claim == claim and result.declared and result.sample]:
+            closest, largest = closest_result(played), max(played, key=lambda result: math.prod(result.sizes or ()))
+            followed += played if scope.models else [closest if closest.verdict == "refuted" else largest]
+    return {"courses": list(filter(None, map(learning_curve, followed)))}
+
+
+def blocks(report: "Report") -> Iterator[Block]:
+    for claim, (*_, sentence) in _WORDS.items():
+        if curves := [curve for curve in report.courses if curve.claim == claim and curve.points]:
+            sentence += f" Played on {engines(curves)}."
+            yield Figure(f"{claim}-by-episodes", sentence, partial(_draw, curves), 0.4 + 2.3 * rows_of(len(curves)))
+
+
+def _draw(curves: Sequence[LearningCurve], canvas: Canvas) -> None:
+    is_alike = len({curve.mdp for curve in curves}) == 1
+    for axes, curve in zip(panels(canvas, len(curves), sharey=is_alike), curves, strict=True):
+        _draw_one(axes, curve)
+        axes.set_title(f"{label(curve.algorithm)}\n{label(curve.mdp)}")
+    for axes in canvas.axes:
+        number_ticks(axes.xaxis, 5)
+        if axes.get_yscale() == "log":
+            number_ticks(axes.yaxis)
+    legend_below(canvas)
+
+
+def _draw_one(axes: Any, curve: LearningCurve) -> None:
+    bound_name, truth_name, _ = _WORDS[curve.claim]
+    is_log = curve.claim != "optimism" and any(point.lower > 0 for point in curve.points)
+
+    def drawable(value: float) -> float:
+        return value if math.isfinite(value) and (value > 0 or not is_log) else math.nan
+
+    episodes = [max(point.episodes, 1) for point in curve.points]
+    bound, lower, upper, trivial = ([drawable(point[i]) for point in curve.points] for i in range(1, 5))
+    axes.set(xscale="log", yscale="log" if is_log else "linear")
+    axes.set_xlabel("episodes" if curve.runs_per_point is None else "budget K")
+    if curve.vacuous_until:
+        axes.axvspan(episodes[0], curve.vacuous_until, color="#ececec", linewidth=0, label="vacuous")
+    axes.plot(episodes, trivial, ":", color="#777777", linewidth=1, label="trivial bound")
+    axes.plot(episodes, bound, color=COLOURS[1], label=bound_name)
+    axes.plot(episodes, lower, color=COLOURS[0], label=truth_name)
+    axes.fill_between(episodes, lower, upper, color=COLOURS[0], alpha=0.25, linewidth=0)
+    if curve.broken_at is not None:
+        axes.axvline(max(curve.broken_at, 1), color="#b3261e", linestyle="--", linewidth=1, label="first violation")
+    axes.margins(x=0.02)
+
+
+SECTIONS = (
+    Section(
+        id="learning-curves",
+        title="Bound and truth against episodes",
+        position=40,
+        from_check=from_check,
+        blocks=blocks,
+        by_default=always,
+    ),
+)

@@ -1,1 +1,0 @@
-"""The studies behind the main part of a report, and the record that holds what they found."""

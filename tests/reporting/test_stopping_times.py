@@ -1,0 +1,77 @@
+"""The comparison of stopping times, and the crossing of RF-Express and RF-UCRL."""
+
+import numpy as np
+import pytest
+
+import rfcheck
+from rfcheck.algorithms.catalogue import built_ins
+from rfcheck.reporting.document import Figure, Paragraph, Table
+from rfcheck.reporting.sections import stopping_times
+from rfcheck.reporting.sections.stopping_times import blocks
+from rfcheck.reporting.svg import svg_of
+
+
+@pytest.fixture(scope="module")
+def record():
+    return rfcheck.compare_stopping_times(["rf-express", "rf-ucrl"], effort=0.2, workers=1)
+
+
+def test_the_interval_covers_a_known_power():
+    """Of 400 intervals at 95%, fewer than 355 or more than 397 cover with probability below 1e-6."""
+    random, values, covered = np.random.default_rng(0), [2, 4, 8, 16], 0
+    for _ in range(400):
+        logs = 2.5 * np.log(values)[:, None] + random.normal(size=4) + random.normal(0, 0.2, (4, 4))
+        _, (low, high) = stopping_times.fitted_exponent(values, logs)
+        covered += low <= 2.5 <= high
+    assert 355 <= covered <= 397
+
+
+@pytest.mark.parametrize(
+    ("id", "powers"),
+    [("rf-express", [3, 2, 1, 2]), ("rf-ucrl", [4, 2, 1, 2]), ("mdp-gape", [None] * 4), ("uniform", [None] * 4)],
+)
+def test_claimed_powers_are_read_off_the_theorems(id, powers):
+    guarantee = next((g for g in built_ins()[id].guarantees if g.id == "stopping-time"), None)
+    assert [stopping_times.claimed_exponent(guarantee, variable, 0.1) for variable in stopping_times.BASE] == powers
+
+
+def test_measured_times_lie_between_the_bounds(record):
+    assert all(row.lower < row.measured < row.upper for row in record.placings)
+
+
+def test_a_wrong_power_and_an_early_stop_are_seen():
+    rootless = rfcheck.RFExpress(bound=lambda w, c: w, scale=1e-5)
+    found = rfcheck.compare_stopping_times(rootless, effort=0.2, workers=1)
+    assert found.fits[-1].variable == "1/ε" and found.fits[-1].exponent < 1.5
+    table = next(block for block in blocks(found) if isinstance(block, Table))
+    assert table.rows[0][-1] == "below the lower bound"
+
+
+def test_runs_that_cannot_stop_give_no_fit():
+    found = rfcheck.compare_stopping_times(rfcheck.RFUCRL(scale=1e9), effort=0.01, workers=1)
+    assert found.placings[0].measured is None and all(fit.exponent is None for fit in found.fits)
+    assert all(svg_of(block) for block in blocks(found) if isinstance(block, Figure))
+
+
+def test_the_formula_for_even_counts_matches_runs(record):
+    for duel in record.crossover.short:
+        assert duel.measured == pytest.approx(duel.computed, rel=0.05)
+
+
+def test_the_first_horizon_ahead_is_the_first():
+    H = stopping_times.first_horizon_ahead(2, 2, 1.0, 0.1)
+    before, after = (stopping_times.duel(2, 2, horizon, 1.0, 0.1).computed for horizon in (H - 1, H))
+    assert before[0] >= before[1] and after[0] < after[1]
+
+
+def test_the_section_answers_the_question(record):
+    shown = list(blocks(record))
+    text = " ".join(block.text for block in shown if isinstance(block, Paragraph))
+    assert "Yes, in the exponent" in text and f"from H = {record.crossover.crossings[0].sizes[2]:,}" in text
+    assert all("rf-ucrl" in svg_of(block) for block in shown if isinstance(block, Figure))
+
+
+@pytest.mark.parametrize(("algorithms", "message"), [(["ucbvi"], "no stopping rule"), ([], "empty")])
+def test_bad_input(algorithms, message):
+    with pytest.raises(rfcheck.InputError, match=message):
+        rfcheck.compare_stopping_times(algorithms)
