@@ -6,6 +6,7 @@ import math
 import numpy as np
 import pytest
 import sympy
+from theorems import assert_holds, runs_of
 
 import rfcheck
 from rfcheck.algorithms import q_learning
@@ -13,7 +14,6 @@ from rfcheck.algorithms.context import PlainContext
 from rfcheck.claims import lower_bounds
 from rfcheck.mdp.families.hard import domingues
 
-QUICK = {"search": False, "effort": 0.02}
 MODELS = ["random:S=2,A=2,H=2,seed=21", "garnet:S=3,A=2,H=3,seed=22"]
 STATIONARY = [f"{spec},stationary=true" for spec in MODELS]
 NOISY = [f"{spec},noisy=true" for spec in MODELS]
@@ -21,22 +21,19 @@ PLAIN_MEMBER = "domingues:S=6,A=2,H=6,member=0"
 FAMILIES = [(3 + (A**d - 1) // (A - 1), A, 3 * (d + more)) for A in (2, 3, 5) for d in (2, 3, 4) for more in (0, 1, 30)]
 
 
-@rfcheck.parametrize_with_checks(
-    ["bpi-ucbvi", "bpi-ucrl"], claims=["q-bracket", "certificate", "pac", "stopping-time"], mdps=MODELS, **QUICK
-)
-def test_best_policy(algorithm, assert_holds, summarise):
+@pytest.mark.parametrize("algorithm", ["bpi-ucbvi", "bpi-ucrl"])
+def test_best_policy(algorithm, summarise):
     """Q* stays in its bracket, so the certificate bounds the loss at every episode, so stopping at ε is PAC."""
-    outcome = summarise(assert_holds(algorithm))
-    assert all(result.verdict == "holds" and result.stopped == result.runs for result in outcome.results)
+    proof = ["q-bracket", "certificate", "pac", "stopping-time"]
+    for results in map(runs_of(algorithm, proof, MODELS, effort=0.02), proof):
+        assert_holds(summarise(results))
 
 
-@rfcheck.parametrize_with_checks(
-    [rfcheck.MDPGapE(branching=2)], claims=["q-bracket", "pac", "stopping-time"], mdps=NOISY, **QUICK
-)
-def test_planning(algorithm, assert_holds, summarise):
+def test_planning(summarise):
     """Q* stays in its bracket under noisy rewards, so an action within ε of every rival's upper end is ε-optimal."""
-    outcome = summarise(assert_holds(algorithm))
-    assert all(result.verdict == "holds" and result.stopped == result.runs for result in outcome.results)
+    proof = ["q-bracket", "pac", "stopping-time"]
+    for results in map(runs_of(rfcheck.MDPGapE(branching=2), proof, NOISY, effort=0.02), proof):
+        assert_holds(summarise(results))
 
 
 def test_planning_costs_what_the_gap_asks_and_not_what_epsilon_asks():
@@ -50,28 +47,19 @@ def test_planning_costs_what_the_gap_asks_and_not_what_epsilon_asks():
     assert cost(0.1, 1e-9) == pytest.approx(cost(0.1, 1e-4), rel=0.1)
 
 
-@rfcheck.parametrize_with_checks(
-    ["ucbvi-ch", "ucbvi-ch-refined", "ucbvi-bf", "ucbvi-bf-refined"],
-    claims=["optimism", "regret"],
-    mdps=STATIONARY,
-    **QUICK,
-)
-def test_pooled_ucbvi(algorithm, assert_holds, summarise):
+@pytest.mark.parametrize("algorithm", ["ucbvi-ch", "ucbvi-ch-refined", "ucbvi-bf", "ucbvi-bf-refined"])
+def test_pooled_ucbvi(algorithm, summarise):
     """On a stationary model V̂ ≥ V* throughout, and the regret is within its bound at a K where that is below KH."""
-    assert {result.verdict for result in summarise(assert_holds(algorithm)).results} == {"holds"}
+    results = runs_of(algorithm, ["optimism", "regret"], STATIONARY, effort=0.02)
+    assert_holds(summarise(results("optimism") + results("regret")))
 
 
-@rfcheck.parametrize_with_checks(
-    ["q-ucb-h", "q-ucb-b"],
-    {"regret": "measured", "q-ucb-b/optimism": "measured"},
-    claims=["optimism", "regret"],
-    mdps=MODELS[:1],
-    episodes=10_000,
-    **QUICK,
-)
-def test_q_learning(algorithm, assert_holds, summarise):
+@pytest.mark.parametrize(("algorithm", "verdict"), [("q-ucb-h", "holds"), ("q-ucb-b", "measured")])
+def test_q_learning(algorithm, verdict, summarise):
     """UCB-H is optimistic at c = 1. The other constants are open, so they are measured."""
-    assert all(result.informative or result.claim == "regret" for result in summarise(assert_holds(algorithm)).results)
+    results = runs_of(algorithm, ["optimism", "regret"], MODELS[0], effort=0.02, episodes=10_000)
+    (optimism,), (regret,) = summarise(results("optimism")), summarise(results("regret"))
+    assert (optimism.verdict, regret.verdict) == (verdict, "measured") and optimism.informative
 
 
 @pytest.mark.parametrize("H", [1, 2, 7])
@@ -103,7 +91,7 @@ def test_the_hard_family_has_closed_form_values(sizes):
         assert [rfcheck.evaluate(mdp, policy).value for mdp in members] == pytest.approx(paying * (0.5 + x * chances))
 
 
-def test_each_floor_follows_from_the_one_before():
+def test_each_lower_bound_follows_from_the_one_before():
     """The change of measure gives E[min(τ, T)] ≥ m, where 4x²·m = (M − 1)(1 − m/T)·log(1/δ) − M·log 2 and x = 2ε/H′."""
     for (S, A, H), delta in itertools.product(FAMILIES, (1 / 16, 1e-3, 1e-12)):
         c = PlainContext(S=S, A=A, H=H, delta=delta, epsilon=H / 24, K=float(H * S * A))
@@ -116,7 +104,7 @@ def test_each_floor_follows_from_the_one_before():
         assert 2 * (lower_bounds.mistakes_floor(c, c.epsilon) + 1) == pytest.approx(lower_bounds.stopping_time_floor(c))
 
 
-def test_the_regret_floor_has_the_square_of_its_factor():
+def test_the_regret_lower_bound_has_the_square_of_its_factor():
     """Equation 12 prints (1 − 1/M) where equation 11, at the source's x, gives its square."""
     M, K, paying = sympy.symbols("M K paying", positive=True)
     x = (1 - 1 / M) * sympy.sqrt(M / K) / (2 * sympy.sqrt(2))
@@ -126,25 +114,19 @@ def test_the_regret_floor_has_the_square_of_its_factor():
     assert lower_bounds.sharp_regret_floor(PlainContext(S=6, A=2, H=6, K=1000.0)) == pytest.approx(at_smallest)
 
 
-@rfcheck.parametrize_with_checks(
-    ["bpi-ucrl", "bpi-ucbvi", "rf-pinsker"],
-    claims=["stopping-time-floor", "stopping-time-floor-sharp"],
-    mdps=PLAIN_MEMBER,
-    runs=16,
-    **QUICK,
-)
-def test_no_pac_algorithm_stops_sooner(algorithm, assert_holds, summarise):
+@pytest.mark.parametrize("algorithm", ["bpi-ucrl", "bpi-ucbvi", "rf-pinsker"])
+def test_no_pac_algorithm_stops_sooner(algorithm, summarise):
     """Where no triple is special, it has to rule out each of the M members where one is."""
-    assert summarise(assert_holds(algorithm)).results[0].slack > 1
+    claims = ["stopping-time-floor", "stopping-time-floor-sharp"]
+    for results in map(runs_of(algorithm, claims, PLAIN_MEMBER, effort=0.02, runs=16), claims):
+        assert_holds(summarise(results))
+        assert results[0].slack > 1
 
 
-@rfcheck.parametrize_with_checks(
-    ["ucbvi", "q-ucb-h"],
-    claims=["regret-floor", "regret-floor-sharp", "mistakes-floor"],
-    mdps=PLAIN_MEMBER,
-    episodes=2000,
-    **QUICK,
-)
-def test_no_algorithm_finds_the_special_triple_sooner(algorithm, assert_holds, summarise):
+@pytest.mark.parametrize("algorithm", ["ucbvi", "q-ucb-h"])
+def test_no_algorithm_finds_the_special_triple_sooner(algorithm, summarise):
     """With an edge of about √(M/K), K episodes are too few to tell the members apart."""
-    assert summarise(assert_holds(algorithm)).results[0].slack > 1
+    claims = ["regret-floor", "regret-floor-sharp", "mistakes-floor"]
+    for results in map(runs_of(algorithm, claims, PLAIN_MEMBER, effort=0.02, episodes=2000), claims):
+        assert_holds(summarise(results))
+        assert results[0].slack > 1

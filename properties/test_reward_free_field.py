@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from theorems import QUICK, assert_holds, runs_of
 
 import rfcheck
 from rfcheck.algorithms import rf_lsvi, rf_ucrl
@@ -14,25 +15,23 @@ from rfcheck.engine.simulation import Simulation
 from rfcheck.reporting.sections.stopping_times import duel
 
 MODELS = ["random:S=2,A=2,H=2,seed=21", "garnet:S=4,A=2,H=3,seed=22"]
-QUICK = {"mdps": MODELS, "search": False, "effort": 0.05}
-HALVED = rfcheck.RFUCRL(scale=0.5)
 
 
-@rfcheck.parametrize_with_checks(["rf-ucrl"], claims=["value-error", "pac", "stopping-time"], **QUICK)
-def test_rf_ucrl(algorithm, assert_holds, summarise):
+def test_rf_ucrl(summarise):
     """E bounds every value error (Lemma 3), so stopping at ε/2 is PAC; exploring greedily in E stops in time."""
-    assert all(result.stopped == result.runs for result in summarise(assert_holds(algorithm)).results)
+    proof = ["value-error", "pac", "stopping-time"]
+    for results in map(runs_of("rf-ucrl", proof, MODELS), proof):
+        assert_holds(summarise(results))
 
 
-@rfcheck.parametrize_with_checks([HALVED], claims=["value-error"], **QUICK)
-def test_half_the_bonus_is_enough(algorithm, assert_holds, summarise):
+def test_half_the_bonus_is_enough(summarise):
     """p̂ − p sums to 0, so only the distance of V′ from the middle of its range counts."""
-    assert summarise(assert_holds(algorithm)).verdict == "holds"
+    assert_holds(summarise(runs_of(rfcheck.RFUCRL(scale=0.5), ["value-error"], MODELS)("value-error")))
 
 
 def test_the_bound_holds_with_a_discount(summarise):
-    outcome = rfcheck.check(rfcheck.RFUCRL(discount=0.9), critical_scale=False, **{**QUICK, "mdps": MODELS[1]})
-    assert summarise(outcome).claims == {"discounted-error": "holds", "stopping-time": "holds"}
+    results = runs_of(rfcheck.RFUCRL(discount=0.9), ["discounted-error", "stopping-time"], MODELS[1])
+    assert_holds(summarise(results("discounted-error") + results("stopping-time")))
 
 
 @pytest.mark.parametrize(("threshold", "verdict"), [("kl", "holds"), ("fiechter", "refuted")])
@@ -40,7 +39,7 @@ def test_the_threshold_has_to_grow_with_the_states(threshold, verdict):
     """On a flat row TV(p̂, p) is about √(S/2πn), which passes Fiechter's √(2·log(2SAH/δ)/n) from about S = 100."""
     transitions = np.tile(np.eye(200)[:, None], (2, 1, 1, 1))
     transitions[0, 0] = 1 / 200
-    options = {"search": False, "critical_scale": False, "effort": 0.02}
+    options = {**QUICK, "effort": 0.02}
     outcome = rfcheck.check(rfcheck.RFUCRL(threshold=threshold), ["value-error"], rfcheck.MDP(transitions), **options)
     assert outcome.verdict == verdict
 
@@ -51,14 +50,13 @@ def test_the_one_over_n_bonus_gains_a_factor_that_grows_with_the_horizon():
     assert 1 < long < short / 1.8
 
 
-@rfcheck.parametrize_with_checks([rfcheck.EULER()], claims=["optimism"], **QUICK)
-def test_euler_is_optimistic(algorithm, assert_holds, summarise):
-    assert summarise(assert_holds(algorithm)).verdict == "holds"
+def test_euler_is_optimistic(summarise):
+    assert_holds(summarise(runs_of(rfcheck.EULER(), ["optimism"], MODELS)("optimism")))
 
 
 def test_euler_finds_what_the_mixture_has_to_cover(summarise):
     """Once EULER reaches each target half as often as the best policy, its share 1/SH of the pool covers it."""
-    options = {"mdps": "lock:S=3,A=2,H=2,seed=0", "search": False, "runs": 8}
+    options = {"mdps": "lock:S=3,A=2,H=2,seed=0", "runs": 8, **QUICK}
     (short,), (long,) = (
         rfcheck.check("rf-rl-explore", ["coverage"], episodes=K, **options).results for K in (100, 50_000)
     )
@@ -77,7 +75,7 @@ def test_euler_finds_what_the_mixture_has_to_cover(summarise):
 )
 def test_an_open_constant_does_not_grow_with_the_budget(id, claim, budgets, summarise):
     """A loss that stood still would need a constant at least 2.8 times as large at the longer budget."""
-    options = {"mdps": MODELS[0], "search": False, "runs": 16, "effort": 0.05}
+    options = {"mdps": MODELS[0], "runs": 16, "effort": 0.05, **QUICK}
     (short,), (long,) = (rfcheck.check(id, [claim], episodes=K, **options).results for K in budgets)
     summarise([long])
     assert long.verdict == "measured" and 0 < long.mean / long.bound < 2 * short.mean / short.bound
@@ -97,6 +95,6 @@ def test_lsvi_plans_within_twice_the_value_of_its_bonus(seed):
     allowed = 2 * width_value(mdp, run.out.width)
     assert allowed < 0.5
     for reward in random.random((20, 3, 3, 2)) * np.geomspace(1, 1e-3, 20)[:, None, None, None]:
-        policy, best = run.own.plan(run.data, run.out, reward), rfcheck.plan(mdp, reward)
-        assert (run.own.Q >= best.Q).all()
+        policy, best = run.state.plan(run.data, run.out, reward), rfcheck.plan(mdp, reward)
+        assert (run.state.Q >= best.Q).all()
         assert best.value - rfcheck.evaluate(mdp, policy, reward).value <= allowed
