@@ -1,33 +1,54 @@
 """The calls that join the layers: `check` and `replay`."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from rfcheck.algorithms import catalogue
 from rfcheck.checking import baselines
-from rfcheck.checking.check import Models, chosen_assertions, own_models, run_check, with_saved_witnesses
+from rfcheck.checking.check import (
+    Interrupted,
+    Models,
+    chosen_assertions,
+    own_models,
+    run_check,
+    unchecked_outputs,
+    with_saved_witnesses,
+)
+from rfcheck.checking.critical_scale import with_cheap_critical_scales
 from rfcheck.checking.lemmas.check import check_lemmas, replay_lemma
 from rfcheck.checking.lemmas.targets import Target, refuse_options, subject
 from rfcheck.checking.lemmas.witness import LemmaWitness, load_witness
 from rfcheck.checking.replay import recheck, replay_on
-from rfcheck.checking.request import Request
+from rfcheck.checking.request import DEFAULT_DELTA, Request
 from rfcheck.checking.results import Outcome
 from rfcheck.checking.witness import Witness
+from rfcheck.checking.work import QUICK_BUDGET
 from rfcheck.engine.executor import using
 from rfcheck.errors import InputError
 from rfcheck.files import require_writable
-from rfcheck.studies.critical_scale import with_cheap_critical_scales
+from rfcheck.native.blame import blame
 
 PathLike = str | os.PathLike[str]
 
 
+@contextmanager
+def _no_exit() -> Iterator[None]:
+    """A `sys.exit()` in the user's code must not end the caller's program as if the check had passed."""
+    try:
+        yield
+    except SystemExit as error:
+        raise blame(error, check, "before the check was done") from None
+
+
+@_no_exit()
 def check(
     algorithm: Target,
     claims: Iterable[Any] | None = None,
     mdps: Models | None = None,
-    delta: float = 0.1,
+    delta: float | None = None,
     epsilon: float | None = None,
     seed: int = 0,
     *,
@@ -38,6 +59,7 @@ def check(
     rewards: Any = None,
     effort: float = 1.0,
     search: bool = True,
+    quick: bool = False,
     fail_fast: bool = False,
     critical_scale: bool = True,
     baseline: PathLike | None = None,
@@ -46,43 +68,114 @@ def check(
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> Outcome:
-    """Check an algorithm's claims on a panel of small models, then search for a model that breaks them.
+    """Check an algorithm's claims on a panel of small models, then search for a model that violates them.
 
-    Your own `mdps` replace both the panel and the search over models. `epsilon`, `episodes`, `runs` and `engine` are
-    chosen for each model unless you fix them. `effort` multiplies every budget of work. Witnesses are saved under
-    `out` if it is given. In place of an algorithm it also takes a lemma, a lemma's id, or a list of lemmas.
+    Parameters
+    ----------
+    algorithm : Algorithm, Claim, list of Claim or str
+        An algorithm or lemmas; a built-in's id; or "path/file.py:name".
+    claims : iterable, optional
+        Ids, lemmas or `Guarantee` records. By default, those that the algorithm declares, and the sanity checks.
+    mdps : MDP, SPEC or an iterable of them, optional
+        Your own models. They replace the panel, the search over models, and the sanity checks.
+    delta : float, optional
+        δ. By default 0.1, and the search also tries smaller ones.
+    epsilon, episodes, runs, engine : optional
+        ε, the budget K, the runs on each model, and "exact" or "batched". Each is chosen for you unless you fix it.
+    seed : int
+        Fixes the result, on any number of workers.
+    horizon : int, optional
+        H, for your own models that do not fix it.
+    rewards : RewardClass, optional
+        The rewards that `pac` covers.
+    effort : float
+        Multiplies every budget of work.
+    search : bool
+        Whether to search beyond the panel.
+    quick : bool
+        Only the panel, with shorter runs: the default of `parametrize_with_checks`.
+    fail_fast : bool
+        End at the first refutation, and do not shrink it.
+    critical_scale : bool
+        Whether to measure each claim's critical scale on its first model, where that is cheap.
+    baseline, save_baseline : path, optional
+        A baseline to flag drift from, and where to save a new one.
+    out : path, optional
+        The folder under which witnesses are saved.
+    workers, scheduler : optional
+        How many cores to use, by default all; or the address of a dask cluster.
+
+    Returns
+    -------
+    Outcome
+        After Ctrl-C, the `KeyboardInterrupt` has what was settled as its `outcome`.
+
+    Examples
+    --------
+    >>> import rfcheck
+    >>> rfcheck.check(rfcheck.UCBVI(bonus=lambda c: 0.0), ["optimism"], fail_fast=True).verdict
+    'refuted'
     """
-    folder = None if out is None else Path(out)
+    folder, fixed_delta = None if out is None else Path(out), DEFAULT_DELTA if delta is None else delta
     if folder is not None:
         require_writable(folder / "witnesses" / "any")
     found, own_claims = subject(algorithm)
     if isinstance(found, list):
         refuse_options(claims=claims, mdps=mdps, epsilon=epsilon, horizon=horizon, episodes=episodes, runs=runs)
         refuse_options(engine=engine, rewards=rewards, baseline=baseline, save_baseline=save_baseline)
-        return with_saved_witnesses(check_lemmas(found, delta=delta, seed=seed, effort=effort), folder, algorithm)
+        return with_saved_witnesses(check_lemmas(found, delta=fixed_delta, seed=seed, effort=effort), folder, algorithm)
     claims = own_claims if claims is None else claims
-    request = Request(found, delta, epsilon, episodes, seed, effort, runs, engine, fail_fast)
+    request = Request(found, fixed_delta, epsilon, episodes, seed, effort, runs, engine, fail_fast)
+    request.searches_delta = delta is None
     models = own_models(mdps, horizon)
-    chosen = chosen_assertions(request.algorithm, claims, models, rewards)
+    chosen = chosen_assertions(found, claims, models, rewards)
     earlier = None if baseline is None else baselines.comparable(baselines.Baseline.load(baseline), request, chosen)
     if save_baseline is not None:
         require_writable(Path(save_baseline))
     with using(workers, scheduler):
-        outcome = with_saved_witnesses(run_check(request, chosen, models, search=search), folder, algorithm)
-        if critical_scale and not (fail_fast and outcome.verdict == "refuted"):
+        budget = QUICK_BUDGET if quick and models is None else None
+        try:
+            outcome = run_check(request, chosen, models, search=search and not quick, budget=budget)
+        except Interrupted as interruption:
+            interruption.outcome = with_saved_witnesses(interruption.outcome, folder, algorithm)
+            raise
+        outcome = with_saved_witnesses(outcome, folder, algorithm)
+        if claims is None:
+            outcome = outcome.model_copy(update={"unchecked": unchecked_outputs(found, chosen)})
+        if critical_scale and not quick and not (fail_fast and outcome.verdict == "refuted"):
             outcome = with_cheap_critical_scales(outcome)
         if earlier is not None:
             outcome = outcome.model_copy(update={"drift": baselines.drift(request, earlier)})
     return outcome if save_baseline is None else baselines.saved(outcome, Path(save_baseline))
 
 
+@_no_exit()
 def replay(
     witness: Witness | LemmaWitness | PathLike, algorithm: Target | None = None, *, workers: int | None = None
 ) -> Outcome:
     """Play a witness's runs again with this algorithm, which may be a mended one.
 
-    With no algorithm, a built-in's witness is played with that built-in. Any other is only worked out again from its
-    stored evidence, because a file never decides what code is run.
+    Parameters
+    ----------
+    witness : Witness or path
+        A counterexample from `check`.
+    algorithm : Algorithm, Claim or str, optional
+        With none, a built-in's witness is played with that built-in. Any other is only worked out again from its
+        stored evidence, because a file never decides what code is run.
+    workers : int, optional
+        How many cores to use. By default, all.
+
+    Returns
+    -------
+    Outcome
+        `refuted` if the runs refute the claim again; else the claim's verdict on the witness's model.
+
+    Examples
+    --------
+    >>> import rfcheck
+    >>> (witness,) = rfcheck.check(rfcheck.UCBVI(scale=0), ["optimism"], fail_fast=True).witnesses
+    >>> rfcheck.replay(witness, "ucbvi").verdict
+    'holds'
     """
     stored = witness if isinstance(witness, (Witness, LemmaWitness)) else load_witness(witness)
     if isinstance(stored, LemmaWitness):

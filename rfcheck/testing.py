@@ -1,4 +1,4 @@
-"""The door to pytest: one named case per algorithm and claim."""
+"""The entry point for pytest: one named case per algorithm and claim."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -12,12 +12,14 @@ from rfcheck.checking.check import chosen_assertions, own_models
 from rfcheck.checking.lemmas.targets import Target, subject
 from rfcheck.checking.results import Outcome
 from rfcheck.checking.verdicts import PRECEDENCE
+from rfcheck.claims.claim import Claim
 from rfcheck.errors import unknown
-from rfcheck.lemmas.record import Lemma
 from rfcheck.reporting import counterexample, terminal, wording
 
+_NOT_QUICK = {"search", "quick", "baseline", "save_baseline"}  # options that say how thorough a case is
 
-@dataclass(frozen=True)
+
+@dataclass
 class ClaimCheck:
     """Call it with an algorithm. It fails on any other verdict than the expected one, a better one included."""
 
@@ -25,13 +27,23 @@ class ClaimCheck:
     expected: tuple[str, ...]
     options: Mapping[str, Any] = field(default_factory=dict)
     target: str | None = None
+    search_requested: bool = False  # by `--rfcheck-search`
+    was_quick: bool = False
 
-    def __call__(self, algorithm: Algorithm | Lemma) -> Outcome:
+    def __call__(self, algorithm: Algorithm | Claim) -> Outcome:
         __tracebackhide__ = True
         claims = None if self.claim is None else [self.claim]
-        outcome = check(algorithm, claims, **{"out": "rfcheck-out", "critical_scale": False, **self.options})
+        options: dict[str, Any] = {"out": "rfcheck-out", "critical_scale": False, **self.options}
+        self.was_quick = claims is not None and not (self.search_requested or options.keys() & _NOT_QUICK)
+        quick = (options.pop("quick", False) and not self.search_requested) or self.was_quick
+        outcome = check(algorithm, claims, **options, quick=quick)
+        # Only a refutation is final. Whatever else the short runs failed to show, the full check may.
+        if self.was_quick and outcome.verdict not in (*self.expected, "refuted"):
+            self.was_quick, needs_search = False, bool({"refuted", "diverges"} & set(self.expected))
+            outcome = check(algorithm, claims, **options, search=needs_search)
         if outcome.verdict not in self.expected or outcome.regressed:
             raise AssertionError(self._explanation(outcome))
+        self.was_quick &= outcome.verdict != "refuted"
         return outcome
 
     def _explanation(self, outcome: Outcome) -> str:
@@ -55,8 +67,30 @@ def parametrize_with_checks(
 ) -> Callable[[Any], Any]:
     """Parametrise `test(algorithm, assert_holds)` over each algorithm and each of its claims.
 
-    `expected` maps a claim's id, or "algorithm/claim", to a verdict other than `holds`. Expectations are strict. Other
-    options go to `rfcheck.check`. A lemma may stand in place of an algorithm.
+    By default a case is quick: short runs on the panel, with no search. `pytest --rfcheck-search`, or `search=True`,
+    gives it the full check.
+
+    Parameters
+    ----------
+    algorithms : iterable
+        Algorithms, lemmas, or their ids.
+    expected : dict, optional
+        Maps a claim's id, or "algorithm/claim", to a verdict other than `holds`. Any other verdict fails the case.
+    claims : iterable, optional
+        The claims to check. By default, those that each algorithm declares, and the sanity checks.
+    **options
+        Passed to `rfcheck.check`.
+
+    Returns
+    -------
+    A decorator for the test.
+
+    Examples
+    --------
+    >>> import rfcheck
+    >>> @rfcheck.parametrize_with_checks([rfcheck.UCBVI(scale=2)])
+    ... def test_claims(algorithm, assert_holds):
+    ...     assert_holds(algorithm)
     """
     expected, claims = dict(expected or {}), None if claims is None else list(claims)
     models = own_models(options.get("mdps"), options.get("horizon"))
@@ -70,7 +104,7 @@ def parametrize_with_checks(
         for assertion in chosen_assertions(algorithm, own_claims or claims, models):
             keys = f"{algorithm.name}/{assertion.claim.id}", assertion.claim.id
             known.update(keys)
-            # A check from the other side may have nothing to say, as on a run too short to converge.
+            # A sanity check may have nothing to say, as on a run too short to converge.
             default = ("holds",) if assertion.declared else ("holds", "vacuous")
             verdicts = next(((expected[key],) for key in keys if key in expected), default)
             checker = ClaimCheck(assertion.guarantee, verdicts, options, target if isinstance(target, str) else None)
@@ -83,7 +117,7 @@ def parametrize_with_checks(
     return pytest.mark.parametrize(("algorithm", "assert_holds"), cases)
 
 
-def _lemma_case(lemma: Lemma, target: object, verdict: str, options: Mapping[str, Any]) -> Any:
+def _lemma_case(lemma: Claim, target: object, verdict: str, options: Mapping[str, Any]) -> Any:
     # The options of runs are for the algorithms that share the list.
     own = {name: value for name, value in options.items() if name in ("delta", "seed", "effort", "out")}
     source = target if isinstance(target, str) and ":" in target else lemma.id if isinstance(target, str) else None

@@ -3,16 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field
-from scipy import stats
+from pydantic import Field, model_validator
 
 from rfcheck import tolerances
 from rfcheck.checking.panel import played
-from rfcheck.checking.request import Request
-from rfcheck.checking.results import Drift, Outcome
+from rfcheck.checking.request import MOST_RUNS, Request
+from rfcheck.checking.results import Drift, Outcome, median
 from rfcheck.checking.stored import Record, versions
 from rfcheck.checking.verdicts import Sample
 from rfcheck.checking.witness import StoredSettings
@@ -29,9 +28,18 @@ class Entry(Record):
     claim: str
     mdp: str
     settings: StoredSettings
-    runs: int = Field(ge=1)
+    runs: int = Field(ge=1, le=MOST_RUNS)
     kept: int | None = Field(ge=0)  # None for a claim in expectation
-    values: dict[str, tuple[float, ...]]  # per run: the slack, and figures such as regret and stopping time
+    values: dict[str, tuple[float, ...]]  # per run: the slack, and metrics such as regret and stopping time
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if (self.kept or 0) > self.runs:
+            raise ValueError(f"{self.kept} of its {self.runs} runs cannot have satisfied the claim")
+        for name, series in self.values.items():
+            if len(series) > self.runs or np.isnan(series).any():
+                raise ValueError(f"{name!r} must hold at most one number for each of its {self.runs} runs")
+        return self
 
 
 class Baseline(Record):
@@ -46,10 +54,16 @@ class Baseline(Record):
 
 
 def saved(outcome: Outcome, path: Path) -> Outcome:
-    """Save the runs of the declared claims, and note that in the outcome. A refuted algorithm replaces no baseline."""
-    samples = [r.sample for r in outcome.results if r.declared and r.sample and r.sample.case.claim.kind != "always"]
-    if outcome.verdict == "refuted" or not samples:
-        why = "the algorithm is refuted" if samples else "no claim has runs to compare"
+    """Save the runs of the declared claims, and note that in the outcome. A check that failed replaces no baseline."""
+    samples = [r.sample for r in outcome.results if r.declared and r.sample and r.found_by == "panel"]
+    samples = [sample for sample in samples if sample.case.claim.kind != "always"]
+    if outcome.verdict in ("refuted", "diverges"):
+        why = f"the verdict is `{outcome.verdict}`"
+    elif outcome.regressed:
+        why = "the algorithm has drifted. To accept the change, save one without comparing"
+    else:
+        why = "" if samples else "no claim has runs to compare"
+    if why:
         note = f"No baseline was saved, since {why}."
     else:
         models = {sample.case.mdp.name: to_json_dict(sample.case.mdp) for sample in samples}
@@ -63,7 +77,8 @@ def _entry(sample: Sample) -> Entry:
     for measurement in sample.measurements:
         slack = {} if measurement.slack is None else {"slack": measurement.slack[0]}
         for name, value in {**slack, **measurement.metrics}.items():
-            values.setdefault(name, []).append(value)
+            if not np.isnan(value):
+                values.setdefault(name, []).append(value)
     return Entry(
         claim=sample.case.claim.id,
         mdp=sample.case.mdp.name,
@@ -82,11 +97,14 @@ def comparable(baseline: Baseline, request: Request, chosen: Sequence[Assertion]
     for entry in baseline.entries:
         if entry.mdp not in models:
             raise InputError(f"The baseline has runs on the model {entry.mdp!r}, but not that model.")
+        if (entry.settings.engine == "batched") != (entry.settings.eta is not None):
+            raise InputError(f"In the baseline, the engine and the η of {entry.claim} on {entry.mdp!r} do not agree.")
         is_playable = algorithm.batchable or entry.settings.engine == "exact"
         if entry.claim in by_id and is_playable and algorithm.stops == (entry.settings.epsilon is not None):
             claim, guarantee, _ = by_id[entry.claim]
             settings = Settings(**entry.settings.model_dump())
-            pairs.append((entry, Case(algorithm, claim, guarantee, models[entry.mdp], settings)))
+            if (case := Case(algorithm, claim, guarantee, models[entry.mdp], settings)).hypotheses_met:
+                pairs.append((entry, case))
     if not pairs:
         claims = ", ".join(dict.fromkeys(entry.claim for entry in baseline.entries))
         raise InputError(
@@ -99,7 +117,8 @@ def drift(request: Request, pairs: Sequence[tuple[Entry, Case]]) -> tuple[Drift,
     """Play the baseline's cases afresh, and test each quantity for a change in its law."""
     groups: dict[object, list[tuple[Entry, Case]]] = {}
     for entry, case in pairs:
-        groups.setdefault((entry.mdp, case.settings, entry.runs), []).append((entry, case))
+        alone = case.claim.id if case.claim.experiment or case.draws_models else None
+        groups.setdefault((entry.mdp, case.settings, entry.runs, alone), []).append((entry, case))
     changes: list[Drift] = []
     for group in groups.values():
         samples = played(request, [case for _, case in group], group[0][0].runs)
@@ -110,6 +129,8 @@ def drift(request: Request, pairs: Sequence[tuple[Entry, Case]]) -> tuple[Drift,
 
 
 def _changes(before: Entry, after: Entry) -> Iterator[Drift]:
+    from scipy import stats  # it takes a second to load, which a check with no baseline is spared
+
     where = {"claim": before.claim, "mdp": before.mdp}
     if before.kept is not None and after.kept is not None:
         table = [[entry.kept, entry.runs - (entry.kept or 0)] for entry in (before, after)]
@@ -118,7 +139,7 @@ def _changes(before: Entry, after: Entry) -> Iterator[Drift]:
     for name in sorted(before.values.keys() & after.values.keys()):
         series = before.values[name], after.values[name]
         if all(series):
-            old, new = (float(np.quantile(values, 0.5, method="lower")) for values in series)
+            old, new = map(median, series)
             yield Drift(**where, quantity=name, before=old, after=new, p_value=stats.ks_2samp(*series).pvalue)
 
 

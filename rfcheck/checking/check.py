@@ -4,15 +4,22 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from rfcheck.algorithms.algorithm import Algorithm
-from rfcheck.checking.panel import OWN_MODEL_BUDGET, Budget, default_panel, judge_model
+from rfcheck.checking.fitting import planned_case
+from rfcheck.checking.models import default_panel
+from rfcheck.checking.panel import judge_model, prior_model
 from rfcheck.checking.request import Request
 from rfcheck.checking.results import Outcome, Result, SearchSummary, claim_verdicts, overall_verdict
+from rfcheck.checking.scope import scope_of
 from rfcheck.checking.search.explore import search_claim
 from rfcheck.checking.search.shrink import smallest_refutation
+from rfcheck.checking.vacuity import advice
+from rfcheck.checking.verdicts import combined
+from rfcheck.checking.work import OWN_MODEL_BUDGET, Budget
 from rfcheck.claims.catalogue import Assertion, assertions
 from rfcheck.errors import InputError
 from rfcheck.mdp.model import MDP
@@ -51,6 +58,17 @@ def chosen_assertions(
     return [assertion._replace(guarantee=replace(assertion.guarantee, rewards=rewards)) for assertion in chosen]
 
 
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a check. `outcome` has what was settled by then, and is never `holds`."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        super().__init__()
+        self.outcome = outcome
+
+    def __str__(self) -> str:
+        return f"what the check had settled:\n{self.outcome}"
+
+
 def run_check(
     request: Request,
     chosen: Sequence[Assertion],
@@ -60,74 +78,119 @@ def run_check(
     budget: Budget | None = None,
 ) -> Outcome:
     """Judge the claims on the user's models, or on the panel and then by the search."""
-    results = _on_models(request, chosen, models, budget)
-    searches: list[SearchSummary] = []
-    if search:
-        results, searches = _searched(request, chosen, models, results)
-    return outcome_of(request, sorted(results, key=_in_order(chosen)), searches=tuple(searches))
+    check = _Check(request, chosen, models, budget or (OWN_MODEL_BUDGET if models else Budget()))
+    try:
+        check.judge_models()
+        if search:
+            check.search()
+        check.advise()
+    except KeyboardInterrupt as interruption:
+        outcome = check.outcome("The check was interrupted before its end.")
+        verdict = combined([outcome.verdict, "inconclusive"])
+        raise Interrupted(outcome.model_copy(update={"verdict": verdict})) from interruption
+    return check.outcome()
 
 
 def outcome_of(request: Request, results: list[Result], **more: Any) -> Outcome:
+    results = [result if result.scope else result.but(scope=scope_of([result])) for result in results]
+    claims, scopes = claim_verdicts(results), {}
+    for claim, verdict in claims.items():
+        behind = [result for result in results if result.claim == claim and result.verdict == verdict]
+        scopes[claim] = scope_of(behind[-1:] if verdict == "refuted" else behind)
     return Outcome(
         algorithm=request.algorithm.name,
         verdict=overall_verdict(results),
-        claims=claim_verdicts(results),
+        claims=claims,
         seed=request.seed,
         effort=request.effort,
         results=tuple(results),
+        scopes={claim: scope for claim, scope in scopes.items() if scope},
         **more,
     )
 
 
-def _in_order(chosen: Sequence[Assertion]) -> Any:
-    order = [assertion.claim.id for assertion in chosen]
-    return lambda result: order.index(result.claim)
+def unchecked_outputs(algorithm: Algorithm, chosen: Iterable[Assertion]) -> tuple[str, ...]:
+    """The algorithm's outputs that none of these claims reads."""
+    read = {output for assertion in chosen for output in assertion.claim.needs}
+    # A claim about the stop is a claim about the policy that is handed over there.
+    return tuple(sorted(algorithm.outputs - read - ({"recommendation"} if "stop" in read else set())))
 
 
-def _is_over(request: Request, results: Sequence[Result]) -> bool:
-    return request.fail_fast and any(result.verdict == "refuted" for result in results)
+class _Check:
+    def __init__(
+        self, request: Request, chosen: Sequence[Assertion], models: Sequence[MDP] | None, budget: Budget
+    ) -> None:
+        self.request, self.chosen, self.models, self.budget = request, chosen, models, budget
+        self.results: list[Result] = []
+        self.searches: list[SearchSummary] = []
 
+    @property
+    def refuted(self) -> dict[str, Result]:
+        return {result.claim: result for result in reversed(self.results) if result.verdict == "refuted"}
 
-def _on_models(
-    request: Request, chosen: Sequence[Assertion], models: Sequence[MDP] | None, budget: Budget | None
-) -> list[Result]:
-    work: dict[MDP, list[Assertion]] = {}
-    for assertion in sorted(chosen, key=lambda assertion: assertion.claim.models is None):  # the quickest first
-        panel = assertion.claim.models or default_panel
-        for mdp in models or panel(request.algorithm):
-            work.setdefault(mdp, []).append(assertion)
-    results: list[Result] = []
-    for mdp, wanted in work.items():
-        if _is_over(request, results):
-            break
-        refuted = {result.claim for result in results if result.verdict == "refuted"} if models is None else set()
-        # Once the verdict is settled, the other claims make do with fewer models.
-        tested = Counter(result.claim for result in results) if refuted else Counter()
-        open_claims = [a for a in wanted if a.claim.id not in refuted and tested[a.claim.id] < _MODELS_ONCE_REFUTED]
-        results += judge_model(request, open_claims, mdp, budget or (OWN_MODEL_BUDGET if models else Budget()))
-    return results
+    @property
+    def is_over(self) -> bool:
+        return self.request.fail_fast and bool(self.refuted)
 
+    def outcome(self, *notes: str) -> Outcome:
+        order = [assertion.claim.id for assertion in self.chosen]
+        results = sorted(self.results, key=lambda result: order.index(result.claim))
+        return outcome_of(self.request, results, searches=tuple(self.searches), notes=notes)
 
-def _searched(
-    request: Request, chosen: Sequence[Assertion], models: Sequence[MDP] | None, results: list[Result]
-) -> tuple[list[Result], list[SearchSummary]]:
-    searchable = [a for a in chosen if a.claim.models is None and a.claim.monitor and not a.guarantee.open_constant]
-    summaries = []
-    for assertion in searchable:
-        if _is_over(request, results):
-            break
-        refuted = [result for result in results if result.verdict == "refuted"]
-        known = next((result for result in refuted if result.claim == assertion.claim.id), None)
-        if known is None:
-            # Once the verdict is settled, the other claims get a shorter search.
-            share = (0.3 if refuted else 1.0) / len(searchable)
-            found, summary = search_claim(request, assertion, models, share, shrink=not request.fail_fast)
-            summaries.append(summary)
-        else:
-            found = smallest_refutation(request, known.sample, confirm_as_is=False) if models is None else None
-        if found is not None:
-            results = [*results, found.but(declared=assertion.declared)]
-    return results, summaries
+    def judge_models(self) -> None:
+        work: dict[MDP, list[Assertion]] = {}
+        for assertion in sorted(self.chosen, key=lambda assertion: assertion.claim.models is None):  # quickest first
+            for mdp in self._models_of(assertion):
+                work.setdefault(mdp, []).append(assertion)
+        for mdp, wanted in work.items():
+            if self.is_over:
+                return
+            if self.refuted and self.models is None:  # the verdict is settled, so other claims make do with less
+                tested = Counter(result.claim for result in self.results)
+                wanted = [
+                    a for a in wanted if a.claim.id not in self.refuted and tested[a.claim.id] < _MODELS_ONCE_REFUTED
+                ]
+            self.results += judge_model(self.request, wanted, mdp, self.budget)
+
+    def _models_of(self, assertion: Assertion) -> Sequence[MDP]:
+        algorithm, claim = self.request.algorithm, assertion.claim
+        models = self.models or (claim.models(algorithm) if claim.models else self._panel)
+        if claim.prior is None:
+            return models
+        # A model only lends the prior its sizes, if the prior reads them at all.
+        cases = (planned_case(self.request, assertion, mdp) for mdp in reversed(models))
+        return list({prior_model(case).name: case.mdp for case in cases}.values())[::-1]
+
+    @cached_property
+    def _panel(self) -> Sequence[MDP]:
+        return default_panel(self.request.algorithm)
+
+    def search(self) -> None:
+        open_ended = [a for a in self.chosen if a.claim.models is None and a.claim.monitor and a.claim.prior is None]
+        searchable = [assertion for assertion in open_ended if not assertion.guarantee.open_constant]
+        for assertion in searchable:
+            if self.is_over:
+                return
+            if (known := self.refuted.get(assertion.claim.id)) is None:
+                # Once the verdict is settled, the other claims get a shorter search.
+                share, shrink = (0.3 if self.refuted else 1.0) / len(searchable), not self.request.fail_fast
+                found, summary = search_claim(self.request, assertion, self.models, share, shrink=shrink)
+                self.searches.append(summary)
+            else:
+                found = None if self.models else smallest_refutation(self.request, known.sample, confirm_as_is=False)
+            if found is not None:
+                self.results.append(found.but(declared=assertion.declared))
+
+    def advise(self) -> None:
+        """Say what to do about each vacuous claim: on the first of the panel's models, or on each of the user's."""
+        verdicts, advised = claim_verdicts(self.results), set[str]()
+        for index, result in enumerate(self.results):
+            if result.verdict != "vacuous" or not result.declared or result.sample is None or self.refuted:
+                continue
+            if self.models is not None or (verdicts[result.claim] == "vacuous" and result.claim not in advised):
+                advised.add(result.claim)
+                work = max(result.work / 2, self.budget.comfortable * self.request.effort)
+                self.results[index] = result.noting(advice(result.sample, work))
 
 
 def with_saved_witnesses(outcome: Outcome, folder: Path | None, target: object) -> Outcome:

@@ -1,173 +1,289 @@
-"""Judges claims on given models. Only this can give `holds`."""
+"""Judges claims on one model, in samples that grow only while the verdict is open. Only this can give `holds`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
 
-from rfcheck.algorithms.algorithm import Algorithm
-from rfcheck.checking.confirming import confirmed
-from rfcheck.checking.fitting import Allowance, fitted, planned_case
-from rfcheck.checking.request import SECOND, Request, changed
-from rfcheck.checking.results import Result, summarised
-from rfcheck.checking.statistics import runs_to_certify
-from rfcheck.checking.trials import Order, play, runs_in_python, samples
-from rfcheck.checking.verdicts import Sample
+from rfcheck.checking.confirming import confirm, has_own_law, refutation
+from rfcheck.checking.fitting import Allowance, fit, is_cost, on_finest_engine, planned_case
+from rfcheck.checking.models import PANEL as PANEL
+from rfcheck.checking.models import default_panel as default_panel
+from rfcheck.checking.request import Request, changed
+from rfcheck.checking.results import Result, median, summarised
+from rfcheck.checking.scope import scope_of
+from rfcheck.checking.setting import why_outside
+from rfcheck.checking.statistics import INTERVAL_RISK, runs_to_certify
+from rfcheck.checking.trials import Order, extended, model_of_run, play, runs_in_python, sample_of, samples
+from rfcheck.checking.verdicts import FINE_ETA, Sample, Verdict
+from rfcheck.checking.work import Budget, affordable_episodes, at_eta, cost_ratio, round_down
 from rfcheck.claims.catalogue import Assertion
 from rfcheck.claims.claim import Case, Detail
 from rfcheck.mdp.model import MDP
-from rfcheck.mdp.specs import resolve
 
-PANEL = (
-    "random:S=2,A=2,H=2,seed=0",
-    "random:S=3,A=2,H=3,seed=0",
-    "riverswim:S=3,H=4",
-    "lock:S=3,A=2,H=3,seed=0,slip=0.1",
-    "fork:S=4,A=2,H=4,stage=1,rare=0.01",
-    "random:S=5,A=2,H=5,seed=0",
-)
-# For guarantees that cover noise. Their rows have one and two successors, so that any bound on the branching meets one.
-NOISY_PANEL = ("garnet:S=2,A=2,H=2,seed=0,branching=1,noisy=true", "garnet:S=4,A=3,H=3,seed=0,noisy=true")
-_LEAST_RUNS = 64
-_RUNS_OF_AN_INVARIANT = 2
+_LEAST_RUNS = 51  # without a failure, they show δ = 0.1
+_FIRST_LOOK = 16  # enough to refute a claim that mostly fails, or to see that a sample will show nothing
+_LATER_LOOKS = (2.5, 5, 10)
+_RUNS_OF_AN_INVARIANT, _RUNS_OF_AN_EXPERIMENT = 8, 2
 _RUNS_WITH_SLACK = 20
-_SECOND_SAMPLE = 8
+_EXACT_RUNS = 2
+_FINE_RUNS = 2, 16  # the fewest and the most that measure a cost
 _MOST_RUNS = 100_000
-
-
-@dataclass(frozen=True)
-class Budget:
-    """Work for the runs of one model: what a finer engine may cost, and the most that is planned."""
-
-    comfortable: float = 0.25 * SECOND
-    most: float = 2 * SECOND
-    traced: bool = False  # whether the first run records both sides along the way
-
-
-OWN_MODEL_BUDGET = Budget(5 * SECOND, 100 * SECOND)
-_IN_PYTHON = 3  # the most that is planned for a small model is this much larger for an algorithm in Python
-
-
-@cache
-def _panel(specs: tuple[str, ...], stationary: bool) -> tuple[MDP, ...]:
-    suffix = ",stationary=true" * stationary
-    models = (resolve(spec + suffix * spec.startswith(("random", "garnet"))) for spec in specs)
-    return tuple(mdp for mdp in models if mdp.stationary or not stationary)
-
-
-def default_panel(algorithm: Algorithm) -> Sequence[MDP]:
-    """The fixed small models. An algorithm that has to see each episode gets the three smallest."""
-    noisy = _panel(NOISY_PANEL, algorithm.stationary_only) if algorithm.learns_rewards else ()
-    quiet = _panel(PANEL, algorithm.stationary_only)
-    return (*quiet, *noisy) if algorithm.batchable else (*quiet[:3], *noisy[:1])
+_STOPPING_TIME = "stopping time"
 
 
 def judge_model(request: Request, assertions: Sequence[Assertion], mdp: MDP, budget: Budget) -> list[Result]:
     """One result per claim. Claims with the same settings share their runs."""
     groups: dict[object, list[Case]] = {}
-    results = []
+    results, declared = [], {assertion.claim.id: assertion.declared for assertion in assertions}
     for assertion in assertions:
         case = planned_case(request, assertion, mdp)
+        if case.claim.prior is not None:
+            case = planned_case(request, assertion, prior_model(case))
         if case.hypotheses_met:
-            alone = case.claim.id if case.claim.experiment or case.claim.draw else None
+            alone = case.claim.id if case.claim.experiment or case.draws_models else None
             groups.setdefault((case.settings, case.claim.length, case.claim.kind, alone), []).append(case)
         else:
             results.append(_not_applicable(case))
+    sanity = {a.claim.id for a in assertions if not a.declared or (budget.glances_at_sanity and a.claim.expected_of)}
     for cases in groups.values():
-        results += judge_cases(request, *_sized(request, cases, budget), traced=budget.traced)
-    declared = {assertion.claim.id: assertion.declared for assertion in assertions}
+        scaled = budget.times(request.effort, any(map(runs_in_python, cases)))
+        results += _Judge(request, scaled, sanity).judge(cases)
     results.sort(key=lambda result: list(declared).index(result.claim))
-    return [result.but(declared=declared[result.claim]).noting(*mdp.origin.notes) for result in results]
+    return [r.but(declared=declared[r.claim], scope=scope_of([r])).noting(*mdp.origin.notes) for r in results]
 
 
-def _sized(request: Request, cases: list[Case], budget: Budget) -> tuple[list[Case], int, int, float]:
-    """The cases with settings that fit, the runs of a first and a second sample, and about what a run costs."""
-    runs = request.runs or max(_runs_needed(case) for case in cases)
-    most = max(budget.most, Budget.most * _IN_PYTHON) if runs_in_python(cases[0]) else budget.most
-    comfortable, most = budget.comfortable * request.effort, most * request.effort
-    allowance = Allowance(comfortable / max(runs, _LEAST_RUNS), most / _LEAST_RUNS)
-    cases, work = fitted(request, cases, allowance)
-    affordable = min(max(int(4 * most / max(work, 1.0)), _LEAST_RUNS), _MOST_RUNS)
-    runs = request.runs or min(runs, affordable)
-    return cases, runs, 0 if request.runs else min(_SECOND_SAMPLE * runs, affordable), work
+def prior_model(case: Case) -> MDP:
+    """A model that stands for the prior's draws, and gives formulas their sizes."""
+    drawn = model_of_run(case, 0)
+    return drawn.renamed(f"drawn from the prior, S={drawn.S},A={drawn.A},H={drawn.H}")
+
+
+def judge_cases(request: Request, cases: Sequence[Case], runs: int) -> list[Result]:
+    """Judge cases that share their runs, with the settings that they have."""
+    judge = _Judge(request, Budget().times(request.effort, False), set())
+    return [judge.settle(sample, verdict) for sample, verdict in judge.test(cases, [runs])]
+
+
+def played(request: Request, cases: Sequence[Case], runs: int) -> list[Sample]:
+    """Fresh runs of cases that share them. The first few also measure the slack."""
+    seed = request.fresh_seed()
+    fresh = tuple(changed(case, seed=seed) for case in cases)
+    return samples(fresh, play([Order(fresh, range(runs), _detail)], _label(cases))[0])
+
+
+class _Judge:
+    """Judges one group of cases, within one budget."""
+
+    def __init__(self, request: Request, budget: Budget, sanity_checks: set[str]) -> None:
+        self.request, self.budget, self.sanity_checks = request, budget, sanity_checks
+
+    def judge(self, cases: Sequence[Case]) -> list[Result]:
+        runs = self.request.runs or max(map(_runs_needed, cases))
+        # A constant, or a mean over models, cannot be taken from a few finer runs, so all of them are finer.
+        needs_fine = any(is_cost(case) and (case.guarantee.open_constant or case.draws_models) for case in cases)
+        comfortable = self.budget.most if needs_fine else self.budget.comfortable
+        allowance = Allowance(comfortable / max(runs, _LEAST_RUNS), self.budget.most / _LEAST_RUNS)
+        cases, work = fit(self.request, cases, allowance)
+        runs = self.request.runs or min(runs, self._affordable_runs(work))
+        glance = _FIRST_LOOK if runs > _FIRST_LOOK and not self.request.runs else 0
+        results = [self.settle(sample, verdict) for sample, verdict in self.test(cases, [runs], work, glance)]
+        return self._with_exact_runs(self._with_fine_costs(results))
+
+    def test(
+        self, cases: Sequence[Case], looks: Sequence[int], work: float | None = None, glance: int = 0
+    ) -> list[tuple[Sample, Verdict]]:
+        """One fresh sample, judged at each size in `looks` until it settles every claim. The looks share its risks.
+
+        A glance at its first runs can end it too, but never gives a declared claim `holds`.
+        """
+        seed, sizes = self.request.fresh_seed(), [glance] * (glance > 0) + list(looks)
+        fresh = tuple(changed(case, seed=seed) for case in cases)
+        levels = [self.request.alarms.spend() / len(sizes) for _ in cases]
+        found, verdicts = [Sample(case) for case in fresh], list[Verdict]()
+
+        def detail(index: int) -> Detail:
+            return Detail.TRACE if self.budget.traced and index == 0 else _detail(index)
+
+        for runs in sizes:
+            trials = play([Order(fresh, range(found[0].runs, runs), detail, work)], _label(cases))[0]
+            found = [extended(sample, trials, column) for column, sample in enumerate(found)]
+            verdicts = [s.verdict(level, INTERVAL_RISK / len(looks)) for s, level in zip(found, levels, strict=True)]
+            if runs == glance:
+                glanced = [self._at_a_glance(sample, verdict) for sample, verdict in zip(found, verdicts, strict=True)]
+                if all(glanced):
+                    return list(zip(found, filter(None, glanced), strict=True))
+            elif not any(
+                v == "inconclusive" and _more_runs_could_tell(s) for s, v in zip(found, verdicts, strict=True)
+            ):
+                break
+        return list(zip(found, verdicts, strict=True))
+
+    def _at_a_glance(self, sample: Sample, verdict: Verdict) -> Verdict | None:
+        """The verdict, if the rest of the sample could hardly change it."""
+        if verdict == "refuted":
+            return verdict
+        if sample.failures or sample.strength > 0:
+            return None
+        if sample.undecided == sample.runs or not any(m.informative for m in sample.measurements):
+            return verdict
+        # A sanity check only ever refutes, and one that fails often enough for that would have failed by now.
+        is_clean = sample.informative and not sample.undecided
+        return "holds" if is_clean and sample.case.claim.id in self.sanity_checks else None
+
+    def settle(self, sample: Sample, verdict: Verdict) -> Result:
+        """The result of a first sample, after a second one where it is open, near its bound, or refuted by batches."""
+        is_near = verdict == "holds" and sample.is_too_coarse and sample.case.claim.id not in self.sanity_checks
+        if is_near or (verdict == "inconclusive" and _more_runs_could_tell(sample)):
+            sample, verdict = self._second_sample(sample, verdict)
+        if verdict != "refuted":
+            return _explained(sample, verdict)
+        if has_own_law(sample.case):
+            return refutation(sample)
+        result, faded = confirm(self.request, sample)
+        if result is not None:
+            return result
+        if faded and self.request.engine is None and sample.case.claim.time_uniform:
+            return self._without_batches(sample)
+        note = "These batched runs violate the claim, but fresh runs on a finer engine did not confirm it."
+        return summarised(sample, "inconclusive").noting(note)
+
+    def _second_sample(self, first: Sample, verdict: Verdict) -> tuple[Sample, Verdict]:
+        """Fresh runs, more of them and finer."""
+        case, work, runs = first.case, first.work / first.runs, max(first.runs, _runs_needed(first.case))
+        is_fixed = self.request.runs is not None or case.claim.kind == "always"
+        is_clean = not first.failures and not case.guarantee.in_expectation
+        looks = [first.runs] if is_fixed else [runs] * is_clean + [int(factor * runs) for factor in _LATER_LOOKS]
+        if case.settings.eta is not None and case.claim.length != "endless" and not first.cut_off:
+            allowed = 4 * self.budget.most / looks[0 if is_clean else -1]
+            if is_clean or is_cost(case):  # no finer than it takes
+                allowed = min(allowed, 1.01 * work * cost_ratio(case.settings.eta, FINE_ETA))
+            (case,), work = on_finest_engine(self.request, [case], max(first.episodes), work, allowed)
+        if not is_fixed:
+            looks = sorted({min(size, self._affordable_runs(work)) for size in looks})
+        if case.settings == first.case.settings and looks[-1] <= first.runs:
+            return first, verdict
+        return self.test([case], looks, work)[0]
+
+    def _without_batches(self, overshot: Sample) -> Result:
+        """Judge on the exact engine, from now on, a claim that only batches violate."""
+        case = overshot.case
+        self.request.overshot.add(case.claim.id)
+        exact = self.judge([changed(case, engine="exact", eta=None, work_limit=None)])[0]
+        return exact.noting(
+            f"Batched runs at η = {case.settings.eta:g} violate it, but that fades as η falls: a batch overshoots. "
+            "So it is judged on exact runs alone."
+        )
+
+    def _with_exact_runs(self, results: list[Result]) -> list[Result]:
+        """Batches skip episodes, so a claim about every episode is also followed through the start of exact runs."""
+        wanted = [result for result in results if self._needs_exact_runs(result)]
+        if not wanted:
+            return results
+        cases, seed = [result.sample.case for result in wanted], self.request.fresh_seed()
+        # What batches hide of a bound that scales is allowed for already; a lemma could fail at any single episode.
+        work = self.budget.comfortable / _EXACT_RUNS / (5 if all(case.claim.scalable for case in cases) else 1)
+        limit = min(min(affordable_episodes(case, work), case.settings.limit) for case in cases)
+        exact = tuple(
+            changed(case, engine="exact", eta=None, limit=limit, work_limit=None, seed=seed) for case in cases
+        )
+        found = samples(exact, play([Order(exact, range(_EXACT_RUNS))])[0])
+        after = {result.claim: self._after_exact_runs(result, s, work) for result, s in zip(wanted, found, strict=True)}
+        return [after.get(result.claim, result) for result in results]
+
+    def _needs_exact_runs(self, result: Result) -> bool:
+        case = result.sample.case
+        is_wanted = result.verdict == "holds" and result.claim not in self.sanity_checks and self.request.engine is None
+        return is_wanted and result.eta is not None and case.claim.time_uniform and not case.guarantee.in_expectation
+
+    def _after_exact_runs(self, result: Result, exact: Sample, work: float) -> Result:
+        if exact.failures and exact.case.claim.kind == "always":
+            return refutation(exact)
+        if exact.failures:
+            latest = max((m.place.episode for m in exact.measurements if m.place), default=0)
+            case = changed(exact.case, limit=min(round_down(4 * latest + 10), exact.case.settings.limit))
+            work *= case.settings.limit / exact.case.settings.limit
+            runs = _runs_needed(case)
+            looks = sorted({min(int(factor * runs), self._affordable_runs(work)) for factor in (1, *_LATER_LOOKS)})
+            ((sample, verdict),) = self.test([case], looks, work, _FIRST_LOOK)
+            if verdict in ("refuted", "inconclusive"):
+                return refutation(sample) if verdict == "refuted" else _explained(sample, verdict)
+        return result.but(exact_episodes=min(exact.episodes))
+
+    def _with_fine_costs(self, results: list[Result]) -> list[Result]:
+        """Batches inflate regret and stopping times by about η/2, so their values come from a few finer runs."""
+        coarse = [r for r in results if (r.eta or 0) > FINE_ETA and r.verdict != "refuted" and _reports_a_cost(r)]
+        fine: dict[object, Sample | None] = {}
+        for result in sorted(coarse, key=lambda result: not is_cost(result.sample.case)):
+            settings = result.sample.case.settings
+            if is_cost(result.sample.case) or settings not in fine:  # any runs with these settings tell when they stop
+                fine[settings] = self._fine_sample(result)
+            results = [_with_costs_of(fine[settings], result) if other is result else other for other in results]
+        return results
+
+    def _fine_sample(self, result: Result) -> Sample | None:
+        (fewest, most), case = _FINE_RUNS, result.sample.case
+        work = result.work / result.runs * cost_ratio(result.eta or FINE_ETA, FINE_ETA)
+        is_needed = is_cost(case) and result.verdict != "vacuous"
+        if result.sample.cut_off or (not is_needed and fewest * work > self.budget.comfortable):
+            return None
+        return sample_of(at_eta(case, FINE_ETA), min(max(int(self.budget.comfortable / 8 / work), fewest), most))
+
+    def _affordable_runs(self, work: float) -> int:
+        return min(max(int(4 * self.budget.most / max(work, 1.0)), _LEAST_RUNS), _MOST_RUNS)
+
+
+def _detail(index: int) -> Detail:
+    return Detail.SLACK if index < _RUNS_WITH_SLACK else Detail.VERDICT
+
+
+def _label(cases: Sequence[Case]) -> str:
+    return f"{', '.join(case.claim.id for case in cases)} on {cases[0].mdp.name}"
 
 
 def _runs_needed(case: Case) -> int:
     if case.claim.kind == "always":
-        return _RUNS_OF_AN_INVARIANT if case.claim.experiment else _LEAST_RUNS // 8
-    if case.guarantee.in_expectation:
-        return _LEAST_RUNS
-    return max(_LEAST_RUNS, int(1.25 * runs_to_certify(case.allowed_failure)))
-
-
-def judge_cases(
-    request: Request,
-    cases: Sequence[Case],
-    runs: int,
-    second_runs: int = 0,
-    work_per_run: float | None = None,
-    *,
-    traced: bool = False,
-) -> list[Result]:
-    """Judge cases that share their runs. A claim left open by a few failures gets one larger, fresh sample."""
-    results = []
-    for sample in played(request, cases, runs, traced, work_per_run):
-        verdict = sample.verdict(request.alarms.spend())
-        if verdict == "inconclusive" and second_runs > runs and _more_runs_could_tell(sample):
-            (sample,) = played(request, [sample.case], second_runs, traced, work_per_run)
-            verdict = sample.verdict(request.alarms.spend())
-        result = summarised(sample, verdict)
-        results.append(_confirmed(request, result) if verdict == "refuted" else result.noting(*_why(sample, result)))
-    return results
-
-
-def played(
-    request: Request, cases: Sequence[Case], runs: int, traced: bool = False, work_per_run: float | None = None
-) -> list[Sample]:
-    """Fresh runs of cases that share them. The first few also measure the slack."""
-
-    def detail(index: int) -> Detail:
-        return Detail.TRACE if traced and index == 0 else Detail.SLACK if index < _RUNS_WITH_SLACK else Detail.VERDICT
-
-    seed = request.fresh_seed()
-    fresh = tuple(changed(case, seed=seed) for case in cases)
-    label = f"{', '.join(case.claim.id for case in cases)} on {cases[0].mdp.name}"
-    return samples(fresh, play([Order(fresh, range(runs), detail, work_per_run)], label)[0])
+        return _RUNS_OF_AN_EXPERIMENT if case.claim.experiment else _RUNS_OF_AN_INVARIANT
+    return _LEAST_RUNS if case.guarantee.in_expectation else max(_LEAST_RUNS, runs_to_certify(case.allowed_failure))
 
 
 def _more_runs_could_tell(sample: Sample) -> bool:
     return sample.case.guarantee.in_expectation or sample.undecided < sample.case.allowed_failure * sample.runs
 
 
-def _confirmed(request: Request, result: Result) -> Result:
-    return confirmed(request, result.sample) or result.but(verdict="inconclusive").noting(
-        "These runs break the claim, but fresh runs on a finer engine did not confirm it."
-    )
+def _reports_a_cost(result: Result) -> bool:
+    return is_cost(result.sample.case) or _STOPPING_TIME in result.figures
 
 
-def _why(sample: Sample, result: Result) -> list[str]:
-    """What kept a result from being `holds`."""
-    case, settings = sample.case, sample.case.settings
-    notes = []
+def _with_costs_of(fine: Sample | None, result: Result) -> Result:
+    """The result with the costs that these finer runs measured; with none, if there are no such runs."""
+    if not is_cost(result.sample.case):
+        times = {} if fine is None else {_STOPPING_TIME: median(fine.episodes)}
+        return result.but(figures={k: v for k, v in result.figures.items() if k != _STOPPING_TIME} | times)
+    measured = result.but(mean=None, slack=None, slack_interval=None, slack_quantiles=None, figures={})
+    measured = measured if fine is None else summarised(fine, result.verdict)
+    names = ("mean", "slack", "slack_interval", "slack_quantiles", "figures", "constant")
+    return result.but(**{name: getattr(measured, name) for name in names}, cost_runs=fine and fine.runs)
+
+
+def _explained(sample: Sample, verdict: Verdict) -> Result:
+    """The result, with what kept it from `holds`."""
+    case, result = sample.case, summarised(sample, verdict)
     if sample.cut_off:
-        notes.append(f"{sample.cut_off} runs were cut off by the work budget; a larger effort raises it.")
-    elif result.verdict == "inconclusive" and result.stopped is not None and result.stopped < sample.runs:
-        notes.append(f"{sample.runs - result.stopped} runs had not stopped after {settings.last_episode:.3g} episodes.")
-    if result.verdict == "vacuous":
-        notes.append(
-            f"Within {settings.last_episode:.3g} episodes the bound said no more than holds for free. These runs could "
-            "have shown a fault in that stretch; they cannot show that the claim holds. That takes more episodes."
-        )
-    elif result.verdict == "inconclusive" and not notes:
-        needed = runs_to_certify(case.allowed_failure)
-        too_few = not case.guarantee.in_expectation and sample.runs < needed
-        notes.append(f"It takes {needed} runs to show this δ." if too_few else "These runs settle it neither way.")
-    return notes
+        return result.noting(f"{sample.cut_off} runs were cut off by the work budget; a larger effort raises it.")
+    if verdict != "inconclusive":
+        return result
+    if result.stopped is not None and result.stopped < sample.runs and sample.undecided:
+        unstopped = sample.runs - result.stopped
+        return result.noting(f"{unstopped} runs had not stopped after {case.settings.last_episode:.3g} episodes.")
+    needed = runs_to_certify(case.allowed_failure)
+    if not case.guarantee.in_expectation and sample.runs < needed:
+        return result.noting(f"It takes {needed} runs to show this δ.")
+    if sample.is_too_coarse:
+        return result.noting("These runs come near the bound, where it takes a finer η: raise the effort.")
+    return result.noting("These runs settle it neither way.")
 
 
 def _not_applicable(case: Case) -> Result:
     mdp = case.mdp
-    needs_stationary = case.algorithm.stationary_only and not mdp.stationary
-    why = "the model is not stationary" if needs_stationary else f"at {case.settings.context(mdp)!r}"
+    why = why_outside(case.algorithm, mdp) or f"at {case.settings.context(mdp)!r}"
     return Result(
         algorithm=case.algorithm.name,
         claim=case.claim.id,

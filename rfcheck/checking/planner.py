@@ -36,12 +36,38 @@ class PlannerCheck:
 
 
 def check_planner(
-    planner: Callable[..., Any], *, models: int = 300, seed: int = 0, tolerance: float = tolerances.VALUE
+    planner: Callable[..., Any],
+    *,
+    stationary_only: bool = False,
+    models: int = 300,
+    seed: int = 0,
+    tolerance: float = tolerances.VALUE,
 ) -> PlannerCheck:
     """Compare `planner(mdp)` or `planner(transitions, rewards)` with the best of all policies, on small models.
 
-    It returns any of `value`, `V`, `Q` and `policy`, as `plan` does: in an object, in a dict, or alone or in a tuple,
-    where a policy is known by being integers. Ties may be broken in any way. Given arrays, it starts in state 0.
+    Parameters
+    ----------
+    planner : callable
+        Takes an `MDP`; or (H, S, A, S) transitions and (H, S, A) rewards, with state 0 as the start. It returns any of
+        `value`, `V`, `Q` and `policy`, as `plan` does: in an object, in a dict, or alone or in a tuple, where a policy
+        is known by being integers. Ties may be broken in any way.
+    stationary_only : bool
+        Whether to keep to models that are the same at every stage.
+    models, seed : int
+        How many models to draw, and from which seed.
+    tolerance : float
+        The largest error allowed in a value.
+
+    Returns
+    -------
+    PlannerCheck
+        With `verdict`, `message`, and a shrunk `counterexample` if there is one. It is true if the planner holds.
+
+    Examples
+    --------
+    >>> import rfcheck
+    >>> rfcheck.check_planner(lambda transitions, rewards: rewards.argmax(axis=-1)).verdict
+    'refuted'
     """
     models, tolerance = whole_number("models", models), number_between("tolerance", tolerance, 0)
     rng, takes_model = np.random.default_rng(whole_number("seed", seed, 0)), _takes_model(planner)
@@ -53,14 +79,15 @@ def check_planner(
             return error
 
     for tried in range(1, models + 1):
-        trial = draw_trial(rng, any_start=takes_model)
+        trial = draw_trial(rng, takes_model, stationary_only)
         if (fault := fault_on(trial)) is not None:
-            trial, fault = _shrunk(trial, fault, fault_on)
+            trial, fault = _shrunk(trial, fault, fault_on, stationary_only)
             message = f"{fault}\n{_describe(trial)}"
             if isinstance(fault, InputError):
                 raise type(fault)(message) from fault.__cause__
             return PlannerCheck("refuted", tried, message, MDP(*trial, name="counterexample"))
-    return PlannerCheck("holds", models, f"The planner agrees with brute force to {tolerance:g} on {models} models.")
+    tested = f"{models} {'stationary ' * stationary_only}models"
+    return PlannerCheck("holds", models, f"The planner agrees with brute force to {tolerance:g} on {tested}.")
 
 
 def _takes_model(planner: Callable[..., Any]) -> bool:
@@ -79,17 +106,17 @@ def _call(planner: Callable[..., Any], trial: Trial, takes_model: bool) -> Any:
     arguments = (MDP(*trial),) if takes_model else (trial.p.copy(), trial.r.copy())
     try:
         return planner(*arguments)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)[1:]
         own = [frame for frame in frames if frame.filename == frames[0].filename]
         where = f" at {own[-1].filename}, line {own[-1].lineno}" if own else ""
         raise UserCodeError(f"The planner raised {type(error).__name__}{where}: {error}") from error
 
 
-def _shrunk(trial: Trial, fault: Fault, fault_on: Callable[[Trial], Fault]) -> tuple[Trial, Fault]:
+def _shrunk(trial: Trial, fault: Fault, fault_on: Callable[[Trial], Fault], stationary: bool) -> tuple[Trial, Fault]:
     """Moves to a simpler trial with the same kind of fault for as long as there is one."""
     for _ in range(_MOST_SHRINKING_STEPS):
-        for candidate in simpler_trials(trial):
+        for candidate in simpler_trials(trial, stationary):
             if type(found := fault_on(candidate)) is type(fault):
                 trial, fault = candidate, found
                 break

@@ -14,8 +14,10 @@ from rfcheck.native.streams import derived_seed
 
 # Budgets count work, so that a seed fixes the verdict. One unit is a step of a nanosecond or two.
 SECOND = 1e9
+DEFAULT_DELTA = 0.1
 LARGEST_ETA = 0.3
-_ETA_TO_SEE_A_LIMIT = 0.9  # where a run is heading does not depend on how finely it is played
+COARSE_ETA = 0.9  # enough to see where a run is heading, or that it stays far from its bound
+MOST_RUNS = 10**6  # each run's measurements are kept, in about a kilobyte
 
 
 @dataclass
@@ -23,7 +25,7 @@ class Request:
     """`epsilon`, `episodes`, `runs` and `engine` are None where the check is free to choose."""
 
     algorithm: Algorithm
-    delta: float = 0.1
+    delta: float = DEFAULT_DELTA
     epsilon: float | None = None
     episodes: int | None = None
     seed: int = 0
@@ -32,6 +34,8 @@ class Request:
     engine: str | None = None
     fail_fast: bool = False  # end at the first refutation, and do not shrink it
     alarms: AlarmBudget = field(default_factory=AlarmBudget)
+    searches_delta: bool = False  # the user gave no δ, so the claims are made for every δ
+    overshot: set[str] = field(default_factory=set)  # the claims that batches were seen to violate by themselves
     _seeds_drawn: int = 0
 
     def __post_init__(self) -> None:
@@ -43,7 +47,7 @@ class Request:
         if self.episodes is not None:
             self.episodes = whole_number("episodes", self.episodes, 1, MOST_EPISODES)
         if self.runs is not None:
-            self.runs = whole_number("runs", self.runs)
+            self.runs = whole_number("runs", self.runs, 1, MOST_RUNS)
         if self.engine not in (None, "exact", "batched"):
             raise unknown("engine", self.engine, ("exact", "batched"))
         if self.engine == "batched" and not self.algorithm.batchable:
@@ -55,13 +59,18 @@ class Request:
         return derived_seed(self.seed, self._seeds_drawn)
 
     def is_batched(self, assertion: Assertion) -> bool:
-        return self.algorithm.batchable and self.engine != "exact" and not assertion.claim.exact_only
+        claim = assertion.claim
+        if not self.algorithm.batchable or self.engine == "exact" or claim.exact_only:
+            return False
+        # A batch holds one of a randomised algorithm's draws, and so hides all the others that could fail.
+        hides_draws = self.algorithm.randomised and claim.time_uniform
+        return self.engine == "batched" or not (hides_draws or claim.id in self.overshot)
 
     def case(self, assertion: Assertion, mdp: MDP, *, episodes: int, epsilon: float) -> Case:
         """A case on the quickest engine, with the user's own ε and budget in the place of these where given."""
         engine: dict[str, Any] = {"engine": "batched", "eta": LARGEST_ETA} if self.is_batched(assertion) else {}
         if engine and assertion.claim.length == "endless":
-            engine["eta"] = _ETA_TO_SEE_A_LIMIT
+            engine["eta"] = COARSE_ETA
         settings = Settings(**{"engine": "exact", **engine}, delta=self.delta, accuracy=self.epsilon or DEFAULT_EPSILON)
         if self.algorithm.stops:
             is_endless = assertion.claim.length == "endless"

@@ -1,6 +1,8 @@
 """Result records, and their JSON form."""
 
 import math
+from collections.abc import Sequence
+from importlib import import_module
 from statistics import fmean
 from typing import Any, Literal
 
@@ -25,7 +27,7 @@ class Result(Record):
     claim: str
     mdp: str
     verdict: Verdict
-    declared: bool = True  # False for a check from the other side
+    declared: bool = True  # False for a sanity check
     found_by: Literal["panel", "search"] = "panel"
     source: str = ""
     scope: str = ""  # the quantifiers and setting that were tested, and how far the runs reached
@@ -35,7 +37,9 @@ class Result(Record):
     delta: float | None = None
     epsilon: float | None = None
     episodes: int | None = None  # the budget K, or where runs that had not stopped were cut off
+    exact_episodes: int | None = None  # how far the exact runs went that batched ones were backed with
     runs: int = 0
+    cost_runs: int | None = None  # the finer runs that `mean`, `slack` and `figures` of a batched cost come from
     failures: int | None = 0
     undecided: int = 0
     stopped: int | None = None
@@ -52,7 +56,7 @@ class Result(Record):
     mean: float | None = None  # of the measured side
     constant: float | None = None  # for `measured`
     figures: dict[str, float] = Field(default_factory=dict)  # medians
-    critical_scale: float | None = None
+    critical_scale: float | None = None  # of this one model; `rfcheck.sharpest` gives that of all
     critical_scale_interval: tuple[float, float] | None = None
     trace: tuple[TracePoint, ...] = ()
     worst_case: dict[str, Any] | None = None  # the policy and reward at the end of the traced run
@@ -93,7 +97,27 @@ class Drift(Record):
 
 
 class Outcome(Record):
-    """A whole check."""
+    """A whole check. Printing it shows what the command line does.
+
+    Attributes
+    ----------
+    verdict : str
+        `holds`, `refuted`, `diverges`, `inconclusive`, `vacuous` or `measured`.
+    claims : dict
+        The verdict of each claim, by id.
+    scopes : dict
+        For each claim, the quantifiers and setting that were tested, and how far the runs reached.
+    results : tuple of Result
+        One for each claim and model.
+    unchecked : tuple of str
+        The algorithm's outputs that no claim read.
+
+    Examples
+    --------
+    >>> import rfcheck
+    >>> rfcheck.check("ucbvi", ["optimism"], search=False).claims
+    {'optimism': 'holds'}
+    """
 
     format: Literal["rfcheck-check"] = "rfcheck-check"
     format_version: int = FORMAT_VERSION
@@ -103,6 +127,8 @@ class Outcome(Record):
     seed: int
     effort: float
     results: tuple[Result, ...]
+    scopes: dict[str, str] = Field(default_factory=dict)  # of each claim, over all of its models
+    unchecked: tuple[str, ...] = ()  # the algorithm's outputs that no claim read
     searches: tuple[SearchSummary, ...] = ()
     drift: tuple[Drift, ...] | None = None  # None if no baseline was given
     notes: tuple[str, ...] = ()
@@ -111,7 +137,16 @@ class Outcome(Record):
     def __repr__(self) -> str:
         return f"Outcome({self.algorithm!r}: {self.verdict}; {self.claims})"
 
-    __str__ = __repr__
+    # Rendering lies a layer above, and is loaded only when it is asked for.
+    def __str__(self) -> str:
+        return import_module("rfcheck.reporting.terminal").as_text(self)
+
+    def _repr_html_(self) -> str:
+        return import_module("rfcheck.reporting.display").html(self)
+
+    def to_frame(self) -> Any:
+        """The results as a pandas data frame, with a row for each claim and model."""
+        return import_module("rfcheck.reporting.display").frame(self)
 
     @property
     def regressed(self) -> bool:
@@ -134,9 +169,8 @@ def claim_verdicts(results: list[Result]) -> dict[str, Verdict]:
 
 
 def overall_verdict(results: list[Result]) -> Verdict:
-    """A check from the other side can refute an algorithm, but says nothing for the claims that it makes."""
-    has_declared = any(result.declared for result in results)
-    return combined(r.verdict for r in results if r.declared or r.verdict == "refuted" or not has_declared)
+    """A sanity check can refute an algorithm, but says nothing for the claims that it makes."""
+    return combined(result.verdict for result in results if result.declared or result.verdict == "refuted")
 
 
 def summarised(sample: Sample, verdict: Verdict, **more: Any) -> Result:
@@ -149,7 +183,7 @@ def summarised(sample: Sample, verdict: Verdict, **more: Any) -> Result:
         fields["coverage_interval"] = sample.coverage_interval if case.claim.kind == "probability" else None
     if slacks := [m.slack for m in measurements if m.slack is not None]:
         least, most = zip(*slacks, strict=True)
-        fields["slack"], fields["slack_interval"] = _median(least), (_median(least), _median(most))
+        fields["slack"], fields["slack_interval"] = median(least), (median(least), median(most))
         fields["slack_quantiles"] = tuple(np.quantile(least, _QUANTILES, method="lower").tolist())
     names = dict.fromkeys(name for m in measurements for name in m.metrics)
     measured = [m.measured for m in measurements if m.measured is not None]
@@ -172,10 +206,10 @@ def summarised(sample: Sample, verdict: Verdict, **more: Any) -> Result:
         informative=sample.informative,
         p_value=sample.p_value,
         margin=min((m.margin for m in measurements if m.margin is not None), default=None),
-        bound=_median([m.bound for m in measurements if m.bound is not None]),
+        bound=median([m.bound for m in measurements if m.bound is not None]),
         mean=fmean(measured) if measured and all(map(math.isfinite, measured)) else None,
         constant=sample.constant if case.guarantee.open_constant else None,
-        figures={name: _median([m.metrics[name] for m in measurements if name in m.metrics]) for name in names},
+        figures={name: median([m.metrics[name] for m in measurements if name in m.metrics]) for name in names},
         trace=traced.trace if traced else (),
         worst_case=dict(traced.evidence) if traced and traced.evidence else None,
         work=sample.work,
@@ -184,5 +218,6 @@ def summarised(sample: Sample, verdict: Verdict, **more: Any) -> Result:
     )
 
 
-def _median(values: Any) -> Any:
-    return float(np.quantile(values, 0.5, method="lower")) if len(values) else None
+def median(values: Sequence[float]) -> Any:
+    """The lower one, which stays finite beside infinite values. None if there are no values."""
+    return float(sorted(values)[(len(values) - 1) // 2]) if len(values) else None

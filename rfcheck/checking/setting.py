@@ -1,28 +1,31 @@
 """The setting of an algorithm: which models its guarantees speak of. No model outside it is ever evidence."""
 
-import numpy as np
-
-from rfcheck import tolerances
 from rfcheck.algorithms.algorithm import Algorithm
+from rfcheck.algorithms.total_reward import largest_total
 from rfcheck.mdp.model import MDP
-from rfcheck.oracles.paths import largest_total
 
 
 def admits(algorithm: Algorithm, mdp: MDP) -> bool:
     """Whether the model lies in the algorithm's setting."""
-    return why_outside(algorithm, mdp) is None
+    return algorithm.admits(mdp)
 
 
 def why_outside(algorithm: Algorithm, mdp: MDP) -> str | None:
     """What keeps the model out of the algorithm's setting, if anything does."""
+    if algorithm.admits(mdp):
+        return None
     if algorithm.stationary_only and not mdp.stationary:
         return "the model is not stationary"
-    if algorithm.total_reward is not None and mdp.rewards is not None:
-        # A Bernoulli reward of any positive mean can pay 1.
-        paid = np.ceil(mdp.rewards) if mdp.noisy_rewards and algorithm.learns_rewards else mdp.rewards
-        if (total := largest_total(mdp, paid)) > algorithm.total_reward + tolerances.VALUE:
-            return f"rewards total {total:.4g} on some path, above total_reward = {algorithm.total_reward:g}"
-    return None
+    total = largest_total(mdp, algorithm.learns_rewards and mdp.noisy_rewards)
+    return f"rewards total {total:.4g} on some path, above total_reward = {algorithm.total_reward:g}"
+
+
+def describe_setting(algorithm: Algorithm) -> str:
+    """The models that its guarantees range over, in words."""
+    kernels = "stationary models" if algorithm.stationary_only else "stage-dependent models"
+    rewards = {"known": "known rewards", "observed": "learnt rewards", "hidden": "no rewards seen"}[algorithm.rewards]
+    total = "" if algorithm.total_reward is None else f", rewards totalling at most {algorithm.total_reward:g}"
+    return f"{kernels}, {rewards}{total}"
 
 
 def fit_to_setting(algorithm: Algorithm, mdp: MDP) -> MDP | None:
@@ -31,8 +34,8 @@ def fit_to_setting(algorithm: Algorithm, mdp: MDP) -> MDP | None:
     Rewards are scaled down to the allowed total. They become noisy for an algorithm that learns them, unless the noise
     would break that total.
     """
-    if mdp.rewards is not None and mdp.stored_rewards is not None:
-        if algorithm.total_reward is not None and (total := largest_total(mdp, mdp.rewards)) > algorithm.total_reward:
+    if mdp.stored_rewards is not None:
+        if algorithm.total_reward is not None and (total := largest_total(mdp)) > algorithm.total_reward:
             mdp = _with(mdp, rewards=mdp.stored_rewards * (algorithm.total_reward / total))
         if algorithm.learns_rewards:
             noisy = mdp if mdp.noisy_rewards else _with(mdp, noisy_rewards=True)

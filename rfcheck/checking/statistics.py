@@ -2,12 +2,17 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
+import numpy as np
 from scipy import special
+
+from rfcheck.arrays import Floats
 
 FALSE_ALARM = 1e-6
 # Each end of an interval errs with half of this. A claim gets at most two samples, so `holds` errs with at most this.
 INTERVAL_RISK = 0.01
+_STAKES = np.array([0.98, 0.8, 0.5, 0.25, 0.1, 0.03, 0.01])
 
 
 @dataclass
@@ -58,3 +63,23 @@ def excess_rate(mean: float, limit: float) -> float:
     exp(−n·excess_rate): Hoeffding (1963), Theorem 1.
     """
     return bernoulli_kl(min(mean, 1.0), max(limit, 0.0)) if mean > limit and limit < 1 else 0.0
+
+
+class Bet(NamedTuple):
+    """Evidence that a mean is above 0. By default, none."""
+
+    growth: float = 0.0  # of the best stake's log wealth, per observation
+    p_value: float = 1.0
+
+
+def bet_against(values: Floats, least: float) -> Bet:
+    """Test that independent values, which cannot lie below `least`, have a mean of at most 0.
+
+    Staking a share λ of one's wealth multiplies it by 1 + λ·value/|least|, whose mean is then at most 1. So the average
+    wealth over several λ passes 1/p with probability at most p (Markov's inequality). It needs no upper limit.
+    """
+    if least >= 0:
+        return Bet(math.inf, 0.0) if values.max() > 0 else Bet()
+    wealth = np.log1p(np.outer(_STAKES, np.maximum(values / -least, -1))).sum(axis=1)
+    average = float(np.logaddexp.reduce(wealth)) - math.log(len(_STAKES))
+    return Bet(max(float(wealth.max()) / len(values), 0.0), math.exp(-max(average, 0.0)))

@@ -1,16 +1,19 @@
 """Plays runs with claims watching. One trial is one whole run."""
 
-import weakref
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rfcheck.algorithms.algorithm import Algorithm
+from rfcheck.checking.setting import why_outside
 from rfcheck.checking.verdicts import Sample
 from rfcheck.claims.claim import Case, Detail, Measurement, Monitor, Place, TracePoint
 from rfcheck.engine import lanes
 from rfcheck.engine.executor import resumable, runs_per_unit
 from rfcheck.engine.simulation import Simulation
+from rfcheck.errors import InputError
+from rfcheck.mdp.model import MDP
+from rfcheck.native.fingerprint import once_per_job
 from rfcheck.native.vectors import LANES
 from rfcheck.progress import track
 
@@ -44,24 +47,37 @@ def trial(cases: Sequence[Case], index: int, detail: Detail) -> Trial:
     if first.claim.experiment is not None:
         return Trial((first.claim.experiment(first, index),), _WORK_PER_EXPERIMENT)
     simulation, monitors = _begun(cases, index, detail)
-    for episode in sorted({episode for monitor in monitors for episode in monitor.pauses}):
+    pauses = [(monitor, set(monitor.pauses)) for monitor in monitors]
+    for episode in sorted({episode for _, episodes in pauses for episode in episodes}):
         simulation.advance(episode)
         if simulation.data.episodes < episode:
             break
-        for monitor in monitors:
-            if episode in monitor.pauses:
+        for monitor, episodes in pauses:
+            if episode in episodes:
                 monitor.pause(simulation)
     simulation.advance()
     return _concluded(simulation, monitors)
 
 
 def _begun(cases: Sequence[Case], index: int, detail: Detail) -> tuple[Simulation, list[Monitor]]:
+    mdp = model_of_run(cases[0], index)
+    if cases[0].claim.prior is not None:
+        cases = [replace(case, mdp=mdp) for case in cases]
     monitors = [case.claim.monitor(case, detail) for case in cases if case.claim.monitor is not None]
     steps = [monitor.step for monitor in monitors if monitor.step is not None]
     may_end_early = len(steps) == len(monitors) and detail != Detail.TRACE
     first = cases[0]
-    mdp = first.claim.draw(first, index) if first.claim.draw else first.mdp
     return Simulation(first.algorithm, mdp, first.settings, index, steps, may_end_early), monitors
+
+
+def model_of_run(case: Case, index: int) -> MDP:
+    """The case's model, or the one that this run draws."""
+    mdp = case.model(index)
+    if case.claim.prior is not None and (why := why_outside(case.algorithm, mdp)):
+        raise InputError(
+            f"The prior of {case.claim.id} drew a model outside the setting of {case.algorithm.name}: {why}."
+        )
+    return mdp.with_fixed_start() if case.claim.prior is not None else mdp
 
 
 def _concluded(simulation: Simulation, monitors: Sequence[Monitor]) -> Trial:
@@ -74,9 +90,14 @@ def _concluded(simulation: Simulation, monitors: Sequence[Monitor]) -> Trial:
 def suits_lanes(cases: Sequence[Case], runs: int) -> bool:
     """Whether this many runs of the cases can be played side by side."""
     first = cases[0]
-    return lanes.suits(first.algorithm, first.mdp, first.settings, runs) and all(
-        case.claim.monitor is not None and case.claim.monitor(case, Detail.VERDICT).guard is not None for case in cases
-    )
+    if first.draws_models or not lanes.suits(first.algorithm, first.mdp, first.settings, runs):
+        return False
+    return all(case.claim.monitor and case.claim.monitor(case, Detail.VERDICT).guard is not None for case in cases)
+
+
+def plays_in_lanes(case: Case, runs: int) -> bool:
+    """Whether they suit lanes, and the algorithm agrees."""
+    return suits_lanes([case], runs) and lanes.form_of(Simulation(case.algorithm, case.mdp, case.settings)) is not None
 
 
 def _unit(cases: tuple[Case, ...], runs: tuple[tuple[int, Detail], ...], in_lanes: bool) -> list[Trial]:
@@ -99,21 +120,30 @@ def _units(order: Order) -> list[tuple[Any, ...]]:
 def play(orders: Sequence[Order], label: str | None = None) -> list[list[Trial]]:
     """The trials of each order, played on all workers."""
     units, total = [unit for order in orders for unit in _units(order)], sum(len(order.indices) for order in orders)
-    in_python = bool(units) and runs_in_python(orders[0].cases[0])
+    in_python = bool(units) and any(map(runs_in_python, orders[0].cases))
     trials: Iterator[Trial] = resumable(_unit, units, _RECORDS, holds_interpreter=in_python)
     played = iter(list(trials if label is None else track(trials, label, total)))
     return [[next(played) for _ in order.indices] for order in orders]
 
 
 _RECORDS = (Trial, Measurement, Place, TracePoint)
-_IN_PYTHON: weakref.WeakKeyDictionary[Algorithm, bool] = weakref.WeakKeyDictionary()
 
 
 def runs_in_python(case: Case) -> bool:
-    """Whether the algorithm needs the interpreter. Asking also compiles it, and so shows its first faults."""
-    if case.algorithm not in _IN_PYTHON:
-        _IN_PYTHON[case.algorithm] = Simulation(case.algorithm, case.mdp, case.settings).runs_in_python
-    return _IN_PYTHON[case.algorithm]
+    """Whether the algorithm or the claim needs the interpreter. Asking compiles them, and shows their first faults."""
+    known = _in_python(case.algorithm)
+    if case.claim.id not in known:
+        simulation, monitors = _begun([case], 0, Detail.PROBE)
+        for monitor in monitors:
+            if 0 in monitor.pauses:
+                monitor.pause(simulation)
+        known[case.claim.id] = simulation.runs_in_python or any(getattr(m, "in_python", False) for m in monitors)
+    return known[case.claim.id]
+
+
+@once_per_job
+def _in_python(algorithm: Algorithm) -> dict[str, bool]:
+    return {}
 
 
 def samples(cases: Sequence[Case], trials: Sequence[Trial]) -> list[Sample]:
@@ -128,6 +158,7 @@ def extended(sample: Sample, trials: Sequence[Trial], column: int = 0) -> Sample
         sample.work += one.work
         sample.stopped += one.stopped
         sample.cut_off += one.out_of_work
+        sample.episodes.append(one.episodes)
     return sample
 
 

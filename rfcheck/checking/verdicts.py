@@ -1,17 +1,28 @@
 """From the runs of one case to its verdict, and from many verdicts to one."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Literal
 
-from rfcheck.checking.statistics import INTERVAL_RISK, binomial_tail, clopper_pearson, excess_rate
+import numpy as np
+
+from rfcheck.checking.statistics import INTERVAL_RISK, Bet, bet_against, binomial_tail, clopper_pearson, excess_rate
 from rfcheck.claims.claim import Case, Measurement
 from rfcheck.claims.costs import batch_allowance
+from rfcheck.errors import InputError
 
 Verdict = Literal["refuted", "diverges", "inconclusive", "holds", "measured", "vacuous"]
 PRECEDENCE: tuple[Verdict, ...] = ("refuted", "diverges", "inconclusive", "holds", "measured", "vacuous")
+
+# Here regret and stopping times are within 2% of their limits, and about one crossing in seven goes unseen.
+FINE_ETA = 0.03
+# A run whose closeness passed this might have crossed its bound between two replannings.
+_NEAR = 0.6
+# A mean with no trivial bound is judged as if capped at this many times its bound.
+CAP = 10
 
 
 def combined(verdicts: Iterable[Verdict]) -> Verdict:
@@ -28,29 +39,68 @@ class Sample:
     work: float = 0.0
     stopped: int = 0
     cut_off: int = 0
+    episodes: list[int] = field(default_factory=list)  # how far each run went
+    _failures_at: Counter[int] = field(default_factory=Counter, init=False, repr=False)
+    _counted: int = field(default=0, init=False, repr=False)
 
     @property
     def runs(self) -> int:
         return len(self.measurements)
 
     @property
+    def is_per_episode(self) -> bool:
+        """Whether the probability is of a violation at one fixed episode, and not anywhere in the run."""
+        return self.case.episodes == "each" and self.case.claim.time_uniform and self.case.claim.kind != "always"
+
+    @property
+    def failures_by_episode(self) -> Counter[int]:
+        for measurement in self.measurements[self._counted :]:
+            self._failures_at.update({episode: int(violated) for episode, violated in measurement.by_episode})
+        self._counted = self.runs
+        return self._failures_at
+
+    @property
     def failures(self) -> int:
-        return sum(m.finding == "violated" for m in self.measurements)
+        """The runs that violated the claim; for a claim at each episode, at the episode where most did."""
+        if not self.is_per_episode:
+            return sum(m.finding == "violated" for m in self.measurements)
+        if not self.failures_by_episode and any(m.finding == "violated" for m in self.measurements):
+            raise InputError(f"The claim {self.case.claim.id} cannot be judged at each episode, only at all at once.")
+        return max(self.failures_by_episode.values(), default=0)
 
     @property
     def undecided(self) -> int:
-        return sum(m.finding == "undecided" for m in self.measurements)
+        undecided = sum(m.finding == "undecided" for m in self.measurements)
+        return min(max(undecided, self.cut_off), self.runs - self.failures) if self.is_per_episode else undecided
 
     @property
     def informative(self) -> bool:
-        """Whether the bound said something in most runs."""
+        """Whether the bound was non-vacuous in most runs."""
         return 2 * sum(m.informative for m in self.measurements) > self.runs
 
     @property
     def coverage_interval(self) -> tuple[float, float]:
         """Undecided runs count as failures for the lower end, and as successes for the upper."""
-        kept = self.runs - self.failures - self.undecided
-        return clopper_pearson(kept, self.runs)[0], clopper_pearson(kept + self.undecided, self.runs)[1]
+        satisfied = self.runs - self.failures - self.undecided
+        return clopper_pearson(satisfied, self.runs)[0], clopper_pearson(satisfied + self.undecided, self.runs)[1]
+
+    @property
+    def is_too_coarse(self) -> bool:
+        """Whether its runs came so near the bound that finer batches might tell another story."""
+        if (self.case.settings.eta or 0) <= FINE_ETA or self.case.claim.length == "endless":
+            return False
+        return not self.case.guarantee.open_constant and any(m.closeness > _NEAR for m in self.measurements)
+
+    @property
+    def hidden_factor(self) -> float:
+        """By about how much the true failure rate exceeds that seen at the replannings.
+
+        A random walk that is only looked at every η of its length shows a share 1/(1 + √η) of its crossings.
+        """
+        eta = self.case.settings.eta
+        if eta is None or not self.case.claim.time_uniform or self.is_per_episode:
+            return 1.0
+        return 1 + math.sqrt(eta) if self.failures or self.is_too_coarse else 1.0
 
     @property
     def strength(self) -> float:
@@ -58,18 +108,25 @@ class Sample:
         if self.case.guarantee.open_constant:
             return 0.0
         if self.case.guarantee.in_expectation:
-            return self._mean_rates()[0]
-        return excess_rate(self.failures / self.runs, self.case.allowed_failure)
+            return self._bets()[0].growth
+        rate = excess_rate(self.failures / self.runs, self.case.allowed_failure)
+        return max(rate - math.log(self._comparisons) / self.runs, 0.0)
 
     @property
     def p_value(self) -> float:
         """The chance of evidence this strong if the claim is true. Undecided runs count for the claim."""
-        if self.case.guarantee.in_expectation or self.case.guarantee.open_constant:
-            return math.exp(-self.runs * self.strength)
-        return binomial_tail(self.failures, self.runs, self.case.allowed_failure)
+        if self.case.guarantee.open_constant:
+            return 1.0
+        if self.case.guarantee.in_expectation:
+            return self._bets()[0].p_value
+        return min(self._comparisons * binomial_tail(self.failures, self.runs, self.case.allowed_failure), 1.0)
 
-    def verdict(self, level: float) -> Verdict:
-        """`level` is this test's share of the false-alarm budget. The sample's size must have been fixed beforehand."""
+    @property
+    def _comparisons(self) -> int:
+        return max(len(self.failures_by_episode), 1) if self.is_per_episode else 1
+
+    def verdict(self, level: float, risk: float = INTERVAL_RISK) -> Verdict:
+        """`refuted` errs with probability `level`, and `holds` with `risk`/2, for a size that was fixed beforehand."""
         case = self.case
         if self.p_value <= level:
             return "refuted"
@@ -78,12 +135,13 @@ class Sample:
         if not self.informative and (self.failures == 0 or case.guarantee.in_expectation):
             return "vacuous"
         if case.guarantee.in_expectation:
-            return "holds" if self.runs * self._mean_rates()[1] >= -math.log(INTERVAL_RISK / 2) else "inconclusive"
+            return "holds" if self._bets()[1].p_value <= risk / 2 else "inconclusive"
         if case.claim.kind == "always":
             return "inconclusive" if self.undecided else "holds"
         if case.allowed_failure >= 1:
             return "vacuous"
-        return "holds" if 1 - self.coverage_interval[0] <= case.allowed_failure else "inconclusive"
+        most = clopper_pearson(self.failures + self.undecided, self.runs, risk)[1]
+        return "holds" if most * self.hidden_factor <= case.allowed_failure else "inconclusive"
 
     @property
     def constant(self) -> float | None:
@@ -95,24 +153,35 @@ class Sample:
             fitted = ratios[max(math.ceil((1 - self.case.allowed_failure) * self.runs) - 1, 0)]
         return fitted if math.isfinite(fitted) else None
 
-    def _mean_rates(self) -> tuple[float, float]:
-        """Evidence per run that the mean cost breaks its bound, and that it keeps it."""
-        case, (least, most) = self.case, self.measurements[0].span or (0.0, math.inf)
-        if math.isinf(most):  # a cost with no ceiling is cut at one, which can only lower its mean
-            most, has_ceiling = 10 * case.bound, False
-        else:
-            has_ceiling = True
-        width = max(most - least, math.ulp(1.0))
-        low = fmean(min(((m.measured or 0.0) - least) / width, 1.0) for m in self.measurements)
-        high = fmean(((m.measured or 0.0) - least) / width if m.is_final else 1.0 for m in self.measurements)
+    @property
+    def span(self) -> tuple[float, float]:
+        """What the measured side of a claim in expectation must lie within."""
+        spans = [m.span or (0.0, math.inf) for m in self.measurements]
+        return min(least for least, _ in spans), max(most for _, most in spans)
+
+    def _bets(self) -> tuple[Bet, Bet]:
+        """The evidence that the mean violates its bound, and that it satisfies it."""
+        case, (least, most) = self.case, self.span
+        left = np.array([m.measured or 0.0 for m in self.measurements])
+        right = np.array([case.bound if case.guarantee.bound else m.bound or 0.0 for m in self.measurements])
+        is_final = np.array([m.is_final for m in self.measurements])
+        if not np.isfinite(right).all():
+            return (Bet(math.inf, 0.0), Bet()) if case.claim.at_least == (right.max() > 0) else (Bet(), Bet(0, 0.0))
+        # A lemma's side that may be negative, or that is random, has no known range, and is given one from its size.
+        is_signed = case.claim.function is not None and (left.min() < least or right.min() <= 0)
+        cap = CAP * float(np.abs([*right, *(left if is_signed else ())]).max())
+        is_capped = math.isinf(most)
+        most = cap if is_capped else most
+        least = min(-most, left.min()) if is_signed else least
+        smallest, largest = (right[0], right[0]) if right.min() == right.max() else (min(least, right.min()), most)
+
+        def above(factor: float) -> Bet:
+            return bet_against(left - factor * right, least - factor * max(largest, right.max()))
+
+        def below(factor: float) -> Bet:
+            if is_capped and (case.claim.at_least or left.max() > most or not is_final.all()):
+                return Bet()
+            return bet_against(factor * right - np.where(is_final, left, most), factor * smallest - most)
+
         allowance = batch_allowance(case)
-
-        def above(bound: float) -> float:
-            return excess_rate(low, (bound - least) / width)
-
-        def below(bound: float) -> float:
-            return excess_rate(1 - high, 1 - (bound - least) / width) if has_ceiling else 0.0
-
-        if case.claim.at_least:
-            return below(case.bound / allowance), above(case.bound)
-        return above(case.bound * allowance), math.inf if case.bound >= most and has_ceiling else below(case.bound)
+        return (below(1 / allowance), above(1.0)) if case.claim.at_least else (above(allowance), below(1.0))

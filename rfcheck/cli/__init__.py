@@ -3,9 +3,12 @@
 Each command imports what it needs when it runs, so that `--help` answers at once.
 """
 
+import traceback
+
 import typer
 
 from rfcheck.cli import listing
+from rfcheck.cli.session import BAD_INPUT
 from rfcheck.registry import declared
 
 app = typer.Typer(
@@ -24,4 +27,8 @@ for command in declared("rfcheck.cli", "COMMANDS"):
 
 
 def main() -> None:
-    app(prog_name="rfcheck")
+    try:
+        app(prog_name="rfcheck")
+    except Exception:  # Python's own status would be 1, which means `refuted`
+        traceback.print_exc()
+        raise SystemExit(BAD_INPUT) from None

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import rfcheck
 from rfcheck.cli import options
-from rfcheck.cli.session import HOLDS, OTHER_VERDICT, REFUTED, working
+from rfcheck.cli.session import HOLDS, INTERRUPTED, OTHER_VERDICT, REFUTED, showing, working
 
 if TYPE_CHECKING:
     from rfcheck.checking.results import Outcome
@@ -20,13 +20,14 @@ def check(
     mdp: options.Models = None,
     horizon: options.Horizon = None,
     epsilon: options.Epsilon = None,
-    delta: options.Delta = 0.1,
+    delta: Annotated[float | None, Option(help="δ. By default 0.1, and the search also tries smaller ones.")] = None,
     episodes: options.Episodes = None,
     runs: Annotated[int | None, Option(help="Runs per model. By default, enough to show δ.")] = None,
     engine: Annotated[str | None, Option(help="exact or batched. By default, the finest that is affordable.")] = None,
     seed: options.Seed = 0,
     effort: options.Effort = 1.0,
     search: Annotated[bool, Option(help="Search for a model that breaks the claims.")] = True,
+    quick: Annotated[bool, Option("--quick", help="Only the panel, with shorter runs.")] = False,
     fail_fast: Annotated[bool, Option("--fail-fast", help="End at the first refutation, unshrunk.")] = False,
     baseline: Annotated[Path | None, Option(metavar="FILE", help="Flag drift from this baseline.")] = None,
     save_baseline: Annotated[Path | None, Option(metavar="FILE", help="Save the runs as a baseline.")] = None,
@@ -37,27 +38,33 @@ def check(
 ) -> None:
     """Check one algorithm. Exits 0 if it holds, 1 if refuted or regressed, 2 on bad input, 3 on any other verdict."""
     budget: Any = episodes  # a float, so that 1e9 can be typed
-    with working():
-        outcome = rfcheck.check(
-            target,
-            claim,
-            mdp,
-            delta,
-            epsilon,
-            seed,
-            horizon=horizon,
-            episodes=budget,
-            runs=runs,
-            engine=engine,
-            effort=effort,
-            search=search,
-            fail_fast=fail_fast,
-            baseline=baseline,
-            save_baseline=save_baseline,
-            out=out,
-            workers=workers,
-            scheduler=scheduler,
-        )
+    try:
+        with working():
+            outcome = rfcheck.check(
+                target,
+                claim,
+                mdp,
+                delta,
+                epsilon,
+                seed,
+                horizon=horizon,
+                episodes=budget,
+                runs=runs,
+                engine=engine,
+                effort=effort,
+                search=search,
+                quick=quick,
+                fail_fast=fail_fast,
+                baseline=baseline,
+                save_baseline=save_baseline,
+                out=out,
+                workers=workers,
+                scheduler=scheduler,
+            )
+    except KeyboardInterrupt as interruption:
+        if hasattr(interruption, "outcome"):
+            _show(interruption.outcome, as_json)
+        raise typer.Exit(INTERRUPTED) from None
     _finish(outcome, as_json)
 
 
@@ -74,13 +81,18 @@ def replay(
     _finish(outcome.model_copy(update={"results": tuple(results)}), as_json)
 
 
-def _finish(outcome: "Outcome", as_json: bool) -> None:
-    from rfcheck.reporting import terminal
+def _show(outcome: "Outcome", as_json: bool) -> None:
+    with showing():
+        if as_json:
+            typer.echo(outcome.to_json(), nl=False)
+        else:
+            from rfcheck.reporting import terminal
 
-    if as_json:
-        typer.echo(outcome.to_json(), nl=False)
-    else:
-        terminal.show(outcome, terminal.console())
+            terminal.show(outcome, terminal.console())
+
+
+def _finish(outcome: "Outcome", as_json: bool) -> None:
+    _show(outcome, as_json)
     if outcome.verdict == "refuted" or outcome.regressed:
         raise typer.Exit(REFUTED)
     raise typer.Exit(HOLDS if outcome.verdict == "holds" else OTHER_VERDICT)

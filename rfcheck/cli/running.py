@@ -7,7 +7,7 @@ from typer import Option
 
 import rfcheck
 from rfcheck.cli import options
-from rfcheck.cli.session import working
+from rfcheck.cli.session import showing, working
 
 
 def run(
@@ -26,8 +26,8 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Run an algorithm, with no verdict."""
+    from rfcheck.checking.run_summary import summary_of
     from rfcheck.reporting import terminal
-    from rfcheck.studies.run_summary import summary_of
 
     budget: Any = episodes  # a float, so that 1e9 can be typed
     with working():
@@ -46,10 +46,11 @@ def run(
             scheduler=scheduler,
         )
         summary = summary_of(played)
-    if as_json:
-        typer.echo(summary.to_json(), nl=False)
-    else:
-        terminal.show_runs(summary, terminal.console())
+    with showing():
+        if as_json:
+            typer.echo(summary.to_json(), nl=False)
+        else:
+            terminal.show_runs(summary, terminal.console())
 
 
 COMMANDS = (run,)

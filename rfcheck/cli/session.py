@@ -1,6 +1,8 @@
 """What surrounds every command: progress on standard error, plain warnings, and the exit status of bad input."""
 
+import os
 import sys
+import traceback
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -11,7 +13,7 @@ import typer
 from rfcheck import progress
 from rfcheck.errors import InputError
 
-HOLDS, REFUTED, BAD_INPUT, OTHER_VERDICT = 0, 1, 2, 3
+HOLDS, REFUTED, BAD_INPUT, OTHER_VERDICT, INTERRUPTED = 0, 1, 2, 3, 130
 
 
 @contextmanager
@@ -23,11 +25,12 @@ def working() -> Iterator[None]:
     screen = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     bars = Progress(*columns, console=screen, transient=True, disable=not screen.is_terminal)
-    depth = 0
+    depth, last = 0, ""
 
     def display(items: Iterable[Any], total: int, label: str) -> Iterator[Any]:
-        nonlocal depth
-        if not screen.is_terminal and depth == 0:
+        nonlocal depth, last
+        if not screen.is_terminal and depth == 0 and label != last:
+            last = label
             screen.print(f"{label} …")
         task, depth = bars.add_task(label, total=total), depth + 1
         try:
@@ -45,6 +48,28 @@ def working() -> Iterator[None]:
     except InputError as error:
         screen.print(f"Error: {error}", style="red")
         raise typer.Exit(BAD_INPUT) from None
-    except Exception:  # Python's own status would be 1, which means `refuted`
+    except KeyboardInterrupt:
+        raise
+    except SystemExit as error:  # its own status could be that of a verdict
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        screen.print(f"Error: {frame.filename}, line {frame.lineno}, ended the program: {error!r}.", style="red")
+        raise typer.Exit(BAD_INPUT) from None
+    except BaseException:  # Python's own status would be 1, which means `refuted`
         screen.print_exception()
+        raise typer.Exit(BAD_INPUT) from None
+
+
+@contextmanager
+def showing() -> Iterator[None]:
+    """Print a command's answer. A reader that has gone, such as `head`, does not change the exit status."""
+    try:
+        if hasattr(sys.stdout, "reconfigure"):  # a console that lacks δ or ≥ still gets the verdict
+            sys.stdout.reconfigure(errors="replace")
+        yield
+        sys.stdout.flush()
+    except (BrokenPipeError, SystemExit):  # rich answers a closed pipe with SystemExit(1)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        typer.echo(f"Error: cannot print the answer: {error.strerror}.", err=True)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise typer.Exit(BAD_INPUT) from None

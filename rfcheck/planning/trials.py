@@ -20,7 +20,7 @@ class Trial(NamedTuple):
     start: int
 
 
-def draw_trial(rng: np.random.Generator, any_start: bool) -> Trial:
+def draw_trial(rng: np.random.Generator, any_start: bool, stationary: bool = False) -> Trial:
     """A model within reach of brute force, often with zeros, rare transitions, ties or near ties."""
     H, S, A = _draw_sizes(rng)
     p = rng.dirichlet(np.full(S, rng.choice([1, 1, 0.1])), size=(H, S, A))
@@ -29,20 +29,21 @@ def draw_trial(rng: np.random.Generator, any_start: bool) -> Trial:
         p /= p.sum(axis=-1, keepdims=True)
     r = rng.random((H, S, A))
     r = (r, r, r.round(), 0.5 + 1e-6 * r, r * (rng.random(r.shape) < 0.2))[rng.integers(5)]
-    if rng.random() < 0.15:
+    if rng.random() < 0.15 or stationary:
         p[:], r[:] = p[0], r[0]
     return Trial(p, r, int(rng.integers(S)) if any_start else 0)
 
 
-def simpler_trials(trial: Trial) -> Iterator[Trial]:
+def simpler_trials(trial: Trial, stationary: bool = False) -> Iterator[Trial]:
     """Trials that are smaller or rounder than this one, the largest step first. No chain of them is endless."""
     yield from _smaller(trial)
     p, r, start = trial
-    for cell in np.ndindex(r.shape):
+    for cell in np.ndindex(r[: 1 if stationary else None].shape):
+        changed = (slice(None), *cell[1:]) if stationary else cell
         for reward in _before(r[cell], [*_ROUND_REWARDS, *(r[cell].round(digits) for digits in _DIGITS)]):
-            yield Trial(p, _replaced(r, cell, reward), start)
+            yield Trial(p, _replaced(r, changed, reward), start)
         for row in _before(p[cell], [*np.eye(p.shape[-1]), *(_rounded(p[cell], digits) for digits in _DIGITS)]):
-            yield Trial(_replaced(p, cell, row), r, start)
+            yield Trial(_replaced(p, changed, row), r, start)
 
 
 def _draw_sizes(rng: np.random.Generator) -> tuple[int, int, int]:
@@ -79,7 +80,7 @@ def _rounded(row: Floats, digits: int) -> Floats:
     return np.diff(np.cumsum(row).round(digits), prepend=0).round(digits)
 
 
-def _replaced(table: Floats, cell: tuple[int, ...], value: Floats) -> Floats:
+def _replaced(table: Floats, cell: tuple[int | slice, ...], value: Floats) -> Floats:
     copy = table.copy()
     copy[cell] = value
     return copy

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, islice
 
 import numpy as np
 
@@ -22,14 +22,15 @@ def describe(witness: Witness | LemmaWitness, path: str | None = None) -> str:
         return lemma_text.describe(witness, path)
     mdp, settings = witness.mdp, witness.settings
     aim = f"ε = {number(settings.epsilon)}" if settings.episodes is None else f"K = {number(settings.episodes)}"
+    start = _state(mdp, int(mdp.start_distribution.argmax()))
     lines = [
         f"Counterexample to {witness.claim} for {witness.algorithm}",
         f"Claim. {witness.statement}",
-        f"Model. S = {mdp.S}, A = {mdp.A}, H = {mdp.H}, start {mdp.start}; δ = {number(settings.delta)}, {aim}.",
-        *(f"  {line}" for line in _capped(list(_model_lines(mdp)))),
+        f"Model. S = {mdp.S}, A = {mdp.A}, H = {mdp.H}, start {start}; δ = {number(settings.delta)}, {aim}.",
+        *(f"  {line}" for line in _capped(_model_lines(mdp))),
         *(["  Rewards are observed as Bernoulli draws with these means."] if mdp.noisy_rewards else []),
         f"Result. {_rate(witness)} {witness.confirmed}",
-        *_violation_lines(witness),
+        *_violation_lines(witness, mdp),
     ]
     if path is not None:
         lines.append(f"Replay. rfcheck replay {shlex.join([path, witness.target or 'FILE.py:NAME'])}")
@@ -47,10 +48,24 @@ def _rate(witness: Witness) -> str:
     return f"It fails in {witness.failures} of {witness.runs} runs, where {allowed} ({significance})."
 
 
-def _violation_lines(witness: Witness) -> Iterator[str]:
-    found = witness.violation
-    axes = zip(("stage", "state", "action"), (found.stage, found.state, found.action), strict=True)
-    cell = ", ".join(f"{axis} {index}" for axis, index in axes if index is not None)
+def _state(mdp: MDP, s: int) -> str:
+    """As the user's file or environment names it."""
+    return _named(mdp.origin.state_names, s)
+
+
+def _action(mdp: MDP, a: int) -> str:
+    return _named(mdp.origin.action_names, a)
+
+
+def _named(names: Sequence[str] | None, index: int) -> str:
+    return names[index] if names and 0 <= index < len(names) else str(index)
+
+
+def _violation_lines(witness: Witness, mdp: MDP) -> Iterator[str]:
+    found, origin = witness.violation, mdp.origin
+    indices, names = (found.stage, found.state, found.action), (None, origin.state_names, origin.action_names)
+    axes = zip(("stage", "state", "action"), indices, names, strict=True)
+    cell = ", ".join(f"{axis} {_named(labels, index)}" for axis, index, labels in axes if index is not None)
     text = f"First violation. In run {found.run}, after {found.episode:,} episodes" + (f", at {cell}" if cell else "")
     if found.measured is not None:
         digits = next((d for d in range(4, 16) if number(found.measured, d) != number(found.bound, d)), 4)
@@ -58,46 +73,58 @@ def _violation_lines(witness: Witness) -> Iterator[str]:
         text += "" if found.bound is None else f", but {witness.sides[1]} = {number(found.bound, digits)}"
     yield text + "."
     if "reward" in found.evidence:
-        yield from (f"  {line}" for line in _capped(list(_worst_case_lines(found.evidence))))
+        yield from (f"  {line}" for line in _capped(_worst_case_lines(found.evidence, mdp)))
 
 
-def _worst_case_lines(evidence: dict[str, list]) -> Iterator[str]:
-    stages = []
+def _worst_case_lines(evidence: dict[str, list], mdp: MDP) -> Iterator[str]:
+    stages, most = [], 2 * _MOST_SUCCESSORS
     for actions, rewards in zip(evidence["policy"], np.round(evidence["reward"], 4), strict=True):
-        paid = ", ".join(f"r({s},{a}) = {rewards[s, a]:g}" for s, a in np.argwhere(rewards)[: 2 * _MOST_SUCCESSORS])
-        more = ", …" if np.count_nonzero(rewards) > 2 * _MOST_SUCCESSORS else ""
-        stages.append(f"π = {actions}, {paid or 'r = 0'}{more}")
+        paid = [
+            f"r({_state(mdp, s)},{_action(mdp, a)}) = {rewards[s, a]:g}" for s, a in np.argwhere(rewards)[: most + 1]
+        ]
+        label = "{}: " if mdp.origin.state_names else ""
+        policy = [label.format(_state(mdp, s)) + _action(mdp, a) for s, a in enumerate(actions[: most + 1])]
+        stages.append(f"π = [{_listed(policy, most)}], {_listed(paid, most) or 'r = 0'}")
     for text, group in groupby(range(len(stages)), key=stages.__getitem__):
         yield f"{_numbered('stage', list(group))}: {text}"
 
 
 def _model_lines(mdp: MDP) -> Iterator[str]:
     """One line per state and action, with the stages and the actions that agree put together."""
-    for s in range(min(mdp.S, _MOST_LINES + 1)):
+    for s in range(mdp.S):
         rows = [tuple(_row(mdp, h, s, a) for a in range(mdp.A)) for h in range(mdp.H)]
         for actions, group in groupby(range(mdp.H), key=rows.__getitem__):
             stages = list(group)
             when = "" if len(stages) == mdp.H else f", {_numbered('stage', stages)}"
             for text, same in groupby(range(mdp.A), key=actions.__getitem__):
                 chosen = list(same)
-                yield f"state {s}{when}{'' if len(chosen) == mdp.A else ', ' + _numbered('action', chosen)}: {text}"
+                which = "" if len(chosen) == mdp.A else f", {_numbered('action', chosen, mdp.origin.action_names)}"
+                yield f"state {_state(mdp, s)}{when}{which}: {text}"
 
 
 def _row(mdp: MDP, h: int, s: int, a: int) -> str:
     lists = mdp.lists
     row = ((h if lists.stages > 1 else 0) * mdp.S + s) * mdp.A + a
-    entries = range(lists.offsets[row], lists.offsets[row + 1])
+    entries = range(lists.offsets[row], lists.offsets[row + 1])[: _MOST_SUCCESSORS + 1]
     if len(entries) == 1:
-        moves = "stays" if lists.states[entries[0]] == s else f"goes to {lists.states[entries[0]]}"
+        moves = "stays" if lists.states[entries[0]] == s else f"goes to {_state(mdp, lists.states[entries[0]])}"
     else:
-        shown = (f"{lists.states[i]} ({number(lists.probabilities[i], 6)})" for i in entries[:_MOST_SUCCESSORS])
-        moves = "goes to " + ", ".join(shown) + (", …" if len(entries) > _MOST_SUCCESSORS else "")
-    return moves if mdp.rewards is None else f"pays {number(mdp.rewards[h, s, a], 4)}, {moves}"
+        shown = [f"{_state(mdp, lists.states[i])} ({number(lists.probabilities[i], 6)})" for i in entries]
+        moves = f"goes to {_listed(shown, _MOST_SUCCESSORS)}"
+    rewards = mdp.stored_rewards
+    return moves if rewards is None else f"pays {number(rewards[h % len(rewards), s, a], 4)}, {moves}"
 
 
-def _numbered(noun: str, indices: Sequence[int]) -> str:
-    return f"{noun} {indices[0]}" if len(indices) == 1 else f"{noun}s {indices[0]}–{indices[-1]}"
+def _listed(items: list[str], most: int) -> str:
+    return ", ".join(items if len(items) <= most else [*items[:most], "…"])
 
 
-def _capped(lines: list[str]) -> list[str]:
-    return lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], "… (the witness file has the rest)"]
+def _numbered(noun: str, indices: Sequence[int], names: Sequence[str] | None = None) -> str:
+    if names or len(indices) == 1:
+        return f"{noun}{'s' * (len(indices) > 1)} {_listed([_named(names, i) for i in indices], _MOST_SUCCESSORS)}"
+    return f"{noun}s {indices[0]}–{indices[-1]}"
+
+
+def _capped(lines: Iterator[str]) -> list[str]:
+    first = list(islice(lines, _MOST_LINES + 1))
+    return first if len(first) <= _MOST_LINES else [*first[:_MOST_LINES], "… (the witness file has the rest)"]

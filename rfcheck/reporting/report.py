@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, SerializeAsAny
 
 from rfcheck.algorithms.algorithm import Algorithm
+from rfcheck.checking.critical_scale import ScaleCurve
 from rfcheck.checking.results import Result, SearchSummary, claim_verdicts, overall_verdict
 from rfcheck.checking.stored import Record, versions
 from rfcheck.checking.verdicts import Verdict, combined
@@ -20,7 +21,6 @@ from rfcheck.reporting.sections.census import ClaimCensus, Marginal
 from rfcheck.reporting.sections.learning_curves import LearningCurve
 from rfcheck.reporting.sections.tightest import Tightest
 from rfcheck.reporting.sections.verdicts import Omission
-from rfcheck.studies.critical_scale import ScaleCurve
 
 
 class AlgorithmSummary(Record):

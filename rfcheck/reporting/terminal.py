@@ -1,5 +1,6 @@
 """Results for a terminal. Users' text is passed to rich as text, never as markup."""
 
+import io
 from collections.abc import Iterable, Sequence
 
 from rich import box
@@ -9,8 +10,8 @@ from rich.text import Text
 
 from rfcheck.checking.lemmas.check import is_about_lemmas
 from rfcheck.checking.results import Outcome, Result
+from rfcheck.checking.run_summary import RunSummary
 from rfcheck.reporting import counterexample, lemma_text, wording
-from rfcheck.studies.run_summary import RunSummary
 
 _STYLES = {
     "holds": "green",
@@ -31,6 +32,14 @@ def console() -> Console:
     )
 
 
+def as_text(outcome: Outcome) -> str:
+    """What `show` prints."""
+    text = io.StringIO()
+    plain = {"force_jupyter": False, "force_terminal": False, "highlight": False, "markup": False, "emoji": False}
+    show(outcome, Console(file=text, width=_WIDTH_WHEN_PIPED, **plain))  # type: ignore[arg-type]
+    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+
+
 def table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     shown = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for column in columns:
@@ -41,7 +50,7 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
 
 
 def results_table(results: Sequence[Result]) -> Table:
-    columns = ("claim", "model", "verdict", "coverage [99%]", "slack", "critical scale", "run on")
+    columns = ("claim", "model", "verdict", "coverage [99%]", "slack", "run on")
     rows = (
         (
             result.claim,
@@ -49,7 +58,6 @@ def results_table(results: Sequence[Result]) -> Table:
             result.verdict,
             wording.coverage(result),
             wording.slack(result),
-            wording.critical_scale(result),
             ", ".join(text for text in (wording.engine(result), wording.aim(result)) if text != wording.NOTHING),
         )
         for result in results
@@ -61,7 +69,8 @@ def show(outcome: Outcome, screen: Console) -> None:
     """The table, the notes, each refuted claim's counterexample, and last the verdict."""
     listed = [result for result in outcome.results if result.declared or result.verdict == "refuted"]
     of_lemmas = is_about_lemmas(outcome)
-    screen.print(table(lemma_text.COLUMNS, map(lemma_text.row, listed)) if of_lemmas else results_table(listed), "")
+    if listed:
+        screen.print(table(lemma_text.COLUMNS, map(lemma_text.row, listed)) if of_lemmas else results_table(listed), "")
     for line in remarks(outcome):
         screen.print(line, soft_wrap=True)
     for result in outcome.refutations:
@@ -88,10 +97,14 @@ def _notes(results: Sequence[Result]) -> list[str]:
 
 def remarks(outcome: Outcome) -> list[str]:
     """What the table cannot hold."""
-    lines = [*outcome.notes, *_notes(outcome.results)]
+    shown = {result.claim for result in outcome.results if result.declared or result.verdict == "refuted"}
+    lines = [f"{claim}: {scope}." for claim, scope in outcome.scopes.items() if claim in shown]
+    lines += [*outcome.notes, *_notes(outcome.results), *wording.critical_scales(outcome.results)]
     others = dict.fromkeys(result.claim for result in outcome.results if not result.declared)
     if others:
-        lines.append("From the other side: " + ", ".join(f"{claim} {outcome.claims[claim]}" for claim in others) + ".")
+        lines.append("Sanity checks: " + ", ".join(f"{claim} {outcome.claims[claim]}" for claim in others) + ".")
+    if outcome.unchecked:
+        lines.append(f"Not checked by any claim: {', '.join(outcome.unchecked)}.")
     lines += map(wording.search, outcome.searches)
     if outcome.drift is not None:
         lines += [f"Drift in {wording.drift(change)}" for change in outcome.drift] or ["No drift from the baseline."]

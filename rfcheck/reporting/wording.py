@@ -29,18 +29,20 @@ def interval(ends: Sequence[float] | None, digits: int = 3) -> str:
 
 
 def coverage(result: Result) -> str:
-    """The share of runs that kept the claim, with its 99% interval; or the mean against its bound."""
+    """The share of runs that satisfied the claim, with its 99% interval; or the mean against its bound."""
     if result.runs == 0:
         return NOTHING
     if result.failures is None:
         if result.constant is not None:
             return f"constant {number(result.constant)}"
+        if result.mean is None:
+            return f"bound {number(result.bound)}"
         return f"mean {number(result.mean)}, bound {number(result.bound)}"
-    kept = f"{result.runs - result.failures - result.undecided}/{result.runs}"
+    share = f"{result.runs - result.failures - result.undecided}/{result.runs}"
     if result.coverage_interval is None:
-        return kept
+        return share
     low, high = result.coverage_interval
-    return f"{kept} [{math.floor(low * 1000) / 1000:g}, {math.ceil(high * 1000) / 1000:g}]"
+    return f"{share} [{math.floor(low * 1000) / 1000:g}, {math.ceil(high * 1000) / 1000:g}]"
 
 
 def slack(result: Result) -> str:
@@ -52,6 +54,13 @@ def critical_scale(result: Result) -> str:
         return NOTHING
     low, high = result.critical_scale_interval
     return f"{number(result.critical_scale, 2)} [{number(low, 2)}, {number(high, 2)}]" if high else "0"
+
+
+def critical_scales(results: Sequence[Result]) -> list[str]:
+    """A line on the critical scales among the results, if there are any."""
+    found = [f"{r.claim} {critical_scale(r)} on {r.mdp}" for r in results if critical_scale(r) != NOTHING]
+    ending = "Other models may need more: `rfcheck sharpest` searches them."
+    return [f"Critical scale of the bonus, on one model only: {'; '.join(found)}. {ending}"] if found else []
 
 
 def engine(result: Result) -> str:
@@ -92,10 +101,12 @@ def conclusion(outcome: Outcome) -> str:
         return ", ".join(claims)
 
     text = f"{outcome.algorithm}: {outcome.verdict}"
+    if outcome.verdict == "vacuous" and not declared:
+        return f"{text}. It declares no claim, and sanity checks can only refute."
     if outcome.verdict != "holds":
         return f"{text} ({named(outcome.verdict)})." if named(outcome.verdict) else f"{text}."
     models = len({result.mdp for result in outcome.results if result.verdict == "holds" and result.declared})
     probes = sum(summary.probes for summary in outcome.searches)
     text += f" ({named('holds')}). This is evidence from {models} model{'s' * (models != 1)}"
-    text += f" and {probes:,} probes, not a proof." if probes else ", not a proof."
+    text += f" and {probes:,} probes, not a proof." if probes else " with no search, not a proof."
     return text + "".join(f" {kind.capitalize()}: {named(kind)}." for kind in ("vacuous", "measured") if named(kind))

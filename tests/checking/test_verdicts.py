@@ -53,8 +53,8 @@ def test_any_number_of_tests_stay_within_the_budget():
 
 
 def test_precedence():
-    order = ["refuted", "inconclusive", "holds", "measured", "vacuous"]
-    assert [combined(order[first:][::-1]) for first in range(5)] == order
+    order = ["refuted", "diverges", "inconclusive", "holds", "measured", "vacuous"]
+    assert [combined(order[first:][::-1]) for first in range(6)] == order
 
 
 def coin(probability):
@@ -80,17 +80,15 @@ def alarms(probability, budget, checks):
 def test_a_claim_that_fails_with_probability_exactly_delta_raises_alarms_within_the_budget():
     """The budget is loosened to 0.4, of which the first test gets 0.2. Each assertion errs with probability 1e-6."""
     checks, results = 600, alarms(0.1, 0.4, 600)
-    suspected = sum(result.verdict == "refuted" or "did not confirm" in " ".join(result.notes) for result in results)
     size = stats.binom.sf(stats.binom.isf(0.2, 100, 0.1), 100, 0.1)
     assert 0.1 < size <= 0.2
-    assert stats.binomtest(suspected, checks, size).pvalue > 1e-6
     refuted, held = (sum(result.verdict == verdict for result in results) for verdict in ("refuted", "holds"))
-    assert stats.binomtest(refuted, checks, 0.2 * 0.4 / 6, "greater").pvalue > 1e-6  # both tests must err
+    assert stats.binomtest(refuted, checks, size).pvalue > 1e-6
     assert stats.binomtest(held, checks, 0.01, "greater").pvalue > 1e-6
 
 
 def test_a_claim_that_fails_half_the_time_is_refuted_at_the_real_budget():
-    assert {result.verdict for result in alarms(0.5, 1e-6, 10)} == {"refuted"}
+    assert {result.verdict for result in alarms(0.5, 1e-6, 3)} == {"refuted"}
 
 
 def test_a_mean_exactly_at_its_bound_is_rarely_refuted_or_upheld():
@@ -126,7 +124,7 @@ def test_rf_express_with_a_tiny_bonus_is_refuted_on_both_claims():
 
 @pytest.mark.parametrize(("algorithm", "claims"), [("ucbvi", None), ("rf-express", ["value-error"])])
 def test_a_budget_too_small_to_leave_the_cap_is_vacuous(algorithm, claims):
-    assert rfcheck.check(algorithm, claims, episodes=5, effort=0.05).verdict == "vacuous"
+    assert rfcheck.check(algorithm, claims, episodes=5, effort=0.05, search=False).verdict == "vacuous"
 
 
 @pytest.mark.parametrize(

@@ -101,9 +101,10 @@ def test_other_verdicts_exit_3_and_holds_is_never_called_proved():
 
 
 def test_a_note_that_several_models_share_is_shown_once():
-    shown = rfcheck("check", "ucbvi", "--claim", "optimism", "--no-search", "--episodes", "3").stdout
-    assert shown.count("cannot show that the claim holds") == 1
-    assert "random:S=3,A=2,H=3,seed=0; riverswim" in shown
+    models = ["--mdp", MODEL, "--mdp", "random:S=3,A=2,H=3"]
+    shown = rfcheck("check", "ucbvi-ch", "--claim", "optimism", *models, "--no-search").stdout
+    assert shown.count("the model is not stationary") == 1
+    assert "optimism on random:S=2,A=2,H=2,seed=0; random:S=3,A=2,H=3,seed=0: " in shown
 
 
 def test_drift_exits_1_though_the_claims_hold():

@@ -13,7 +13,7 @@ from pydantic import Field
 from scipy import special
 
 from rfcheck.algorithms.algorithm import Algorithm, Guarantee
-from rfcheck.checking.fitting import Allowance, fitted, planned_case
+from rfcheck.checking.fitting import Allowance, fit, planned_case
 from rfcheck.checking.panel import Budget, judge_model
 from rfcheck.checking.request import SECOND, Request, changed, with_own_delta
 from rfcheck.checking.results import Result
@@ -230,7 +230,7 @@ def _measure(
 def _affordable(request: Request, cases: list[Case]) -> list[Case]:
     first = cases[0]
     if first.settings.engine == "exact":
-        return fitted(request, cases, Allowance(_EXACT_WORK, _EXACT_WORK))[0]
+        return fit(request, cases, Allowance(_EXACT_WORK, _EXACT_WORK))[0]
     settings: dict[str, Any] = {"seed": request.seed, "work_limit": _BATCHED_WORK}
     if first.claim.length == "cost":  # coarse batches overstate a regret, and most where counts are pooled
         settings["eta"] = _ETA_OF_A_POOLED_COST if first.algorithm.stationary_only else _ETA_OF_A_COST

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from rfcheck.checking.critical_scale import ScaleCurve, has_critical_scale, scale_curve, with_critical_scale
 from rfcheck.checking.request import SECOND
 from rfcheck.checking.results import Result
 from rfcheck.reporting import wording
@@ -11,7 +12,6 @@ from rfcheck.reporting.document import Block, Canvas, Figure, Paragraph, Table
 from rfcheck.reporting.phrases import closest_result, engines
 from rfcheck.reporting.section import Fields, Scope, Section
 from rfcheck.reporting.svg import COLOURS, label, number_ticks, panels, rows_of
-from rfcheck.studies.critical_scale import ScaleCurve, has_critical_scale, scale_curve, with_critical_scale
 
 if TYPE_CHECKING:
     from rfcheck.reporting.report import Report

@@ -1,0 +1,58 @@
+"""Adds to pytest the option `--rfcheck-search`, progress on a slow case, and a line on what the quick cases left out.
+
+pytest loads this in every project, so it imports nothing heavy and touches only the cases of `parametrize_with_checks`.
+"""
+
+import time
+from collections.abc import Generator, Iterable, Iterator
+from typing import Any
+
+import pytest
+
+from rfcheck import progress
+
+_SECONDS_BETWEEN_LINES = 5.0
+_QUICK = "rfcheck-quick"
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--rfcheck-search", action="store_true", help="Give rfcheck's cases the full check and search.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    checker = getattr(getattr(item, "callspec", None), "params", {}).get("assert_holds")
+    if checker is None or not hasattr(checker, "was_quick"):
+        return (yield)
+    checker.search_requested = item.config.getoption("--rfcheck-search")
+    with progress.shown_by(_lines_for(item)):
+        yield
+    if checker.was_quick:
+        item.user_properties.append((_QUICK, True))  # it travels with the report, so xdist keeps it
+    return None
+
+
+def _lines_for(item: pytest.Item) -> progress.Display:
+    started = last = time.monotonic()
+    reporter, capture = map(item.config.pluginmanager.getplugin, ("terminalreporter", "capturemanager"))
+
+    def display(items: Iterable[Any], total: int, label: str) -> Iterator[Any]:
+        nonlocal last
+        for done, one in enumerate(items, 1):
+            if reporter and capture and (now := time.monotonic()) - last >= _SECONDS_BETWEEN_LINES:
+                with capture.global_and_fixture_disabled():
+                    reporter.write_line(f"{item.name} ({now - started:.0f} s): {label}, {done}/{total}")
+                    reporter.flush()
+                last = now
+            yield one
+
+    return display
+
+
+def pytest_terminal_summary(terminalreporter: Any) -> None:
+    quick = sum((_QUICK, True) in map(tuple, r.user_properties) for r in terminalreporter.stats.get("passed", ()))
+    if quick:
+        terminalreporter.line(
+            f"rfcheck: {quick} passed on short runs of the panel alone, which most subtle faults survive. "
+            "--rfcheck-search looks for a counterexample."
+        )
