@@ -1,153 +1,259 @@
-"""Checks from the other side: values, bounds and policies get better with data.
+"""Sanity checks that values, bounds and policies get better with data.
 
-Optimism and error bounds cannot see a fault that only pushes them up. These claims can. They compare the end of a
-very long run with the time when it was a hundredth as long.
+Optimism and error bounds cannot see a fault that only pushes them up. These checks can. An algorithm that takes
+batches plays 1e15 episodes. Any other plays runs that grow fourfold, where being slow is no fault: it is refuted only
+by evidence that more episodes would not help.
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cached_property, lru_cache, partial
+
+import numpy as np
 
 from rfcheck.algorithms.algorithm import Algorithm
-from rfcheck.claims import regret
-from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Monitor, Place
-from rfcheck.claims.policy_loss import completed
-from rfcheck.engine.simulation import Simulation
+from rfcheck.claims.claim import Case, Claim, Measurement, Place
+from rfcheck.claims.late_means import LateMeans, is_deterministic, late_means
+from rfcheck.claims.sanity import NO_EVIDENCE, SOURCE, in_setting, reward_unit
+from rfcheck.claims.trivial import largest_values, per_model, worst_loss
+from rfcheck.engine.settings import Settings
 from rfcheck.mdp.model import MDP
-from rfcheck.mdp.specs import resolve
-from rfcheck.planning.api import evaluate
+from rfcheck.native.fingerprint import once_per_job
+from rfcheck.planning.api import evaluate, plan
 
 LONG_RUN = 10**15
-_EARLIER = 100
-_REQUIRED_FALL = 0.9
-_SOURCE = "rfcheck's own check"
+_SHORTEST_JUDGED = 1024
+_SMALL = {"excess": 1e-3, "error_bound": 1e-3, "loss": 0.02}  # below this a quantity needs to fall no further
+_FALL = 0.9  # a quantity has fallen if it is below this share of what it was
+_LEAST_WRONG_LIMIT = 0.05
+# Of a run's work limit: what the longest run may cost in any case, and while its answer is open. One deterministic run
+# stands for all, and a run that looks stuck is worth following.
+_WORK_IF_RANDOM, _WORK_IF_DETERMINISTIC = (1 / 8, 1 / 2), (2, 24)
+_DEFAULT_WORK = 3e7
+
+_STAY, _LEAVE = [1.0, 0.0], [0.0, 1.0]
+# The last action is the best in each, so that a tie-break cannot find it.
+_ONE_STEP = MDP([[[[1.0]]]], [[0.3]], name="one step")
+_TWO_STEPS = MDP([[[[1.0]]]] * 2, [[0.1]], name="two steps")
+_COIN = MDP([[[[0.5, 0.5]], [[0.5, 0.5]]]] * 2, [[0.1], [0.2]], name="coin")
+_BANDIT = MDP([[[[1.0], [1.0]]]], [[0.1, 0.6]], name="bandit")
+_EXIT = MDP([[[_LEAVE, _STAY], [_LEAVE, _LEAVE]]] * 2, [[0.0, 0.2], [0.0, 0.0]], name="exit")
+_DETOUR = MDP([[[_STAY, _LEAVE], [_LEAVE, _LEAVE]]] * 2, [[0.1, 0.0], [0.3, 0.7]], name="detour")
+_TRAP = MDP([[[_LEAVE, [0.9, 0.1]], [_LEAVE, _LEAVE]]] * 3, [[0.0, 0.3], [0.0, 0.0]], name="trap")
+_RANDOM = "random:S=3,A=2,H=3,seed=1"
+
+_one_for_all_runs = once_per_job(late_means)
 
 
-class _Shrinks(Monitor):
-    small: float  # below this the quantity needs to fall no further
+class _Curve:
+    """One quantity of `LateMeans` as a function of K."""
 
-    def __init__(self, case: Case, detail: Detail) -> None:
-        super().__init__(case, detail)
-        self.pauses = (0, case.settings.last_episode // _EARLIER)
-        self.seen: list[float] = []
+    def __init__(self, algorithm: Algorithm, mdp: MDP, settings: Settings, index: int, quantity: str) -> None:
+        self.algorithm, self.mdp, self.settings, self.index, self.quantity = algorithm, mdp, settings, index, quantity
+        self.plain_settings = Settings("exact", settings.delta, epsilon=settings.epsilon)
+        self.is_deterministic = is_deterministic(algorithm, mdp, self.plain_settings)
+        self.unit, self.runs = reward_unit(algorithm), dict[int, LateMeans]()
 
-    def quantity(self, simulation: Simulation) -> float:
-        raise NotImplementedError
+    def run(self, K: int) -> LateMeans:
+        if K not in self.runs and self.is_deterministic:
+            self.runs[K] = _one_for_all_runs(self.algorithm, self.mdp, self.settings.but(seed=0), 0, K)
+        elif K not in self.runs:
+            self.runs[K] = late_means(self.algorithm, self.mdp, self.settings, self.index, K)
+        return self.runs[K]
 
-    def pause(self, simulation: Simulation) -> None:
-        self.seen.append(self.quantity(simulation))
+    def __call__(self, K: int) -> float:
+        return getattr(self.run(K), self.quantity)
 
-    def has_begun(self) -> bool:
-        """Whether the quantity was already on its way at the earlier time, so that a short run can tell."""
-        return self.seen[1] < _REQUIRED_FALL * self.seen[0]
+    def on(self, mdp: MDP, quantity: str) -> "_Curve":
+        return _Curve(self.algorithm, mdp, self.settings, self.index, quantity)
 
-    def conclude(self, simulation: Simulation) -> Measurement:
-        last, episodes = self.quantity(simulation), simulation.data.episodes
-        if simulation.stopped or last <= self.small:
-            return Measurement(finding="satisfied", measured=last)
-        if simulation.out_of_work or len(self.seen) < 2:
-            return Measurement(finding="undecided", informative=False)
-        allowed = max(_REQUIRED_FALL * self.seen[1], self.small)
-        if last < allowed:
-            return Measurement(finding="satisfied", measured=last, bound=allowed)
-        if episodes < LONG_RUN and not self.has_begun():
-            return Measurement(finding="undecided", informative=False)
-        return Measurement(finding="violated", closeness=1.0, measured=last, bound=allowed, place=Place(episodes))
+    def is_small(self, K: int) -> bool:
+        return self(K) <= _SMALL[self.quantity] * self.unit
 
+    def is_flat(self, K: int) -> bool:
+        return not self.is_small(K) and min(self(K), self(K // 4)) >= 0.95 * self(K // 16)
 
-class _ValuesShrink(_Shrinks):
-    small = 1e-3
+    def limit(self, K: int) -> float | None:
+        """Aitken's extrapolation from K/16, K/4 and K, if the falls shrink at least as fast as K^(−1/5)."""
+        earlier, last = self(K // 16) - self(K // 4), self(K // 4) - self(K)
+        if max(abs(earlier), abs(last)) <= 1e-3 * self(K):
+            return self(K) if abs(last) <= abs(earlier) + 1e-9 else None
+        return self(K) - last**2 / (earlier - last) if 0 <= last <= 0.75 * earlier else None
 
-    def quantity(self, simulation: Simulation) -> float:
-        return float(simulation.out.upper[0, simulation.data.start]) - regret.optimal_value(simulation)
+    def tends_to_zero(self, K: int) -> bool:
+        if self.quantity == "loss":
+            return self(K) <= min(worst_loss(self.mdp) / 4, 0.7 * self(K // 4))
+        limit = self.limit(K)
+        return limit is not None and self(K) <= self.unit / 4 and limit <= 0.3 * self(K)
 
+    def has_wrong_limit(self, K: int) -> bool:
+        """Two extrapolations agree on a positive limit that is nearly reached, and is not just the value's cap."""
+        limit, earlier = self.limit(K), self.limit(K // 4)
+        if limit is None or earlier is None or limit < _LEAST_WRONG_LIMIT * self.unit:
+            return False
+        trivial = largest_values(self.algorithm, self.mdp).max() - plan(self.mdp).value * (self.quantity == "excess")
+        has_moved = self(K) < _FALL * min(self(1), trivial) or self(K) < 0.99 * self(K // 4)
+        return has_moved and abs(earlier - limit) <= 0.1 * limit and self(K) <= 1.3 * limit
 
-class _BoundShrinks(_Shrinks):
-    small = 1e-3
+    @cached_property
+    def control(self) -> "_Curve | None":
+        """|V̂ − V*| on a model of this size with no choice and no end, which tells how fast the algorithm learns."""
+        if "upper" not in self.algorithm.outputs or self.mdp.A == 1:
+            return None
+        return self.on(in_setting(self.algorithm, [_control(self.mdp.S, self.mdp.H)])[0], "distance")
 
-    def quantity(self, simulation: Simulation) -> float:
-        return simulation.out.error_bound
+    def lags_control(self, K: int, head_start: int = 16) -> bool:
+        """It does not fall, though with this many times fewer episodes the algorithm learns the control far better."""
+        if not self.is_flat(K) or self.control is None or not self.control.run(K // head_start).is_whole:
+            return False
+        return self.control(K // head_start) <= min(self(K) / 2, self.control(1) / 4)
 
+    def is_worse_than_chance(self, K: int) -> bool:
+        return self.is_flat(K) and self(K) > 1.2 * _loss_of_chance(self.mdp)
 
-class _PolicyImproves(_Shrinks):
-    small = 0.02
-
-    def __init__(self, case: Case, detail: Detail) -> None:
-        super().__init__(case, detail)
-        self.notes = regret.blank_notes(case)
-        self.step = regret.monitor, self.notes
-
-    def quantity(self, simulation: Simulation) -> float:
-        if "recommendation" in self.case.algorithm.outputs:
-            policy = completed(simulation.out.recommendation, self.case.mdp)
-            return regret.optimal_value(simulation) - evaluate(self.case.mdp, policy).value
-        return regret.regret_so_far(self.notes, simulation) / max(simulation.data.episodes, 1)
-
-    def has_begun(self) -> bool:
-        return False  # a large bonus keeps a correct algorithm playing badly for as long as it lasts
-
-
-@cache
-def _tiny_models(stationary: bool) -> tuple[MDP, ...]:
-    # State 1 pays nothing and cannot be left. The last action is the best, so a tie-break cannot find it.
-    moves = [[[0.0, 1.0], [0.9, 0.1]], [[0.0, 1.0], [0.0, 1.0]]]
-    trap = MDP([moves] * 3, [[0.0, 0.3], [0.0, 0.0]], name="trap")
-    steady = MDP([[[[0.5, 0.5]], [[0.5, 0.5]]]] * 2, [[[0.1], [0.2]]] * 2, name="coin")
-    specs = ("random:S=2,A=2,H=2,seed=1", "random:S=3,A=2,H=3,seed=1")
-    return (steady, trap, *(resolve(spec + ",stationary=true" * stationary) for spec in specs))
+    def is_misled(self, K: int) -> bool:
+        """A policy that has not begun to learn cannot be worse than chance under both orders of the actions."""
+        is_bandit = self.mdp.H == 1 and self.mdp.A == 2
+        return is_bandit and all(c.is_worse_than_chance(K) for c in (self, self.on(_mirrored(self.mdp), "loss")))
 
 
-def _models(algorithm: Algorithm) -> Sequence[MDP]:
-    models = _tiny_models(algorithm.stationary_only)
-    return models if algorithm.batchable else models[:2]
+@lru_cache
+def _control(S: int, H: int) -> MDP:
+    return MDP([np.eye(S)[:, None]] * H, [[0.1]] + [[0.7]] * (S - 1), name="control")
 
 
-def _learns_a_policy(algorithm: Algorithm) -> bool:
-    has_policy = not algorithm.stops or "recommendation" in algorithm.outputs
-    return algorithm.rewards != "hidden" and has_policy and bool(algorithm.outputs & {"upper", "recommendation"})
+@per_model
+def _mirrored(mdp: MDP) -> MDP:
+    return MDP(mdp.transitions[:, :, ::-1], mdp.required_rewards()[:, :, ::-1], name=f"{mdp.name}, mirrored")
 
 
-def _statement(quantity: str, small: float) -> str:
-    return (
-        f"With probability at least 1 − δ, after 1e15 episodes on a tiny model, {quantity} is at most {small:g} or "
-        "has fallen by a tenth since the run was a hundredth as long."
+@per_model
+def _loss_of_chance(mdp: MDP) -> float:
+    return plan(mdp).value - evaluate(mdp, np.full((mdp.H, mdp.S, mdp.A), 1 / mdp.A)).value
+
+
+def _judge(quantity: str, case: Case, index: int) -> Measurement:
+    algorithm, mdp, settings = case.algorithm, case.mdp, case.settings
+    if quantity == "loss" and worst_loss(mdp) == 0:
+        return NO_EVIDENCE
+    work = settings.work_limit or _DEFAULT_WORK
+    if settings.engine == "batched" and settings.last_episode >= LONG_RUN:
+        curve = _Curve(algorithm, mdp, settings.but(work_limit=_WORK_IF_DETERMINISTIC[1] * work), index, quantity)
+        found = _after_long_run(curve, settings.last_episode)
+        # A batch holds one draw for many episodes, and may so keep a randomised algorithm from exploring.
+        if found.finding != "violated" or quantity != "loss" or curve.on(_BANDIT, quantity).is_deterministic:
+            return found
+    exact = settings.but(engine="exact", eta=None, work_limit=None)
+    return _after_short_runs(_Curve(algorithm, mdp, exact, index, quantity), settings.last_episode, work)
+
+
+def _after_long_run(curve: _Curve, K: int) -> Measurement:
+    last = curve.run(K)
+    if (last.is_whole or last.stopped) and curve.is_small(K):
+        return _found(curve, K, False)
+    if not last.is_whole:
+        return NO_EVIDENCE
+    if curve(K) < _FALL * curve(K // 64):
+        return _found(curve, K, curve.quantity != "loss" and curve.has_wrong_limit(K))
+    # A bonus so large that it still decides everything, but falls, is only slow.
+    is_slow = curve.unit / 20 < last.width < _FALL * curve.run(K // 64).width
+    return NO_EVIDENCE if is_slow else _found(curve, K, True)
+
+
+def _after_short_runs(curve: _Curve, most_episodes: int, work: float) -> Measurement:
+    usual, most = (work * share for share in (_WORK_IF_DETERMINISTIC if curve.is_deterministic else _WORK_IF_RANDOM))
+    K, is_loss = _SHORTEST_JUDGED // 4, curve.quantity == "loss"
+    # On a larger model, a rare state whose value is still at its cap looks like a wrong limit.
+    is_tiny = curve.mdp.H <= 2 and curve.mdp.S * curve.mdp.A <= 4 and curve.mdp.lists.probabilities.min() >= 0.5
+    can_compare = is_tiny and not curve.mdp.noisy_rewards and curve.mdp.lists.probabilities.min() == 1
+    while most_episodes >= K:
+        if not curve.run(K).is_whole:
+            return _found(curve, K, False) if curve.is_small(K) else NO_EVIDENCE
+        next_work, is_settled = 4 * curve.run(K).work, curve.is_small(K) or curve.tends_to_zero(K)
+        if is_settled and (next_work > usual or most_episodes < 4 * K or (curve.is_small(K) and K >= 4096)):
+            return _found(curve, K, False)
+        is_stuck = can_compare and curve.lags_control(K, 1)
+        is_hopeful = is_stuck or curve(K) < _FALL * curve(1) or curve(K) < _FALL * curve(K // 4) or K < _SHORTEST_JUDGED
+        allowed = work * _WORK_IF_DETERMINISTIC[1] if is_stuck else most if is_hopeful else usual
+        is_last = next_work > allowed or most_episodes < 4 * K
+        if K >= _SHORTEST_JUDGED and not is_settled:
+            lags = is_stuck and curve.lags_control(K)
+            if is_loss:
+                is_wrong = (lags and (is_last or curve.is_worse_than_chance(K))) or (
+                    can_compare and is_last and curve.is_misled(K)
+                )
+            else:
+                is_wrong = lags or (is_tiny and curve.has_wrong_limit(K))
+            if is_wrong:
+                return _found(curve, K, True)
+        if is_last and not is_settled:
+            break
+        K *= 4
+    return NO_EVIDENCE
+
+
+def _found(curve: _Curve, K: int, violated: bool) -> Measurement:
+    return Measurement(
+        finding="violated" if violated else "satisfied",
+        closeness=float(violated),
+        measured=curve(K),
+        bound=_SMALL[curve.quantity] * curve.unit if violated else None,
+        place=Place(K) if violated else None,
+        metrics={"episodes": float(K)},
     )
 
 
-_EARLIER_SIDE = "nine tenths of its value when the run was a hundredth as long"
-CLAIMS = (
-    Claim(
-        id="values-shrink",
-        statement=_statement("V̂ − V* at the start", _ValuesShrink.small),
-        source=_SOURCE,
-        hypotheses="The algorithm gives upper values.",
-        sides=("V̂ − V* at the start", _EARLIER_SIDE),
-        monitor=_ValuesShrink,
+def _models(quantity: str, algorithm: Algorithm) -> Sequence[MDP]:
+    quiet, noisy = {
+        "excess": ([_ONE_STEP, _TWO_STEPS, _EXIT], [_COIN]),
+        "error_bound": ([], [_COIN, _EXIT]),
+        "loss": ([_BANDIT, _EXIT, _DETOUR], [_BANDIT] if algorithm.learns_rewards else []),
+    }[quantity]
+    models = [*in_setting(algorithm, quiet), *in_setting(algorithm, noisy, noisy=True)]
+    return list(dict.fromkeys(models + in_setting(algorithm, [_TRAP, _RANDOM] * algorithm.batchable, noisy=True)))
+
+
+def _learns_a_policy(algorithm: Algorithm) -> bool:
+    plays_to_win = "upper" in algorithm.outputs or any(guarantee.id == "regret" for guarantee in algorithm.guarantees)
+    has_policy = "recommendation" in algorithm.outputs or (plays_to_win and not algorithm.stops)
+    return algorithm.rewards != "hidden" and has_policy
+
+
+def _check(id: str, quantity: str, name: str, hypotheses: str, **more: object) -> Claim:
+    return Claim(
+        id=id,
+        statement=f"With probability at least 1 − δ, on a tiny model, {name} tends to 0 as the run grows.",
+        source=SOURCE,
+        hypotheses=hypotheses,
+        sides=(f"{name}, which has stopped falling", "what counts as 0"),
+        experiment=partial(_judge, quantity),
         length="endless",
-        models=_models,
+        models=partial(_models, quantity),
+        **more,  # type: ignore[arg-type]
+    )
+
+
+CLAIMS = (
+    _check(
+        "values-shrink",
+        "excess",
+        "V̂ − V* at the start",
+        "The algorithm gives upper values.",
+        needs=frozenset({"upper"}),
         expected_of=lambda algorithm: "upper" in algorithm.outputs,
     ),
-    Claim(
-        id="bound-shrinks",
-        statement=_statement("the error bound", _BoundShrinks.small),
-        source=_SOURCE,
-        hypotheses="The algorithm gives an error bound.",
-        sides=("the error bound", _EARLIER_SIDE),
-        monitor=_BoundShrinks,
-        length="endless",
-        models=_models,
+    _check(
+        "bound-shrinks",
+        "error_bound",
+        "the error bound",
+        "The algorithm gives an error bound.",
+        needs=frozenset({"error_bound"}),
         expected_of=lambda algorithm: "error_bound" in algorithm.outputs,
     ),
-    Claim(
-        id="policy-improves",
-        statement=_statement(
-            "the loss of the recommended policy, or else the regret per episode,", _PolicyImproves.small
-        ),
-        source=_SOURCE,
-        hypotheses="The algorithm sees rewards, and either recommends a policy or plays optimistically for a budget.",
-        sides=("the loss per episode", _EARLIER_SIDE),
-        monitor=_PolicyImproves,
-        length="endless",
-        models=_models,
+    _check(
+        "policy-improves",
+        "loss",
+        "the loss of the policy recommended, or else played,",
+        "The algorithm sees rewards, and either recommends a policy or plays for low regret over a budget.",
         expected_of=_learns_a_policy,
     ),
 )

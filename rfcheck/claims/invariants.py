@@ -1,224 +1,205 @@
-"""Invariants that are checked by feeding the same data to two copies of an algorithm."""
+"""Sanity checks that feed the same data set to two copies of an algorithm, and compare their outputs."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rfcheck import tolerances
 from rfcheck.algorithms.algorithm import Algorithm
-from rfcheck.arrays import Floats, Ints
+from rfcheck.algorithms.state import dense_counts
+from rfcheck.arrays import Floats
+from rfcheck.claims import feeding
 from rfcheck.claims.claim import Case, Claim, Measurement, Place
-from rfcheck.engine.reference import Reference
-from rfcheck.engine.settings import MOST_EPISODES, Settings
+from rfcheck.claims.feeding import DataSet
+from rfcheck.claims.sanity import NO_EVIDENCE, SOURCE, in_setting, reward_unit
+from rfcheck.claims.trivial import reachable
+from rfcheck.engine.settings import MOST_EPISODES
+from rfcheck.engine.simulation import Simulation
+from rfcheck.engine.true_model import true_model_of
 from rfcheck.mdp.model import MDP
-from rfcheck.mdp.specs import resolve
-from rfcheck.native.calls import Routine
 
-_SOURCE = "rfcheck's own check"
-_EPISODES = 1000
-_BATCHES = (3, 300, 10**5, 10**9, 10**13)
+# Some faults show only while counts are small, and others only once they are large.
+_BATCHES = (3, 300, 1000, 3000, 30_000, 10**5, 10**7, 10**9, 10**11, 10**13)
+_EPISODES_IN_PYTHON = (100, 1000)
+_EPISODES_COMPILED = (100, 1000, 10_000)
 _SMALLER_DELTA = 1e-4
-_COMPARED = ("upper", "lower", "error_bound", "gap_bound")
-_WIDTHS = ("upper", "error_bound", "gap_bound")
+_NEARLY_CONVERGED = 0.05
+_WIDTHS = ("upper", "q_upper", "error_bound", "gap_bound")
+_COMPARED = (*_WIDTHS, "lower", "q_lower")
+_MODELS = ("random:S=2,A=2,H=2,seed=2", "random:S=3,A=2,H=3,seed=2", "garnet:S=5,A=3,H=4,seed=2")
 
-Values = dict[str, Floats]
+
+class Moment(NamedTuple):
+    episodes: int
+    outputs: dict[str, Floats]
 
 
-@cache
-def _small_models(stationary: bool) -> tuple[MDP, ...]:
-    specs = ("random:S=2,A=2,H=2,seed=2", "random:S=3,A=2,H=3,seed=2", "garnet:S=5,A=3,H=4,seed=2")
-    return tuple(resolve(spec + ",stationary=true" * stationary) for spec in specs)
+class Difference(NamedTuple):
+    """The first cell at which an output differs between two copies."""
+
+    episodes: int
+    cell: list[int]
+    first: float
+    second: float
 
 
 def small_models(algorithm: Algorithm) -> Sequence[MDP]:
     """A few models with nothing special about them. Fewer for an algorithm that has to see each episode."""
-    return _small_models(algorithm.stationary_only)[: 3 if algorithm.batchable else 2]
+    models = _MODELS[: 3 if algorithm.batchable else 2]
+    return [*in_setting(algorithm, models[:1]), *in_setting(algorithm, models[1:], noisy=True)]
 
 
-@dataclass(frozen=True)
-class _Lessons:
-    """Data from uniformly random actions: (H, S, A, S) batches of counts, or else (H, 4) episodes."""
-
-    mdp: MDP
-    items: list[Ints]
-
-    def reversed(self) -> "_Lessons":
-        return _Lessons(self.mdp, self.items[::-1])
-
-    def relabelled(self, label: Ints) -> "_Lessons":
-        """The same with state s called label[s]."""
-        old = np.argsort(label)
-        mdp = MDP(
-            self.mdp.transitions[:, old][..., old], self.mdp.required_rewards()[:, old], label[int(self.mdp.start)]
-        )
-        if self.items[0].ndim == 4:
-            return _Lessons(mdp, [counts[:, old][..., old] for counts in self.items])
-        items = [
-            np.column_stack([h, label[s], a, label[following]]) for h, s, a, following in map(np.transpose, self.items)
-        ]
-        return _Lessons(mdp, items)
+def _started(case: Case, mdp: MDP, index: int, **changes: float) -> Simulation:
+    K = MOST_EPISODES if case.algorithm.batchable else _EPISODES_COMPILED[-1]
+    settings = case.settings.but(engine="exact", eta=None, episodes=case.settings.episodes and K, **changes)
+    return Simulation(case.algorithm, mdp, settings, index)
 
 
-def _lessons(case: Case, index: int) -> _Lessons:
-    mdp, random = case.mdp, np.random.default_rng([case.settings.seed, index])
+def _data_set(case: Case, index: int) -> DataSet:
+    random = np.random.default_rng([case.settings.seed, index])
     if case.algorithm.batchable:
-        return _Lessons(mdp, [_batch(mdp, size, random) for size in _BATCHES])
-    cumulative, s = mdp.transitions.cumsum(axis=3)[..., :-1], np.full(_EPISODES, mdp.start)
-    steps = np.zeros((_EPISODES, mdp.H, 4), np.int64)
-    for h in range(mdp.H):
-        a = random.integers(mdp.A, size=_EPISODES)
-        following = (cumulative[h, s, a] <= random.random((_EPISODES, 1))).sum(axis=1)
-        steps[:, h] = np.column_stack([np.full(_EPISODES, h), s, a, following])
-        s = following
-    return _Lessons(mdp, list(steps))
+        return feeding.batches(case.mdp, _BATCHES, random)
+    is_slow = _started(case, case.mdp, index).runs_in_python
+    return feeding.episodes(case.mdp, _EPISODES_IN_PYTHON if is_slow else _EPISODES_COMPILED, random)
 
 
-def _batch(mdp: MDP, size: int, random: np.random.Generator) -> Ints:
-    arrivals, stages = size * mdp.start_distribution.astype(np.int64), []
-    for rows in mdp.transitions:
-        stages.append(random.multinomial(random.multinomial(arrivals, np.full(mdp.A, 1 / mdp.A)), rows))
-        arrivals = stages[-1].sum(axis=(0, 1))
-    return np.array(stages)
+def _moments(case: Case, data: DataSet, index: int, **changes: float) -> list[Moment]:
+    """The outputs before any data, and after each block."""
+    simulation = _started(case, data.mdp, index, **changes)
+
+    def now() -> Moment:
+        names = [name for name in _COMPARED if name in case.algorithm.outputs]
+        return Moment(simulation.data.episodes, {name: np.array(getattr(simulation.out, name)) for name in names})
+
+    return [now(), *(now() for _ in data.feed(simulation))]
 
 
-class _Guarded(Reference):
-    """Notices when a function of the algorithm writes into its data."""
-
-    def call(self, routine: Routine | None) -> None:
-        tables = [getattr(self.data, name) for name in ("rewards", "visits", "first", "seen", "successors", "counts")]
-        before = [table.tobytes() for table in tables]
-        super().call(routine)
-        self.out.altered_inputs |= before != [table.tobytes() for table in tables]
+def _differs(first: Floats, second: Floats) -> NDArray[np.bool_]:
+    return ~np.isclose(first, second, rtol=tolerances.SAME_VALUES, atol=tolerances.VALUE)
 
 
-def _taught(
-    case: Case, lessons: _Lessons, index: int, settings: Settings | None = None, kind: type[Reference] = Reference
-) -> Reference:
-    settings = settings or case.settings
-    if settings.episodes is not None:
-        settings = settings.but(episodes=MOST_EPISODES if case.algorithm.batchable else _EPISODES)
-    pupil = kind(case.algorithm, lessons.mdp, settings, index)
-    for item in lessons.items:
-        if item.ndim == 4:
-            pupil.feed_counts(item)
-        else:
-            pupil.feed_episode(item.tolist())
-    pupil.refuse_nan()
-    return pupil
+def _first_of(where: NDArray[np.bool_], name: str, one: Moment, other: Moment) -> Difference | None:
+    for cell in np.argwhere(where).tolist():
+        return Difference(one.episodes, cell, *(float(moment.outputs[name][tuple(cell)]) for moment in (one, other)))
+    return None
 
 
-def _values(pupil: Reference, names: Sequence[str] = _COMPARED) -> Values:
-    return {name: np.array(getattr(pupil.out, name)) for name in names if name in pupil.algorithm.outputs}
+def _difference(first: list[Moment], second: list[Moment]) -> Difference | None:
+    for one, other in zip(first, second, strict=True):
+        for name, values in one.outputs.items():
+            if found := _first_of(_differs(values, other.outputs[name]), name, one, other):
+                return found
+    return None
 
 
-def _prefixes(lessons: _Lessons) -> list[_Lessons]:
-    """Some faults show only while counts are small, and others only once they are large."""
-    lengths = range(2, len(lessons.items) + 1) if lessons.items[0].ndim == 4 else (len(lessons.items),)
-    return [_Lessons(lessons.mdp, lessons.items[:length]) for length in lengths]
+Comparison = Callable[[Case, DataSet, int, list[Moment]], Difference | None]
 
 
-def _comparison(pupil: Reference, first: Values, second: Values, *, one_sided: bool = False) -> Measurement:
-    """Broken where `first` differs from `second`, or with `one_sided`, where it is the larger."""
-    for name, values in first.items():
-        differs = ~np.isclose(values, second[name], rtol=tolerances.SAME_VALUES, atol=tolerances.VALUE)
-        for cell in np.argwhere(differs & (values > second[name]) if one_sided else differs).tolist():
-            measured, bound = float(values[tuple(cell)]), float(second[name][tuple(cell)])
-            place = Place(pupil.data.episodes, *cell)
-            return Measurement(finding="violated", closeness=1.0, measured=measured, bound=bound, place=place)
-    return Measurement(finding="satisfied")
+def _compared(comparison: Comparison, case: Case, index: int) -> Measurement:
+    """Values that are drawn at random may differ for no fault, and values that never move cannot differ."""
+    if case.algorithm.randomised:
+        return NO_EVIDENCE
+    data = _data_set(case, index)
+    moments = _moments(case, data, index)
+    found = comparison(case, data, index, moments)
+    if found is None:
+        return Measurement(finding="satisfied", informative=_difference(moments[:1], moments[-1:]) is not None)
+    if _difference(moments, _moments(case, data, index, seed=case.settings.seed + 1)):
+        return NO_EVIDENCE
+    place = Place(found.episodes, *found.cell)
+    return Measurement(finding="violated", closeness=1.0, measured=found.first, bound=found.second, place=place)
 
 
-def _unless_randomised(case: Case, lessons: _Lessons, index: int, values: Values, found: Measurement) -> Measurement:
-    """Values drawn at random may differ for no fault, so such an algorithm cannot be judged this way."""
-    if found.finding == "violated":
-        again = _taught(case, lessons, index, case.settings.but(seed=case.settings.seed + 1))
-        if _comparison(again, values, _values(again, list(values))).finding == "violated":
-            return Measurement(finding="undecided", informative=False)
-    return found
+def _in_another_order(case: Case, data: DataSet, index: int, moments: list[Moment]) -> Difference | None:
+    return _difference(moments, _moments(case, data.in_another_order(), index))
 
 
-def _counts_determine_values(case: Case, index: int) -> Measurement:
-    for lessons in _prefixes(_lessons(case, index)):
-        values, backwards = _values(_taught(case, lessons, index)), _taught(case, lessons.reversed(), index)
-        found = _unless_randomised(case, lessons, index, values, _comparison(backwards, values, _values(backwards)))
-        if found.finding != "satisfied":
-            break
-    return found
-
-
-def _relabelling(case: Case, index: int) -> Measurement:
+def _relabelled(case: Case, data: DataSet, index: int, moments: list[Moment]) -> Difference | None:
     label = np.roll(np.arange(case.mdp.S), 1 + index % max(case.mdp.S - 1, 1))
-    for lessons in _prefixes(_lessons(case, index)):
-        values, renamed = _values(_taught(case, lessons, index)), _taught(case, lessons.relabelled(label), index)
-        restored = {name: table[:, label] if table.ndim else table for name, table in _values(renamed).items()}
-        found = _unless_randomised(case, lessons, index, values, _comparison(renamed, values, restored))
-        if found.finding != "satisfied":
-            break
-    return found
+    restored = [
+        Moment(episodes, {name: table[:, label] if table.ndim else table for name, table in outputs.items()})
+        for episodes, outputs in _moments(case, data.relabelled(label), index)
+    ]
+    return _difference(moments, restored)
 
 
-def _widths_grow(case: Case, index: int) -> Measurement:
-    lessons = _lessons(case, index)
-    values = _values(_taught(case, lessons, index), _WIDTHS)
-    cautious = _taught(case, lessons, index, case.settings.but(delta=case.settings.delta * _SMALLER_DELTA))
-    found = _comparison(cautious, values, _values(cautious, _WIDTHS), one_sided=True)
-    return _unless_randomised(case, lessons, index, values, found)
+def _at_smaller_delta(case: Case, data: DataSet, index: int, moments: list[Moment]) -> Difference | None:
+    """Higher next values can lower a sound bonus that reads their variance. So while the values are far from V*, only
+    the last stage at which the two copies differ is compared; and a bound must be smaller wherever it differs."""
+    pairs = list(zip(moments, _moments(case, data, index, delta=case.settings.delta * _SMALLER_DELTA), strict=True))
+    optimal, occurs = true_model_of(case.mdp).optimal, reachable(case.mdp)
+    for name in (name for name in _WIDTHS if name in case.algorithm.outputs):
+        changes = [
+            (one, other, where)
+            for one, other in pairs
+            if (where := _differs(one.outputs[name], other.outputs[name])).any()
+        ]
+        for one, other, where in changes:
+            if where.ndim == 0:
+                is_judged = one is moments[-1] or all(a.outputs[name] > b.outputs[name] for a, b, _ in changes)
+                where = where & is_judged
+            elif "upper" not in one.outputs or (
+                (one.outputs["upper"] - optimal)[occurs].max() > _NEARLY_CONVERGED * reward_unit(case.algorithm)
+            ):
+                where[: where.nonzero()[0].max()] = False
+            if found := _first_of(where & (one.outputs[name] > other.outputs[name]), name, one, other):
+                return found
+    return None
 
 
 def _inputs_unchanged(case: Case, index: int) -> Measurement:
-    pupil = _taught(case, _lessons(case, index), index, kind=_Guarded)
-    if pupil.out.altered_inputs:
-        return Measurement(finding="violated", closeness=1.0, place=Place(pupil.data.episodes))
+    data, simulation = _data_set(case, index), _started(case, case.mdp, index)
+    for end in data.feed(simulation):
+        counts, given = data.counts(end), simulation.data
+        is_intact = np.array_equal(dense_counts(given), counts) and np.array_equal(given.visits, counts.sum(axis=3))
+        is_intact &= case.algorithm.rewards != "known" or np.array_equal(given.rewards, case.mdp.rewards)  # type: ignore[arg-type]
+        if simulation.out.altered_inputs or not is_intact:
+            return Measurement(finding="violated", closeness=1.0, place=Place(given.episodes))
     return Measurement(finding="satisfied")
 
 
-def _has_values(algorithm: Algorithm) -> bool:
-    return bool(algorithm.outputs & set(_COMPARED))
+def _can_be_fed(algorithm: Algorithm) -> bool:
+    return getattr(algorithm, "can_be_fed", True)
 
 
+def _gives(outputs: Sequence[str], algorithm: Algorithm) -> bool:
+    return _can_be_fed(algorithm) and not algorithm.outputs.isdisjoint(outputs)
+
+
+_check = partial(Claim, source=SOURCE, kind="always", models=small_models)
 CLAIMS = (
-    Claim(
+    _check(
         id="inputs-unchanged",
         statement="Planning leaves the counts and rewards that it was given as they were.",
-        source=_SOURCE,
-        kind="always",
+        hypotheses="The algorithm can be shown episodes that it did not choose.",
         experiment=_inputs_unchanged,
-        models=small_models,
-        expected_of=lambda algorithm: True,
+        expected_of=_can_be_fed,
     ),
-    Claim(
+    _check(
         id="counts-determine-values",
         statement="The same counts give the same values and bounds, in whatever order the data came.",
-        source=_SOURCE,
-        hypotheses="The algorithm is count-based, and gives values or a bound.",
-        sides=("the value", "the value after the same data in reverse order"),
-        kind="always",
-        experiment=_counts_determine_values,
-        models=small_models,
-        expected_of=lambda algorithm: algorithm.count_based and _has_values(algorithm),
+        hypotheses="The algorithm is count-based, can be shown data, and gives values or a bound.",
+        sides=("the value", "the value after the same data in another order"),
+        experiment=partial(_compared, _in_another_order),
+        expected_of=lambda algorithm: algorithm.count_based and _gives(_COMPARED, algorithm),
     ),
-    Claim(
+    _check(
         id="relabelling",
         statement="Renaming the states renames the values, and changes nothing else.",
-        source=_SOURCE,
-        hypotheses="The algorithm gives values or a bound.",
+        hypotheses="The algorithm can be shown data, and gives values or a bound.",
         sides=("the value", "the value after the same data with states renamed"),
-        kind="always",
-        experiment=_relabelling,
-        models=small_models,
-        expected_of=_has_values,
+        experiment=partial(_compared, _relabelled),
+        expected_of=partial(_gives, _COMPARED),
     ),
-    Claim(
+    _check(
         id="widths-grow",
         statement="On the same data, a smaller δ never gives lower upper values or a smaller bound.",
-        source=_SOURCE,
-        hypotheses="The algorithm gives upper values or a bound.",
+        hypotheses="The algorithm can be shown data, and gives upper values or a bound.",
         sides=("the value at δ", "the value at δ/10,000"),
-        kind="always",
-        experiment=_widths_grow,
-        models=small_models,
-        expected_of=lambda algorithm: bool(algorithm.outputs & set(_WIDTHS)),
+        experiment=partial(_compared, _at_smaller_delta),
+        expected_of=partial(_gives, _WIDTHS),
     ),
 )

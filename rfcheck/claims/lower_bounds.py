@@ -138,7 +138,7 @@ def _mistakes_edge(case: Case) -> float:
     return 2 * _accuracy(case) / family_of(case.mdp).paying_stages
 
 
-class _StoppingWatch(Monitor):
+class _StoppingMonitor(Monitor):
     def conclude(self, simulation: Simulation) -> Measurement:
         played, cut = simulation.data.episodes, self.case.formula("cut", stopping_time_cut)
         found = cost_measurement(
@@ -150,7 +150,7 @@ class _StoppingWatch(Monitor):
         return replace(found, slack=(slack, slack), metrics={"stopping time": float(played)})
 
 
-class _AverageRegretWatch(RegretMonitor):
+class _AverageRegretMonitor(RegretMonitor):
     def conclude(self, simulation: Simulation) -> Measurement:
         found, case = super().conclude(simulation), self.case
         if not case.hypotheses_met:  # the budget of work left too few episodes
@@ -162,7 +162,7 @@ class _AverageRegretWatch(RegretMonitor):
         return replace(found, span=(0.0, most))
 
 
-class _MistakesWatch(RegretMonitor):
+class _MistakesMonitor(RegretMonitor):
     def __init__(self, case: Case, detail: Detail) -> None:
         super().__init__(case, min(detail, Detail.SLACK))
         self.notes.accuracy = _accuracy(case)
@@ -204,16 +204,16 @@ def _floor(id: str, statement: str, where: str, bound: Formula, applies: Any, de
 _PLAIN = "The model is domingues:member=0, with H a multiple of 3 and at least 3d."
 _STOPPING: dict[str, Any] = {
     "hypotheses": f"{_PLAIN} The algorithm is (ε, δ)-PAC for a whole policy, ε ≤ H/24, and δ is lowered to 1/16.",
-    "sides": ("τ, cut at (M − 1)·H′²·log(1/δ)/(4ε²)", "its floor"),
+    "sides": ("τ, cut at (M − 1)·H′²·log(1/δ)/(4ε²)", "its lower bound"),
     "needs": frozenset({"stop"}),
-    "monitor": _StoppingWatch,
+    "monitor": _StoppingMonitor,
     "applies": _stopping_hypotheses,
     "delta": _small_delta,
 }
 _REGRET: dict[str, Any] = {
     "hypotheses": f"{_PLAIN} The algorithm plays for a budget of K ≥ HSA episodes.",
-    "sides": ("the regret", "its floor"),
-    "monitor": _AverageRegretWatch,
+    "sides": ("the regret", "its lower bound"),
+    "monitor": _AverageRegretMonitor,
     "draw": _random_member(_regret_edge),
     "applies": _budget_hypotheses,
 }
@@ -248,8 +248,8 @@ CLAIMS = (
         "Corollary 8",
         _small_delta,
         hypotheses=f"{_PLAIN} The algorithm plays for a budget. ε is lowered to H/24, and δ to 1/16.",
-        sides=("the share of runs above the floor", "δ"),
-        monitor=_MistakesWatch,
+        sides=("the share of runs above the lower bound", "δ"),
+        monitor=_MistakesMonitor,
         draw=_random_member(_mistakes_edge),
         applies=_budget_hypotheses,
         delta=_small_delta,

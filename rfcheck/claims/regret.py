@@ -2,22 +2,20 @@
 
 import math
 
-import numpy as np
-
 from rfcheck import tolerances
-from rfcheck.algorithms.state import ASK
-from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Monitor, TracePoint
+from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Monitor, TracePoint, ratio
 from rfcheck.claims.costs import cost_measurement
-from rfcheck.engine.compiled import action_probability, action_range
+from rfcheck.claims.policy_loss import Losses, blank_losses, gaps, policy_loss
+from rfcheck.claims.tightest import how_vacuous, trace_pauses
+from rfcheck.claims.trivial import worst_loss
 from rfcheck.engine.simulation import Simulation
-from rfcheck.engine.true_model import Run, true_mean
+from rfcheck.engine.true_model import Run
 from rfcheck.jit import kernel
-from rfcheck.native.structs import Floats2, Ints2, Struct
+from rfcheck.native.structs import Struct
 
 
 class Notes(Struct):
-    losses: Floats2  # V* − V^π
-    policy: Ints2  # the policy that `losses` belongs to
+    losses: Losses
     accuracy: float  # a policy that loses more is a mistake
     regret: float = 0.0  # of the episodes played so far
     pending: float = 0.0  # of the batch about to be played
@@ -25,55 +23,13 @@ class Notes(Struct):
     is_realised: bool = False  # some policy was known only as it was played
 
 
-def blank_notes(case: Case) -> Notes:
-    H, S = case.mdp.H, case.mdp.S
-    return Notes(losses=np.zeros((H + 1, S)), policy=np.full((H, S), ASK), accuracy=case.settings.accuracy)
-
-
 @kernel
-def monitor(notes: Notes, run: Run) -> None:
-    notes.regret += notes.pending
-    notes.pending = 0.0
-    changed = False
-    for h in range(run.true_model.H):
-        for s in range(run.true_model.S):
-            choice = run.out.policy[h, s]
-            notes.is_realised |= choice == ASK
-            changed |= choice < 0 or choice != notes.policy[h, s]
-            notes.policy[h, s] = choice
-    if notes.is_realised:
-        return
-    if changed:
-        _evaluate(notes.losses, run)
-    loss = notes.losses[0, run.true_model.start]
-    notes.pending = run.batch * loss
-    notes.mistakes += run.batch * (loss > notes.accuracy + tolerances.VALUE)
-
-
-@kernel
-def _evaluate(losses: np.ndarray, run: Run) -> None:
-    # A sum of gaps is exactly 0 for an optimal policy. A difference of values is not, and 1e15 episodes would show it.
-    true_model = run.true_model
-    for h in range(true_model.H - 1, -1, -1):
-        for s in range(true_model.S):
-            loss = 0.0
-            first, end = action_range(run, h, s)
-            for a in range(first, end):
-                gap = true_model.optimal[h, s] - true_model.optimal_q[h, s, a]
-                loss += action_probability(run, h, s, a) * (gap + true_mean(true_model, h, s, a, losses[h + 1]))
-            losses[h, s] = loss
-    run.data.work += 4 * true_model.H * true_model.S + len(run.places) / true_model.A
-
-
-def regret_so_far(notes: Notes, simulation: Simulation) -> float:
-    """Exact where the policies are known. Otherwise episodes·V* minus the reward earned, which has the same mean."""
-    if notes.is_realised:
-        return simulation.data.episodes * optimal_value(simulation) - simulation.run.earned
-    return notes.regret
-
-
-def optimal_value(simulation: Simulation) -> float:
-    return float(simulation.run.true_model.optimal[0, simulation.data.start])
+def step(notes: Notes, run: Run) -> None:
+    if not notes.is_realised:
+        loss = policy_loss(notes.losses, run, run.out.policy, math.nan)
+        notes.regret, notes.pending = notes.regret + notes.pending, run.batch * loss
+        notes.mistakes += run.batch * (loss > notes.accuracy + tolerances.VALUE)
+        notes.is_realised = math.isnan(loss)
 
 
 def mistakes_figure(accuracy: float) -> str:
@@ -84,20 +40,29 @@ def mistakes_figure(accuracy: float) -> str:
 class RegretMonitor(Monitor):
     def __init__(self, case: Case, detail: Detail) -> None:
         super().__init__(case, detail)
-        self.notes = blank_notes(case)
-        self.step = monitor, self.notes
+        self.notes = Notes(losses=blank_losses(case.mdp), accuracy=case.settings.accuracy)
+        self.step, self.pauses = (step, self.notes), trace_pauses(case, detail)
         self.trace: list[TracePoint] = []
-        if detail == Detail.TRACE:
-            self.pauses = np.unique(np.geomspace(1, max(case.settings.last_episode, 1), 20).astype(np.int64)).tolist()
+
+    def regret(self, simulation: Simulation) -> float:
+        """Exact where the policies are known. Otherwise the sum of V* − Q* over the steps, which has the same mean."""
+        if self.notes.is_realised:
+            return float((simulation.data.visits * gaps(simulation.run)).sum())
+        return self.notes.regret
 
     def pause(self, simulation: Simulation) -> None:
-        regret = regret_so_far(self.notes, simulation)
+        regret = self.regret(simulation)
         self.trace.append(TracePoint(simulation.data.episodes, self.case.bound, regret, regret))
 
     def conclude(self, simulation: Simulation) -> Measurement:
-        case, played, best = self.case, simulation.data.episodes, optimal_value(simulation)
-        K, regret = case.settings.episodes or played, regret_so_far(self.notes, simulation)
-        metrics = {"regret": regret}
+        case, played, regret = self.case, simulation.data.episodes, self.regret(simulation)
+        K, H = case.settings.episodes or played, case.mdp.H
+        # What an episode can lose; and what it can be charged, which all runs of a case must agree on.
+        loss = min(H, case.algorithm.total_reward or H) if case.draws_models else worst_loss(case.mdp)
+        charge = loss
+        if self.notes.is_realised:
+            charge = H * loss if case.draws_models else float(gaps(simulation.run).max(axis=(1, 2)).sum())
+        metrics = {"regret": regret} | ({} if case.claim.at_least else how_vacuous(ratio(case.bound, K * loss)))
         if not self.notes.is_realised:
             metrics[mistakes_figure(self.notes.accuracy)] = self.notes.mistakes
         return cost_measurement(
@@ -105,8 +70,8 @@ class RegretMonitor(Monitor):
             regret,
             played,
             is_final=played == K,
-            informative=case.bound > 0 if case.claim.at_least else case.bound < K * case.mdp.H,
-            span=(K * (best - case.mdp.H) if self.notes.is_realised else 0.0, K * best or math.ulp(0)),
+            informative=case.bound > 0 if case.claim.at_least else case.bound < K * loss,
+            span=(0.0, K * charge * (1 + tolerances.VALUE) or math.ulp(0)),
             metrics=metrics,
             trace=tuple(self.trace),
         )

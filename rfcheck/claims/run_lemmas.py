@@ -30,7 +30,7 @@ from rfcheck.native.calls import Call, Routine, call_at, invoke
 from rfcheck.native.fingerprint import once_per_job
 from rfcheck.native.numba_internals import native_address
 from rfcheck.native.origins import origin_of_file
-from rfcheck.native.structs import Floats1, Ints1, Struct
+from rfcheck.native.structs import Floats1, Ints1, Struct, StructType
 
 Lemma = Callable[[RunState], Any]
 Layout = tuple[tuple[str, Any], ...]
@@ -183,8 +183,8 @@ def _machine_code(function: Lemma, view: Any) -> int | user_code.NotCompilable:
 
 
 @cache
-def _shown(view: type[Struct], names: frozenset[str]) -> Any:
-    return view._numba_type_.restricted_to(names)
+def _shown(view: StructType, names: frozenset[str]) -> Any:
+    return view.restricted_to(names)
 
 
 @once_per_job
@@ -212,7 +212,7 @@ def _compile(function: Lemma, simulation: Simulation, fixed: dict[str, Any], cha
             fields["mdp"] = _struct(Struct, model | ({} if mdp.rewards is None else {"rewards": fixed["rewards"]}))
         fields = {name: value for name, value in fields.items() if name in names and name not in Now.__annotations__}
         view = _struct(Now, fields)
-        address = _machine_code(function, _shown(type(view), frozenset({*fields, *changing})))
+        address = _machine_code(function, _shown(view._numba_type_, frozenset({*fields, *changing})))
         return _Code(view, derived, address, sum(getattr(value, "size", 0) for value in fields.values()))
 
     # Dense tables are built only for code that is known to compile. Python gets all that is sparse.

@@ -85,7 +85,8 @@ class TightestMoment(Monitor):
 
     def __init__(self, case: Case, detail: Detail) -> None:
         super().__init__(case, detail)
-        at_each = case.episodes == "each" and case.allowed_failure > 0
+        # Evidence is read from a run that ends at its violation.
+        at_each = case.episodes == "each" and case.allowed_failure > 0 and detail != Detail.EVIDENCE
         self.grid = episode_grid(case.settings.last_episode) if at_each else ()
         grid = np.array(self.grid, np.int64) if at_each else _NO_GRID
         self.tally = Tally(grid=grid, violations=np.zeros_like(grid), follows_on=detail == Detail.TRACE)
@@ -110,7 +111,7 @@ class TightestMoment(Monitor):
         informative, was_held = tally.violated or tally.over_trivial < 1, tally.episode >= 0
         cell = (index if index >= 0 else None for index in (tally.stage, tally.state, tally.action))
         violations = tally.violations[: tally.passed if simulation.out_of_work else None]
-        usual = {
+        usual: dict[str, Any] = {
             "finding": "violated" if tally.violated else "undecided" if is_cut_off or tally.undecided else "satisfied",
             "informative": informative,
             "closeness": max(tally.closeness, 1.0) if tally.violated else min(tally.closeness, 1.0),

@@ -8,10 +8,11 @@ import numpy as np
 
 from rfcheck import tolerances
 from rfcheck.algorithms.state import estimate
-from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Monitor, Place, TracePoint, ratio
+from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Place, TracePoint, ratio
 from rfcheck.claims.model_error import both_kernels, error_ceiling, estimated_model, worst_case_evidence
+from rfcheck.claims.tightest import Tally, TightestMoment, hold, is_due
 from rfcheck.engine.simulation import Simulation
-from rfcheck.engine.true_model import Run, settle
+from rfcheck.engine.true_model import Run
 from rfcheck.jit import allocating_kernel, kernel
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.successors import to_dense
@@ -29,112 +30,84 @@ _SPACING_ONCE_UNDECIDED = 1.2
 
 
 class Notes(Struct):
+    tally: Tally
     ceilings: Floats2
-    policy: Ints2  # the ceiling's, from which the oracle starts; then the worst that it found
+    policy: Ints2  # the upper end's, from which the oracle starts; then the worst that it found
     oracle_work: int
-    closeness: float = 0.0
-    next_look: float = 0.0
-    informative: bool = False
-    undecided: bool = False
-    broken_at: int = -1
-    error: float = 0.0
-    bound: float = 0.0
 
 
 @kernel
-def monitor(notes: Notes, run: Run) -> None:
-    bound, H = run.out.error_bound, run.true_model.H
+def step(notes: Notes, run: Run) -> None:
+    tally, bound, H = notes.tally, run.out.error_bound, run.true_model.H
     if math.isnan(bound):
         run.batch = 0
-    if notes.broken_at >= 0 or not bound < H:
         return
-    notes.informative = True
-    if bound >= H - 1:  # the first stage is the same under p̂ and p
+    if not is_due(tally, run):
         return
-    ceiling = error_ceiling(run, notes.ceilings, notes.policy)
-    if ceiling <= bound + tolerances.VALUE:
-        if ceiling > tolerances.VALUE:
-            notes.closeness = max(notes.closeness, 0.5 * ceiling / bound)  # the ceiling is about twice the error
-    elif run.data.episodes >= notes.next_look or run.batch == 0:
+    tally.over_trivial = min(tally.over_trivial, bound / H)
+    # The first stage is the same under p̂ and p, so the error is at most H − 1.
+    ceiling = error_ceiling(run, notes.ceilings, notes.policy) if bound < H - 1 else 0.0
+    if ceiling <= bound + tolerances.VALUE:  # the upper end is about twice the error
+        closeness = 0.5 * ceiling / bound if ceiling > tolerances.VALUE else 0.0
+        hold(tally, run, False, closeness, 0.0, bound, (0, run.data.start, -1))
+    elif run.data.episodes >= tally.next_measure or run.batch == 0 or len(tally.grid) > 0:
         _ask_oracle(notes, run)
 
 
 @allocating_kernel
 def _ask_oracle(notes: Notes, run: Run) -> None:
-    true_model, bound = run.true_model, run.out.error_bound
+    model, tally, bound = run.true_model, notes.tally, run.out.error_bound
     true, estimated = both_kernels(run)
     threshold = bound + tolerances.VALUE
-    lower, upper = decide_value_error(
-        true, estimated, true_model.H, true_model.start, threshold, notes.oracle_work, notes.policy
-    )
+    lower, upper = decide_value_error(true, estimated, model.H, model.start, threshold, notes.oracle_work, notes.policy)
     run.data.work += 2000 + (20 * len(run.places) if upper <= threshold else notes.oracle_work)
-    notes.closeness = max(notes.closeness, 0.5, lower / bound if bound > 0 else 1.0)
-    if lower > threshold:
-        notes.broken_at, notes.error, notes.bound = run.data.episodes, lower, bound
-        settle(run)
-    elif upper > threshold:
-        notes.undecided, notes.next_look = True, _SPACING_ONCE_UNDECIDED * run.data.episodes
+    tally.margin = min(tally.margin, bound - lower)
+    closeness = max(0.5, lower / bound if bound > 0 else 1.0)
+    hold(tally, run, lower > threshold, closeness, lower, bound, (0, model.start, -1))
+    if upper > threshold and (lower <= threshold or tally.follows_on):
+        tally.undecided, tally.next_measure = True, _SPACING_ONCE_UNDECIDED * run.data.episodes
 
 
-class _Monitor(Monitor):
+class _Monitor(TightestMoment):
     def __init__(self, case: Case, detail: Detail) -> None:
         super().__init__(case, detail)
         mdp = case.mdp
         entries = len(mdp.lists.states) * mdp.H // mdp.lists.stages
         self.notes = Notes(
+            tally=self.tally,
             ceilings=np.zeros((mdp.H, mdp.S)),
             policy=np.zeros((mdp.H, mdp.S), np.int64),
             oracle_work=entries * _ORACLE_WORK_PER_ENTRY.get(detail, _DEFAULT_ORACLE_WORK_PER_ENTRY),
         )
-        self.step = monitor, self.notes
-        self.trace: list[TracePoint] = []
-        if detail == Detail.TRACE:
-            self.pauses = [6**power for power in range(20)]
+        self.step, self.pauses = (step, self.notes), self.pauses and [6**power for power in range(20)]
 
     def _worst(self, simulation: Simulation) -> Bracket:
         return worst_value_error(self.case.mdp, estimate(simulation.data), effort=_SLACK_EFFORT)
 
-    def pause(self, simulation: Simulation) -> None:
+    def traced(self, simulation: Simulation) -> tuple[float, float, float]:
         worst = self._worst(simulation)
-        self.trace.append(TracePoint(simulation.data.episodes, simulation.out.error_bound, worst.lower, worst.upper))
+        return simulation.out.error_bound, worst.lower, worst.upper
 
     def conclude(self, simulation: Simulation) -> Measurement:
-        notes, bound = self.notes, simulation.out.error_bound
-        if notes.broken_at >= 0:
-            return self._violation(simulation)
-        found: dict[str, Any] = {}
-        if self.detail >= Detail.SLACK and notes.informative:
+        tally, bound = self.tally, simulation.out.error_bound
+        own: dict[str, Any] = {"margin": None}
+        if tally.violated:
+            own["slack"] = (max(tally.right, 0.0) / tally.left if tally.left > 0 else 0.0,) * 2
+            if self.detail == Detail.EVIDENCE:
+                attained = _attained_by(self.notes.policy, self.case.mdp, simulation)
+                own["evidence"] = worst_case_evidence(simulation.data, attained)
+            return self.measurement(simulation, **own)
+        own |= {"measured": None, "bound": bound, "slack": None}
+        if self.detail >= Detail.SLACK and tally.over_trivial < 1:
             worst = self._worst(simulation)
-            found = {"measured": worst.lower}
+            own["measured"] = worst.lower
             if worst.lower > tolerances.VALUE:
-                found["slack"] = ratio(bound, worst.upper), ratio(bound, worst.lower)
+                own["slack"] = ratio(bound, worst.upper), ratio(bound, worst.lower)
             if self.detail == Detail.TRACE:
                 end = TracePoint(simulation.data.episodes, bound, worst.lower, worst.upper)
-                found["trace"] = (*(point for point in self.trace if point.episode < end.episode), end)
-                found["evidence"] = {"policy": worst.policy.tolist(), "reward": worst.reward.tolist()}
-        return Measurement(
-            finding="undecided" if notes.undecided or simulation.out_of_work else "satisfied",
-            informative=notes.informative,
-            closeness=min(notes.closeness, 1.0),
-            bound=bound,
-            **{"trace": tuple(self.trace), **found},
-        )
-
-    def _violation(self, simulation: Simulation) -> Measurement:
-        notes, evidence = self.notes, {}
-        if self.detail == Detail.EVIDENCE:
-            evidence = worst_case_evidence(simulation.data, _attained_by(notes.policy, self.case.mdp, simulation))
-        slack = max(notes.bound, 0.0) / notes.error if notes.error > 0 else 0.0
-        return Measurement(
-            finding="violated",
-            closeness=notes.closeness,
-            slack=(slack, slack),
-            measured=notes.error,
-            bound=notes.bound,
-            place=Place(notes.broken_at, 0, simulation.data.start),
-            trace=tuple(self.trace),
-            evidence=evidence,
-        )
+                own["trace"] = (*(point for point in self.trace if point.episode < end.episode), end)
+                own["evidence"] = {"policy": worst.policy.tolist(), "reward": worst.reward.tolist()}
+        return self.measurement(simulation, **own)
 
 
 def _attained_by(policy: np.ndarray, mdp: MDP, simulation: Simulation) -> Bracket:

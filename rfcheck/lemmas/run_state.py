@@ -10,7 +10,7 @@ from rfcheck.claims.run_lemmas import Lemma, LemmaMonitor
 
 def run_lemma(function: Lemma, failure: Any, algorithm: Any, **fields: Any) -> Claim:
     """`failure` is a number or a function of `c`; 0 means that the lemma always holds."""
-    usual = {
+    usual: dict[str, Any] = {
         "sides": ("the left side", "the right side"),
         "kind": "always" if failure == 0 else "probability",
         "time_uniform": not fields.get("in_expectation"),

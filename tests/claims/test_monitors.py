@@ -78,11 +78,12 @@ def test_regret_is_the_sum_of_exact_policy_losses(spec, engine):
     assert measured(case, 0).measured == pytest.approx(sum(losses))
 
 
-def test_an_agent_with_no_policy_is_charged_for_what_it_earned():
+def test_an_agent_with_no_policy_is_charged_the_gap_of_each_action():
     case = case_of(rfcheck.Agent(QLearning, guarantees=["regret"]), "regret", MODELS[0], episodes=50)
     *_, simulation = replannings(case, 0)
-    earned = (simulation.data.visits * case.mdp.rewards).sum()
-    assert measured(case, 0).measured == pytest.approx(50 * rfcheck.plan(case.mdp).value - earned)
+    best = rfcheck.plan(case.mdp, backend="reference")
+    gaps = (simulation.data.visits * (best.V[:-1, :, None] - best.Q)).sum()
+    assert 0 < measured(case, 0).measured == pytest.approx(gaps)
 
 
 def test_value_error_finds_the_first_violation_that_brute_force_does():

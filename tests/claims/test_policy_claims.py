@@ -147,7 +147,7 @@ def test_an_open_constant_is_measured_however_wrong_it_is():
 @pytest.mark.parametrize(("epsilon", "mistakes"), [(None, 50), (0.69, 50), (0.7, 0), (0.71, 0)])
 def test_the_pac_mdp_measure_follows_the_given_epsilon(epsilon, mistakes):
     stubborn = rfcheck.Algorithm(name="stubborn", start=lambda data: None, replan=lambda own, data, out: None)
-    regret = rfcheck.Guarantee("regret", lambda c: c.K)
+    regret = rfcheck.Guarantee("regret", lambda c: 0.9 * c.K)
     (result,) = rfcheck.check(stubborn, [regret], FORK, epsilon=epsilon, episodes=50, runs=2, **QUICK).results
     assert result.figures == {"regret": pytest.approx(35), f"episodes not {epsilon or 0.1}-optimal": mistakes}
 

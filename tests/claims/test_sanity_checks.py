@@ -1,0 +1,236 @@
+"""Each sanity check, through each way in, refutes a mutant and passes its correct twin, however slow that is.
+
+The convergence checks are called once on each of their models, where a whole check would repeat them.
+"""
+
+import math
+from functools import partial
+
+import numpy as np
+import pytest
+
+import rfcheck
+from rfcheck.checking.fitting import planned_case
+from rfcheck.checking.request import Request, changed
+from rfcheck.claims.catalogue import assertions
+from rfcheck.native.fingerprint import snapshot
+
+pytestmark = pytest.mark.filterwarnings("ignore::rfcheck.native.user_code.SlowCodeWarning")
+
+
+def findings(algorithm, claim, work=3e7):
+    """What one run shows on each of the check's models that it has evidence from."""
+    (assertion,), found = assertions(algorithm, [claim]), set()
+    with snapshot():
+        for mdp in assertion.claim.models(algorithm):
+            case = changed(planned_case(Request(algorithm), assertion, mdp), work_limit=work)
+            if case.hypotheses_met and (one := assertion.claim.experiment(case, 0)).informative:
+                found.add(one.finding)
+            if "violated" in found:
+                return {"violated"}
+    return found
+
+
+def log_term(c, fault=""):
+    return math.log(2 * c.S * c.A * c.H / (1 - c.delta if fault == "delta" else c.delta))
+
+
+def plan(counts, c, fault="", size=1.0):
+    n, V, policy = np.maximum(counts.sum(axis=3), 1), np.zeros((c.H + 1, c.S)), np.zeros((c.H, c.S), int)
+    bonus = size * np.sqrt(log_term(c, fault) / n) + 0.1 * (fault == "floor")
+    bonus[:, -1] *= 1 + (fault == "label")
+    for h in reversed(range(c.H)):
+        Q = np.minimum(c.rewards[h] + bonus[h] + counts[h] @ V[h + 1] / n[h], c.H - h)
+        policy[h], V[h] = c.rewards[h].argmax(axis=1) if fault == "myopic" else Q.argmax(axis=1), Q.max(axis=1)
+    counts *= 1 + (fault == "scribble")
+    return policy, V
+
+
+def bound(counts, c, fault=""):
+    n = counts.sum(axis=3)
+    error = c.H * math.sqrt(log_term(c, fault) / max(n[0, c.start].min(), 1)) + 0.1 * (fault == "floor")
+    return n.argmin(axis=2), error - (fault == "negative")
+
+
+class Learner:
+    """Optimistic Q-learning, with each fault and each way to be slow behind a number."""
+
+    def __init__(self, c, *, bonus=1.0, rate=1.0, last=0.0, twice=0.0, label=0.0, flip=0.0, ends=1.0, stubborn=0.0):
+        self.H, self.n = c.H, np.zeros((c.H, c.S, c.A))
+        self.V = np.zeros((c.H + 1, c.S)) + np.arange(c.H, -1, -1.0)[:, None]
+        self.Q = self.n + self.V[:-1, :, None]
+        self.V[c.H] = last
+        self.width = bonus * math.sqrt(log_term(c, "delta" * bool(flip))) * (1 + label * np.arange(c.S))
+        self.rate, self.twice, self.ends, self.stubborn = rate, twice, ends, stubborn
+
+    def act(self, h, s):
+        return 0 if self.stubborn > 0 else self.Q[h, s].argmax()
+
+    def observe(self, h, s, a, reward, next_state):
+        self.update(h, s, a, reward * (1 + self.twice) + self.V[h + 1, next_state])
+
+    def update(self, h, s, a, target):
+        self.n[h, s, a] += 1
+        n = self.n[h, s, a]
+        self.Q[h, s, a] += self.rate * (self.H + 1) / (self.H + n) * (target + self.width[s] / n**0.5 - self.Q[h, s, a])
+        self.V[h, s] = min(self.H - h, self.Q[h, s].max())
+
+    def values(self):
+        return self.V
+
+
+class Terminating(Learner):
+    def observe(self, h, s, a, reward, next_state, terminated=False):
+        self.update(h, s, a, reward + self.V[h + 1, next_state] * (1 - self.ends * terminated))
+
+
+class Counting:
+    """A count-based class that gives values, a bonus and an error bound."""
+
+    def __init__(self, c, *, floor=0.0, recent=0.0, scribble=0.0, negative=0.0):
+        self.H, self.n, self.last, self.rewards = c.H, np.zeros((c.H, c.S, c.A)), 0, getattr(c, "rewards", np.zeros(1))
+        self.floor, self.recent, self.scribble, self.negative = floor, recent, scribble, negative
+
+    def act(self, h, s):
+        return self.n[h, s].argmin()
+
+    def observe(self, h, s, a, reward, next_state):
+        self.n[h, s, a] += 1
+        self.last = s + a
+        self.rewards *= 1 - self.scribble
+
+    def error_bound(self):
+        return self.H / math.sqrt(1 + self.n[0, 0].min()) + self.floor + self.recent * self.last - self.negative
+
+    def values(self):
+        return np.full(self.n.shape[:2], self.error_bound())
+
+
+class Sampling:
+    """RLSVI with known rewards, whose values are noise around the estimate."""
+
+    def __init__(self, c, noise=1.0):
+        self.H, self.rewards, self.noise = c.H, c.rewards, noise
+        self.counts, self.rng = np.zeros((c.H, c.S, c.A, c.S)), np.random.default_rng(c.seed)
+        self.end_episode()
+
+    def policy(self):
+        return self.Q.argmax(axis=2)
+
+    def observe(self, h, s, a, reward, next_state):
+        self.counts[h, s, a, next_state] += 1
+
+    def end_episode(self):
+        n = np.maximum(self.counts.sum(axis=3), 1)
+        self.Q = self.rewards + self.noise * self.rng.normal(size=n.shape) / np.sqrt(n)
+        for h in range(self.H - 2, -1, -1):
+            self.Q[h] += self.counts[h] @ self.Q[h + 1].max(axis=1) / n[h]
+
+    def values(self):
+        return self.Q.max(axis=2)
+
+
+class Recommending:
+    def __init__(self, c, sign):
+        self.choice = (sign * c.rewards).argmax(axis=2)
+
+    def act(self, h, s):
+        return self.choice[h, s]
+
+    def observe(self, h, s, a, reward, next_state):
+        pass
+
+    def recommendation(self):
+        return self.choice
+
+
+def planner(fault="", function=plan, **options):
+    return rfcheck.Planner(partial(function, fault=fault, **options), reward_free=function is bound)
+
+
+def learner(kind=Learner, **numbers):
+    return rfcheck.Agent(partial(kind, **numbers))
+
+
+def counting(reward_free=True, **numbers):
+    options = {"reward_free": reward_free, "known_rewards": not reward_free, "count_based": True}
+    return rfcheck.Agent(partial(Counting, **numbers), **options)
+
+
+def recommending(sign):
+    return rfcheck.Agent(partial(Recommending, sign=sign), known_rewards=True, outputs=["recommendation"])
+
+
+def hoeffding(c):
+    return c.floor + c.size * math.sqrt(math.log(2 * c.S * c.A * c.H / abs(c.flip - c.delta)) / c.n)
+
+
+def rule(floor=0.0, size=3.0, flip=0.0, **options):
+    return rfcheck.UCBVI(partial(_with, floor, size, flip), **options)
+
+
+def _with(floor, size, flip, c):
+    return floor + size * math.sqrt(math.log(2 * c.S * c.A * c.H / abs(flip - c.delta)) / c.n)
+
+
+PAIRS = {
+    "values-shrink": {
+        "rule": (rule(floor=0.1), rule()),
+        "planner": (planner("floor"), planner()),
+        "class whose last value is 1": (learner(last=1.0), learner()),
+        "class that counts rewards twice": (learner(twice=1.0), learner()),
+    },
+    "bound-shrinks": {
+        "rule": (rfcheck.RFExpress(bonus=lambda c: 1e-4 + c.beta / c.n), rfcheck.RFExpress()),
+        "planner": (planner("floor", bound), planner("", bound)),
+        "class": (counting(floor=0.3), counting()),
+    },
+    "policy-improves": {
+        "rule": (rfcheck.UCBVI(lambda c: 1 - 1 / c.n), rule()),
+        "planner": (planner("myopic"), planner()),
+        "class": (learner(stubborn=1.0), learner()),
+        "class that recommends": (recommending(-1.0), recommending(1.0)),
+    },
+    "widths-grow": {
+        "rule": (rule(flip=1.0), rule()),
+        "planner": (planner("delta"), planner()),
+        "planner of a bound": (planner("delta", bound), planner("", bound)),
+        "class": (learner(flip=1.0), learner()),
+    },
+    "relabelling": {
+        "planner": (planner("label"), planner()),
+        "class": (learner(label=1.0), learner()),
+    },
+    "counts-determine-values": {
+        "class": (counting(recent=0.1), counting()),
+    },
+    "inputs-unchanged": {
+        "planner": (planner("scribble"), planner()),
+        "class": (counting(False, scribble=0.5), counting(False)),
+    },
+}
+
+
+@pytest.mark.parametrize(("claim", "way"), [(claim, way) for claim, ways in PAIRS.items() for way in ways])
+def test_a_mutant_is_caught_and_its_twin_is_not(claim, way):
+    mutant, twin = PAIRS[claim][way]
+    assert findings(mutant, claim) == {"violated"}
+    assert findings(twin, claim) == {"satisfied"}
+
+
+SLOW = {
+    "a rule with a huge bonus": rule(size=1e9),
+    "a planner with a large bonus": planner(size=1e3),
+    "a large bonus": learner(bonus=30.0),
+    "a huge bonus": learner(bonus=1e4),
+    "a slow rate": learner(rate=0.05),
+    "a very slow rate": learner(rate=1e-4),
+    "noise": rfcheck.Agent(Sampling, known_rewards=True),
+    "much noise": rfcheck.Agent(partial(Sampling, noise=30.0), known_rewards=True),
+}
+
+
+@pytest.mark.parametrize("claim", ["values-shrink", "policy-improves"])
+@pytest.mark.parametrize("name", SLOW)
+def test_being_slow_or_random_is_no_fault(name, claim):
+    assert "violated" not in findings(SLOW[name], claim)
