@@ -45,7 +45,8 @@ def test_a_workspace_or_a_struct_supplies_the_options(load):
         mdp = load(held, None)
         assert (original_value(mdp), mdp.origin.state_names) == (15, ("far", "home"))
         assert "'discount'" in mdp.origin.notes[0]
-    assert original_value(load(variables | {"terminal": np.array([False, True]), "start": [0.5, 0.5]})) == 5
+    for kind in (bool, float):
+        assert original_value(load(variables | {"terminal": np.array([0, 1], kind), "start": [0.5, 0.5]})) == 5
 
 
 def test_a_spec_names_a_matlab_file(load, tmp_path):

@@ -106,7 +106,7 @@ def _name_s1(header: list[str]) -> list[str]:
 
 
 def _rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are neither blank nor a comment, each with its line."""
+    """The rows that are not blank, a rule or a comment, each with its line."""
     # A comment goes before it is parsed, since a quotation mark in it would swallow the rows below.
     reader = csv.reader(
         ("" if _is_comment(line) else line for line in lines), delimiter=delimiter, skipinitialspace=True
@@ -114,7 +114,7 @@ def _rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
     try:
         for cells in reader:
             row = [cell.strip().strip("\0\x1a\u200b") for cell in cells]
-            if any(row) and not _is_comment(row[0]):
+            if "".join(row).strip("-:") and not _is_comment(row[0]):
                 yield reader.line_num, row
     except csv.Error as error:
         raise InputError(f"line {reader.line_num}: This is not CSV: {error}.") from None

@@ -37,7 +37,7 @@ def read_csv(text: str, origin: Origin, horizon: int | None, start: Any, termina
         notes.append(f"{marks.thousands!r} is read as a thousands separator, since {marks.decimal!r} marks decimals.")
     rows = (stages * S + sources) * A + actions
     probabilities, decimals = _read_probabilities(columns, marks, rows, notes)
-    rewards = _read_rewards(columns, marks, notes) if "reward" in columns.cells else None
+    rewards = _read_rewards(columns, marks, rows, notes) if "reward" in columns.cells else None
     table = Table(
         (int(stages.max()) + 1, S, A),
         rows,
@@ -121,14 +121,14 @@ def _read_probabilities(columns: Columns, marks: Marks, rows: Ints, notes: list[
     return values, decimals
 
 
-def _read_rewards(columns: Columns, marks: Marks, notes: list[str]) -> Floats:
-    """A blank is 0, unless the file writes out its zeros: then it is a number that was lost."""
+def _read_rewards(columns: Columns, marks: Marks, rows: Ints, notes: list[str]) -> Floats:
+    """A blank is 0, unless the other cells show that it may be a lost number or a merged cell."""
     rewards = np.array(columns.read("reward", lambda cell: read_numeral(cell, marks).value if cell else np.nan))
     if (blank := np.isnan(rewards)).any():
-        lines = np.array(columns.lines)[blank].tolist()
-        if (rewards == 0).any():
-            raise InputError(
-                f"line {lines[0]}: The reward '' is empty, where other rows say 0. Write 0 if that is meant."
-            )
+        lines, firsts = np.array(columns.lines)[blank].tolist(), np.sort(np.unique(rows, return_index=True)[1])
+        is_merged = np.array_equal(np.flatnonzero(~blank), firsts) and len(set(rows[blank])) > 1
+        if is_merged or (rewards == 0).any():
+            doubt = "it may repeat the one above" if is_merged else "other rows say 0"
+            raise InputError(f"line {lines[0]}: The reward '' is empty, and {doubt}. Write 0 if that is meant.")
         notes.append(f"A blank reward is read as 0: {name_lines(lines)}.")
     return np.where(blank, 0.0, rewards)

@@ -42,6 +42,8 @@ def _convert(name: str, value: Any, field: str | None) -> Any:
         raise InputError(f"{name} must be a full array or a cell array, not a struct or a sparse matrix.")
     items = [np.ravel(cell).tolist() for cell in value.ravel()]
     items = [item.rstrip() if isinstance(item, str) else item for cell in items for item in cell]
+    if field == "terminal" and len(items) > 1 and set(items) <= {0, 1}:
+        return list(map(bool, items))
     is_law = field == "start" and len(items) > 1
     is_index = field in ("start", "terminal", "s_indices", "a_indices") and value.dtype.kind in "fiu" and not is_law
     if is_index and items and 0 not in items:

@@ -10,6 +10,7 @@ _DECIMAL = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?|inf(inity)?)", r
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # a decimal mark or a thousands separator
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,'’ ])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
 _NEGATIVE = re.compile(r"\((.+)\)|(.+\d)-")
+_PLAIN = re.compile(r"-?\d+(?:\.(\d+))?", re.ASCII)  # as nearly every cell of a large file is
 _EXACT = 17
 
 
@@ -27,7 +28,7 @@ class Marks(NamedTuple):
 
 def find_marks(cells: Iterable[str], default: str | None) -> Marks:
     """What the cells that can be read in only one way say about those like 1,250."""
-    plain = [_tidy(cell) for cell in cells]
+    plain = [cell if _PLAIN.fullmatch(cell) else _tidy(cell) for cell in cells]
     telling = "".join(_ungroup(cell) for cell in plain if not _EITHER.fullmatch(cell))
     if "." not in telling and "," not in telling:
         return Marks(default)
@@ -38,7 +39,11 @@ def find_marks(cells: Iterable[str], default: str | None) -> Marks:
 
 def read_numeral(cell: str, marks: Marks = Marks()) -> Numeral:  # noqa: B008 (it is immutable)
     """Raises ValueError with the rest of a sentence about the cell."""
+    if marks.decimal == "." and (plain := _PLAIN.fullmatch(cell)):
+        return Numeral(float(cell), len(plain[1] or ""))
     text = _tidy(cell)
+    if text == "-":  # as accounts write 0
+        return Numeral(0.0, 0)
     above, slash, below = text.partition("/")
     if slash:
         if (divisor := float(_read_decimal(below, marks))) == 0:

@@ -16,7 +16,7 @@ def is_rounded(rows: Ints, weights: Floats, shown: Ints | int = 0) -> NDArray[np
     A row is taken to be rounded to one number of decimals or of significant digits, the most that any entry has,
     since writers drop trailing zeros. A 0 is exact.
     """
-    count, positive = rows.max() + 1, weights > 0
+    count, positive, weights = rows.max() + 1, weights > 0, np.minimum(weights, 2.0)
     rows, weights, shown = rows[positive], weights[positive], np.broadcast_to(shown, positive.shape)[positive]
     with np.errstate(all="ignore"):
         longer = sum(np.abs(weights.round(n) - weights) > _FLOAT32 * weights for n in range(_MOST_DECIMALS))
