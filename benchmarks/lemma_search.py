@@ -5,21 +5,25 @@ another seed, which knows nothing of the first search. A false one is searched w
 """
 
 import rfcheck
-from rfcheck.lemmas.catalogue import built_ins
+from rfcheck.claims.catalogue import lemmas
+from rfcheck.claims.proofs.mutants import LEMMA_MUTANTS
 
 CUT, SEEDS = 0.9, range(5)
 
 
 def main() -> None:
     caught, found = [], []
-    for id, lemma in built_ins().items():
+    for lemma in (*lemmas().values(), *LEMMA_MUTANTS):
+        id = lemma.id
+        if lemma.symbolic:
+            continue
         if lemma.corrected_by:
             refuted = [rfcheck.check(lemma, seed=seed).verdict == "refuted" for seed in SEEDS]
             found += refuted
             print(f"{id}: refuted with {sum(refuted)} of {len(refuted)} seeds")
             continue
         outcome = rfcheck.check(lemma)
-        ratio = max(result.figures["tightest ratio"] for result in outcome.results)
+        ratio = max(result.figures["tightest ratio"] for result in outcome.results if result.engine != "crossing")
         again = "" if lemma.drawn else rfcheck.check(lemma.scaled(CUT * ratio), seed=1).verdict
         caught += [again == "refuted"] * bool(again)
         print(f"{id}: {outcome.verdict}, tightest ratio {ratio:.5g}; cut: {again or 'not tried'}")

@@ -5,7 +5,7 @@ import math
 import pytest
 
 from rfcheck.oracles.crossing import kl_crossing
-from rfcheck.studies.audit.probabilities import crossings
+from rfcheck.checking.lemmas.crossings import crossings
 
 HALVES, DELTA = (0.5, 0.5), 0.1
 

@@ -1,28 +1,31 @@
-"""RF-Pinsker's proof, in the order of docs/rf-pinsker.md. Each step is also cut, to show that its check can fail."""
+"""RF-Pinsker's proof, in the order of docs/rf-pinsker.md."""
 
-from step_checks import RUNS, assert_refuted_when_cut, assert_runs_refuted_when_cut, run_steps, steps
+from step_checks import RUNS, steps_of
 
 import rfcheck
+from rfcheck.claims.proofs import rf_pinsker as proof
+
+steps = steps_of(proof.PROOF)
 
 
-@run_steps("rf-pinsker", "pinsker-kl-event")
-def test_the_good_event_is_likely(algorithm, assert_holds, summarise):
-    assert_runs_refuted_when_cut(summarise(assert_holds(algorithm)))
+def test_by_the_method_of_mixtures_the_estimate_is_close_in_kl_at_all_times(steps):
+    steps.hold(proof.kl_mixture, proof.kl_time_uniform, proof.pinsker_kl_event)
+    steps.hold(proof.rf_pinsker_beta_rises, proof.rf_pinsker_radius_falls)
 
 
-@steps("kl-mixture", "path-chain-rule", "path-divergence-below-u")
-def test_on_the_event_u_bounds_the_divergence_between_path_laws(algorithm, assert_holds, summarise):
-    assert_refuted_when_cut(algorithm, summarise(assert_holds(algorithm)))
+def test_on_the_event_u_bounds_the_divergence_between_path_laws(steps):
+    steps.hold(proof.path_chain_rule, proof.path_divergence_below_u)
 
 
-@steps("stage-divergence", "pinsker", "error-by-total-variation", "pinsker-error-bound")
-def test_that_divergence_bounds_the_error(algorithm, assert_holds, summarise):
-    assert_refuted_when_cut(algorithm, summarise(assert_holds(algorithm)))
+def test_by_data_processing_and_pinsker_that_divergence_bounds_the_error(steps):
+    steps.hold(proof.stage_divergence, proof.pinsker, proof.error_by_total_variation, proof.pinsker_error_bound)
 
 
-@rfcheck.parametrize_with_checks(["rf-pinsker"], claims=["value-error", "pac"], **RUNS)
-def test_so_it_is_correct_at_its_stop(algorithm, assert_holds, summarise):
-    assert all(result.stopped == result.runs for result in summarise(assert_holds(algorithm)).results)
+def test_so_it_is_correct_at_its_stop(steps, summarise):
+    steps.hold(proof.pinsker_stopping_root)
+    outcome = summarise(rfcheck.check("rf-pinsker", ["value-error", "pac"], **RUNS))
+    assert set(outcome.claims.values()) == {"holds"}
+    assert all(result.stopped == result.runs for result in outcome.results if result.engine == "batched")
 
 
 def test_it_stops_ten_thousand_times_sooner_than_rf_express():

@@ -10,7 +10,7 @@ from rfcheck.checking.panel import Budget, judge_model
 from rfcheck.checking.request import Request
 from rfcheck.checking.results import Outcome, Result, summarised
 from rfcheck.checking.trials import sample_of
-from rfcheck.checking.witness import Witness, witness_of
+from rfcheck.checking.witness import Witness, does_not_show, witness_of
 from rfcheck.claims.catalogue import built_ins
 from rfcheck.claims.claim import Case, Detail, Place
 from rfcheck.engine.settings import Settings
@@ -44,6 +44,7 @@ def replay_on(witness: Witness, algorithm: Algorithm) -> Outcome:
 
 def recheck(witness: Witness) -> Outcome:
     """Work the violation out again from the stored model and evidence. No algorithm is loaded or run."""
+    witness.require_consistent()
     violation, claim, mdp = witness.violation, built_ins().get(witness.claim), witness.mdp
     note = "The algorithm was not run. This is the violation as it was recorded."
     if claim is not None and claim.recheck is not None and violation.measured is not None:
@@ -55,9 +56,9 @@ def recheck(witness: Witness) -> Outcome:
         agrees = math.isclose(measured, violation.measured, rel_tol=tolerances.SAME_VALUES, abs_tol=tolerances.VALUE)
         excess = math.nan if violation.bound is None else measured - violation.bound
         if not agrees or not (abs(excess) if claim.two_sided else excess) > 0:
-            raise InputError(
-                f"The witness does not show what it says: {claim.sides[0]} works out as {measured:.9g}, where it "
-                f"records {violation.measured:.9g} against a bound of {violation.bound}."
+            raise does_not_show(
+                f"{claim.sides[0]} works out as {measured:.9g}, where it records {violation.measured:.9g} against a "
+                f"bound of {violation.bound}"
             )
         note = f"The algorithm was not run. {claim.sides[0]} was worked out again from the model, and agrees."
     result = Result(

@@ -3,16 +3,19 @@
 import hashlib
 import re
 from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field
 
+from rfcheck.checking.statistics import FALSE_ALARM
 from rfcheck.checking.stored import Record, versions
 from rfcheck.checking.trials import trial
 from rfcheck.checking.verdicts import Sample
 from rfcheck.claims.claim import Detail, Place
 from rfcheck.engine.settings import DEFAULT_EPSILON
+from rfcheck.errors import InputError
 from rfcheck.mdp.json_form import from_json_dict, to_json_dict
 from rfcheck.mdp.model import MDP
 
@@ -44,15 +47,42 @@ class Violation(Record):
     evidence: dict[str, Any]
 
 
-class Witness(Record):
+class Counterexample(Record):
+    """What every witness has."""
+
+    format: str
+    format_version: int
+    claim: str
+    target: str | None = None  # where the code came from. It is shown, and never loaded unless it is a built-in
+    statement: str
+    confirmed: str  # how, in words
+    versions: dict[str, str] = Field(default_factory=versions)
+
+    @property
+    def label(self) -> str:
+        return self.claim[:60]
+
+    def save_under(self, folder: Path) -> Path:
+        """Save it under a name made from its content, so that parallel checks never overwrite one another's."""
+        digest = hashlib.sha256(self.to_json().encode()).hexdigest()[:8]
+        path = folder / "witnesses" / (re.sub(r"[^\w-]+", "-", f"{self.label}-{digest}") + ".json")
+        self.save(path)
+        return path
+
+    def _repr_html_(self) -> str:
+        return import_module("rfcheck.reporting.display").html(self)
+
+
+def does_not_show(why: str) -> InputError:
+    return InputError(f"The witness does not show what it says: {why}.")
+
+
+class Witness(Counterexample):
     """On `model`, with `settings`, the runs of index 0 to `runs` − 1 refute the claim."""
 
     format: Literal["rfcheck-witness"] = "rfcheck-witness"
     format_version: int = 1
     algorithm: str
-    target: str | None = None  # where the algorithm came from. It is shown, and never loaded unless it is a built-in
-    claim: str
-    statement: str
     sides: tuple[str, str]
     model: dict[str, Any]
     settings: StoredSettings
@@ -62,24 +92,23 @@ class Witness(Record):
     allowed_failure: float | None  # None for a claim in expectation
     mean: float | None  # of the cost, for a claim in expectation
     p_value: float
-    confirmed: str  # how, in words
     violation: Violation
-    versions: dict[str, str] = Field(default_factory=versions)
 
     @property
     def mdp(self) -> MDP:
         return from_json_dict(self.model)
 
-    def save_under(self, folder: Path) -> Path:
-        """Save it under a name made from its content, so that parallel checks never overwrite one another's."""
-        return saved_under(self, folder, f"{self.algorithm[:60]}-{self.claim[:60]}")
+    @property
+    def label(self) -> str:
+        return f"{self.algorithm[:60]}-{self.claim[:60]}"
 
-
-def saved_under(witness: Record, folder: Path, label: str) -> Path:
-    digest = hashlib.sha256(witness.to_json().encode()).hexdigest()[:8]
-    path = folder / "witnesses" / (re.sub(r"[^\w-]+", "-", f"{label}-{digest}") + ".json")
-    witness.save(path)
-    return path
+    def require_consistent(self) -> None:
+        """Refuse a witness whose own numbers are no refutation."""
+        least = 0 if self.allowed_failure is None else 1
+        if not (least <= self.failures <= self.runs and self.violation.run < self.runs and self.p_value <= FALSE_ALARM):
+            raise does_not_show(f"it records {self.failures} failures in {self.runs} runs, at p = {self.p_value:.2g}")
+        if self.allowed_failure is not None and self.failures <= self.allowed_failure * self.runs:
+            raise does_not_show(f"the claim allows {self.failures} failures in {self.runs} runs")
 
 
 def witness_of(sample: Sample, confirmed: str) -> Witness:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from rfcheck.algorithms.algorithm import Algorithm, Guarantee, as_guarantees
 from rfcheck.claims.claim import Claim
+from rfcheck.claims.proofs.proof import Proof
 from rfcheck.errors import InputError, unknown
 from rfcheck.registry import declared
 
@@ -16,18 +17,39 @@ class Assertion(NamedTuple):
 
     claim: Claim
     guarantee: Guarantee
-    declared: bool = True  # False for a check from the other side, which every such algorithm gets
+    declared: bool = True  # False for a sanity check, which every such algorithm gets
 
 
 @cache
 def built_ins() -> dict[str, Claim]:
-    """The claims that the modules of this package list in `CLAIMS`."""
-    return {claim.id: claim for claim in declared("rfcheck.claims", "CLAIMS")}
+    """The claims about runs: those that this package's modules list in `CLAIMS`, and the proofs' steps."""
+    steps = [step for proof in proofs().values() for step in proof.steps if step.domain == "runs"]
+    return {claim.id: claim for claim in (*declared("rfcheck.claims", "CLAIMS"), *steps)}
+
+
+@cache
+def proofs() -> dict[str, Proof]:
+    found = sorted(declared("rfcheck.claims.proofs", "PROOFS"), key=lambda proof: proof.algorithm != "ucbvi")
+    return {proof.id: proof for proof in found}
+
+
+@cache
+def lemmas() -> dict[str, Claim]:
+    """The proofs' steps that need no run."""
+    return {step.id: step for proof in proofs().values() for step in proof.steps if step.domain != "runs"}
+
+
+def find_lemma(id: str | None) -> Claim | None:
+    """The step of this id that needs no run, or the mutant of one."""
+    mutants = declared("rfcheck.claims.proofs", "LEMMA_MUTANTS")
+    return next((lemma for lemma in (*lemmas().values(), *mutants) if lemma.id == id), None)
 
 
 def assertions(algorithm: Algorithm, claims: Iterable[Any] | None = None) -> list[Assertion]:
     """The claims asked for; by default, those that the algorithm declares and those expected of any like it."""
     if claims is not None:
+        if not isinstance(claims, str | Guarantee):  # a built-in goes by its id, which brings the algorithm's own terms
+            claims = [c.id if isinstance(c, Claim) and built_ins().get(c.id) is c else c for c in claims]
         chosen = [_assertion(algorithm, guarantee) for guarantee in as_guarantees(claims, algorithm.guarantees)]
         if not chosen:
             raise InputError("The list of claims is empty.")

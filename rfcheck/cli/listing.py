@@ -25,7 +25,6 @@ def list_everything(as_json: options.Json = False) -> None:
 def _groups() -> dict[str, list[dict[str, Any]]]:
     from rfcheck.algorithms import catalogue as algorithms
     from rfcheck.claims import catalogue as claims
-    from rfcheck.lemmas import catalogue as lemmas
     from rfcheck.mdp.families import FAMILIES
     from rfcheck.reporting.section import sections
 
@@ -37,7 +36,7 @@ def _groups() -> dict[str, list[dict[str, Any]]]:
         "claims": [{"id": id, "statement": c.statement, "source": c.source} for id, c in claims.built_ins().items()],
         "lemmas": [
             {"id": id, "statement": lemma.statement, "source": lemma.source, "corrected_by": lemma.corrected_by or ""}
-            for id, lemma in lemmas.built_ins().items()
+            for id, lemma in claims.lemmas().items()
         ],
         "mdps": [{"id": id, "description": f.description, "options": dict(f.defaults)} for id, f in FAMILIES.items()],
         "sections": [{"id": id, "title": section.title} for id, section in sections().items()],

@@ -87,6 +87,9 @@ class Ball(Distribution):
             inside = np.where(known["counts"] == 0, is_default, inside)
         return bool(np.all(inside))
 
+    def describe(self, name: str) -> str:
+        return f"{name} in its confidence set around {self.around}"
+
     def _unvisited_entry(self, known: Known) -> float:
         return 1 / known["S"] if self.unvisited == "uniform" else 0.0
 
@@ -106,14 +109,35 @@ def quotient(radius: Any, distance: Floats) -> Floats:
 
 
 class L1Ball(Ball):
-    """‖p̂ − p‖₁ ≤ radius."""
+    """Estimates with ‖p̂ − p‖₁ ≤ radius in each row.
+
+    Parameters
+    ----------
+    radius : callable
+        It takes other inputs by name, and gives one radius, or one for each row.
+    around : str
+        The input at the centre.
+    axes : str
+        Those of the centre: "HSA" for `P`, and "" for `p`.
+    unvisited : {None, "uniform", "zero"}
+        The row where the input `counts` is 0.
+
+    Examples
+    --------
+    >>> over = {"P_hat": L1Ball(lambda counts: counts**-0.5)}
+    """
 
     def distance(self, rows: Any, known: Known) -> Any:
         return l1(rows, known[self.around])
 
 
 class KLBall(Ball):
-    """KL(p̂, p) ≤ radius."""
+    """Estimates with KL(p̂, p) ≤ radius in each row. The parameters are those of `L1Ball`.
+
+    Examples
+    --------
+    >>> over = {"q": KLBall(lambda n: 1 / n, around="p", axes="")}
+    """
 
     def distance(self, rows: Any, known: Known) -> Any:
         return kl(rows, known[self.around])

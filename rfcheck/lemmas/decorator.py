@@ -2,20 +2,28 @@
 
 import inspect
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, Literal
 
-from rfcheck.claims.claim import Claim
+from rfcheck.algorithms.algorithm import Guarantee, checked_constants
+from rfcheck.claims.claim import Claim, Episodes
+from rfcheck.claims.run_lemmas import LemmaMonitor
 from rfcheck.errors import InputError, number_between, unknown, whole_number
 from rfcheck.lemmas.confidence import Ball
-from rfcheck.lemmas.inputs import BY_NAME, SIZES, Choice, Count, Empirical, Input
-from rfcheck.lemmas.run_state import run_lemma
+from rfcheck.lemmas.inputs import BY_NAME, SIZES, Choice, Count, Distribution, Empirical, Input, Symbol
 
 Size = int | Iterable[int] | None
 
 _SIZES_OF_VECTORS = {"S": (2, 3, 5, 10, 30, 100), "A": (1, 2, 5), "H": (1, 2, 3, 5, 10, 30, 100)}
 _SIZES_OF_TABLES = {"S": (2, 3, 4), "A": (1, 2), "H": (1, 2, 3, 5)}
 _MOST_ENTRIES = 10**6
+_SPEAKS_OF_CHANCE = re.compile(r"(?i:\bwith (high )?probability|\bprobability at (least|most)|\bw\.?h?\.?p\b)|\bPr\b|ℙ")
+_SETS_A_CONDITION = re.compile(
+    r"\bevent\b|\b(if|when|whenever|suppose)\b[^,.]*?(p̂|p_hat|\bkl\b)|\b(any|every) (two|p̂|p_hat|estimate|kernel)",
+    re.IGNORECASE,
+)
 
 
 def lemma(
@@ -30,47 +38,124 @@ def lemma(
     A: Size = None,
     H: Size = None,
     relation: Literal["<=", "=="] = "<=",
+    constants: Mapping[str, float] | None = None,
     failure: Callable[..., float] | float | None = None,
-    algorithm: Any = None,
-    episodes: Literal["all", "each"] = "all",
+    for_all: Literal["n"] | None = None,
     in_expectation: bool = False,
+    algorithm: Any = None,
+    episodes: Episodes = "all",
     prior: Callable[..., Any] | None = None,
+    symbolic: bool = False,
     corrected_by: str | None = None,
     cost: float = 1.0,
 ) -> Any:
     """Turn a function that returns (left, right) into the claim left ≤ right. Its docstring is the statement.
 
-    Its arguments' names say what it ranges over (docs/lemmas.md lists them); `over` adds others. It returns None where
-    its hypotheses are not met. If it takes `p_hat` or `run`, it may fail with probability `failure`, by default δ.
+    The names of its arguments say what it ranges over. It returns None where its hypotheses are not met. The sides
+    may be arrays. A third value is the trivial bound: only cases whose right side is below it count as evidence.
+
+    Parameters
+    ----------
+    id, source, hypotheses : str
+        Text for results. The id is by default the function's name, with hyphens.
+    over : mapping of str to input
+        What other arguments range over, from `rfcheck.lemmas`.
+    S, A, H : int or list of int
+        The only sizes that the lemma is about. By default the search raises them while left ÷ right grows.
+    relation : {"<=", "=="}
+        An inequality or an identity.
+    constants : mapping of str to float
+        Arguments that take a fixed value, which `rfcheck.sharpest` can vary.
+    failure : float or callable
+        The probability of failing, if it is not δ. A function takes inputs by name, or `c` for a lemma about a run.
+    for_all : {None, "n"}
+        A sampled lemma is claimed at each fixed n, or with "n" at all n at once.
+    in_expectation : bool
+        It compares the means of its sides.
+    algorithm : Algorithm or str
+        For a lemma about a run, the algorithm to play.
+    episodes : {"all", "each"}
+        A lemma about a run is claimed at all episodes at once, or at each fixed one.
+    prior : callable
+        For a lemma about a run: `prior(rng)` or `prior(rng, c)` draws each run's model.
+    symbolic : bool
+        Its arguments are positive symbols, and sympy tries to prove it.
+    corrected_by : str
+        On a statement known to be false, the id of the form to use.
+    cost : float
+        For a slow function: the search tries this many times fewer cases.
+
+    Returns
+    -------
+    Claim
+
+    Examples
+    --------
+    >>> import rfcheck
+    >>> from rfcheck.lemmas import kl, l1
+    >>> @rfcheck.lemma
+    ... def pinsker(p, q):
+    ...     return l1(p, q) ** 2, 2 * kl(p, q)
+    >>> rfcheck.check(pinsker).verdict
+    'holds'
     """
 
-    def decorate(sides: Callable[..., Any]) -> Any:
-        names = _argument_names(sides)
+    def decorate(sides: Callable[..., Any]) -> Claim:
+        names, fixed = _argument_names(sides), checked_constants(constants)
         name = id or getattr(sides, "__name__", "lemma").strip("<>_").replace("_", "-")
         statement = " ".join((inspect.getdoc(sides) or name).split())
-        text: dict[str, Any] = {"id": name, "statement": statement, "source": source, "hypotheses": hypotheses}
+        fields: dict[str, Any] = {"id": name, "statement": statement, "source": source, "hypotheses": hypotheses}
+        fields |= {"constants": fixed, "corrected_by": corrected_by, "in_expectation": bool(in_expectation)}
+        fields |= {"function": sides, "sides": ("the left side", "the right side")}
         if relation not in ("<=", "=="):
             raise unknown("relation", relation, ("<=", "=="))
+        if for_all not in (None, "n"):
+            raise unknown("value of for_all", for_all, ["n"])
         if failure is not None and not callable(failure) and failure != 0:
             number_between("failure", failure, 0, 1)
+        if in_expectation and (failure is not None or for_all):
+            raise InputError(f"{name} is in expectation, so it takes neither failure nor for_all.")
         if "run" in names:
-            if names != ("run",) or over or (S, A, H) != (None, None, None) or relation != "<=":
-                raise InputError(f"{name} is about a run, so it takes `run` alone, and no over, S, A, H or relation.")
-            quantifiers = {"episodes": episodes, "in_expectation": in_expectation, "prior": prior}
-            return run_lemma(sides, failure, algorithm, **text, **quantifiers)
-        if algorithm is not None or prior is not None or episodes != "all" or in_expectation:
+            if names != ("run",) or over or (S, A, H, for_all) != (None,) * 4 or relation != "<=" or symbolic:
+                raise InputError(
+                    f"{name} is about a run, so it takes `run` alone, and no over, S, A, H, relation, for_all or "
+                    "symbolic. It reads a constant as run.NAME."
+                )
+            return Claim(
+                **fields,
+                kind="always" if failure == 0 else "probability",
+                episodes=episodes,
+                prior=prior,
+                algorithm=algorithm,
+                monitor=partial(LemmaMonitor, sides),
+                time_uniform=not in_expectation,
+                terms=Guarantee(name, failure=failure),
+            )
+        if algorithm is not None or prior is not None or episodes != "all":
             raise InputError(f"{name} has an option that is about runs, so it must take the one argument `run`.")
-        wanted = (*names, *(_argument_names(failure) if callable(failure) else ()))
-        inputs = _in_order(name, wanted, dict(over or {}))
-        _check_randomness(name, inputs, failure)
+        for constant in fixed.keys() - (set(names) - {"scale", *(over or ())}):
+            raise InputError(f"{name}: the constant {constant} must be an argument, not in `over`, and not `scale`.")
+        of_failure = _argument_names(failure) if callable(failure) else ()
+        wanted = tuple(argument for argument in (*names, *of_failure) if argument not in fixed)
+        is_random, limits = failure is not None or bool(for_all or in_expectation), {"S": S, "A": A, "H": H}
+        if symbolic:
+            inputs, given = _symbols(name, wanted, over or {}), {}
+        else:
+            estimate = _estimate(wanted, over or {}, f"{inspect.getdoc(sides) or ''} {hypotheses}", is_random)
+            inputs = _in_order(name, wanted, {**estimate, **(over or {})})
+            given = _sizes(wanted, inputs, limits)
+        _check_randomness(name, inputs, is_random)
+        if for_all:
+            _check_paths(name, inputs, of_failure)
         return Claim(
-            **text,
-            function=sides,
+            **fields,
             inputs=inputs,
-            sizes=_sizes(wanted, inputs, {"S": S, "A": A, "H": H}),
+            sizes=given,
+            open_sizes=tuple(size for size in given if limits[size] is None),
             relation=relation,
             failure=failure,
-            corrected_by=corrected_by,
+            for_all=for_all,
+            symbolic=bool(symbolic),
             cost=number_between("cost", cost, 0),
         )
 
@@ -84,6 +169,23 @@ def _argument_names(function: Any) -> tuple[str, ...]:
     if any(parameter.kind is not parameter.POSITIONAL_OR_KEYWORD for parameter in parameters):
         raise InputError("A lemma's arguments are plain names, with no *, / or **.")
     return tuple(parameter.name for parameter in parameters)
+
+
+def _estimate(names: tuple[str, ...], over: Mapping[str, Input], statement: str, is_random: bool) -> dict[str, Input]:
+    """P_hat beside P and a count is drawn, as p_hat is, unless the statement is about every P_hat that it admits."""
+    count = next((name for name in ("counts", "n") if name in names), None)
+    if "P_hat" not in names or count is None or not {"P", "mdp"} & set(names):
+        return {}
+    is_implied = ("delta" in names or count == "n") and not _SETS_A_CONDITION.search(statement)
+    if is_random or is_implied or _SPEAKS_OF_CHANCE.search(statement):
+        return {"P_hat": Empirical(over.get("P", BY_NAME["P"]).axes, of="P", count=count)}
+    return {}
+
+
+def _symbols(lemma: str, names: tuple[str, ...], over: Mapping[str, Input]) -> dict[str, Input]:
+    if not over.keys() <= set(names) or not all(isinstance(kind, Symbol) for kind in over.values()):
+        raise InputError(f"{lemma} is symbolic, so `over` may only give a Symbol for each of {', '.join(names)}.")
+    return {name: over.get(name, Symbol()) for name in names}
 
 
 def _in_order(lemma: str, names: Iterable[str], over: dict[str, Input]) -> dict[str, Input]:
@@ -113,18 +215,34 @@ def _in_order(lemma: str, names: Iterable[str], over: dict[str, Input]) -> dict[
     return ordered
 
 
-def _check_randomness(lemma: str, inputs: Mapping[str, Input], failure: object) -> None:
-    if not any(isinstance(kind, Empirical) for kind in inputs.values()):
-        if failure is not None:
-            raise InputError(f"{lemma} has a failure probability, but takes nothing random: p_hat or run.")
-        return
-    n = inputs["n"]
-    if not isinstance(n, Count) or n.least < 1 or n.axes or inputs["p"].value_axes != "S":
-        raise InputError(f"{lemma}: p_hat needs one distribution p and one count n of at least 1.")
+def _check_randomness(lemma: str, inputs: Mapping[str, Input], is_random: bool) -> None:
+    drawn = {name: kind for name, kind in inputs.items() if isinstance(kind, Empirical)}
+    if is_random and not drawn:
+        raise InputError(f"{lemma} speaks of chance, but takes nothing random: p_hat, P_hat with P and n, or run.")
+    for name, kind in drawn.items():
+        law, count = inputs.get(kind.of), inputs.get(kind.count)
+        fits = isinstance(law, Distribution) and law.axes == kind.axes
+        if not (fits and isinstance(count, Count) and (count.axes == kind.axes if count.axes else count.least >= 1)):
+            raise InputError(
+                f"{lemma}: {name} needs a distribution {kind.of} with the axes {kind.axes!r}, and a count "
+                f"{kind.count} that is at least 1 or has those axes too."
+            )
+    for name, kind in inputs.items():
+        for need in drawn.keys() & set(kind.needs):
+            raise InputError(f"{lemma}: {name} is chosen before the draws, so it cannot depend on {need}.")
+
+
+def _check_paths(lemma: str, inputs: Mapping[str, Input], of_failure: tuple[str, ...]) -> None:
+    """Along a path n changes, and only the draws may change with it."""
+    if any(kind.is_drawn != ("n" in kind.needs) for kind in inputs.values()) or inputs["n"].axes or "n" in of_failure:
+        raise InputError(
+            f"{lemma} is for all n, so its draws must be counted by the one number n, on which neither its other "
+            "inputs nor its failure probability may depend."
+        )
 
 
 def _sizes(names: Iterable[str], inputs: Mapping[str, Input], given: Mapping[str, Size]) -> dict[str, tuple[int, ...]]:
-    """The values to try of each size that the lemma uses."""
+    """The values of each size that the lemma uses."""
     used = {*names, *(kind.among for kind in inputs.values() if isinstance(kind, Choice))}
     used.update(*((*kind.value_axes, *kind.needs) for kind in inputs.values()))
     defaults = _SIZES_OF_TABLES if any(len(kind.value_axes) > 1 for kind in inputs.values()) else _SIZES_OF_VECTORS

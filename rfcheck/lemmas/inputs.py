@@ -49,6 +49,10 @@ class Input:
         """Whether the value is one that this input ranges over."""
         raise NotImplementedError
 
+    def describe(self, name: str) -> str:
+        """What it ranges over, as a verdict says it."""
+        return name
+
     def in_high_precision(self, value: Any) -> Any:
         return precise(value)
 
@@ -63,7 +67,21 @@ class Input:
 
 @dataclass(frozen=True)
 class Real(Input):
-    """Numbers from `low` to `high`. With `log` the search spreads over their orders of magnitude."""
+    """Numbers from `low` to `high`.
+
+    Parameters
+    ----------
+    low, high : float
+        The ends, which are included.
+    axes : str
+        The shape, such as "HSA". By default it is one number.
+    log : bool
+        Spread the search over orders of magnitude.
+
+    Examples
+    --------
+    >>> over = {"epsilon": Real(1e-6, 1, log=True), "V": Real(0, 1, "HS")}
+    """
 
     low: float = 0.0
     high: float = 1.0
@@ -83,10 +101,57 @@ class Real(Input):
     def admits(self, value: Any, known: Known) -> bool:
         return bool(np.all((self.low <= value) & (value <= self.high)))
 
+    def describe(self, name: str) -> str:
+        return f"{name} in [{self.low:g}, {self.high:g}]"
+
+
+@dataclass(frozen=True)
+class Symbol(Input):
+    """An argument of a symbolic lemma: every real number between two ends, which are left out.
+
+    Parameters
+    ----------
+    above, below : float
+        The ends. By default it is any positive number.
+
+    Examples
+    --------
+    >>> over = {"H": Symbol(1), "delta": Symbol(0, 1)}
+    """
+
+    above: float = 0.0
+    below: float = math.inf
+
+    def __post_init__(self) -> None:
+        if not -math.inf < self.above < self.below:
+            raise InputError(f"{self} needs a finite lower end, below the upper one.")
+
+    def decode(self, point: Floats, known: Known) -> Any:
+        x = 10 ** (18 * point[0] - 9)
+        return self.above + (x if self.below == math.inf else (self.below - self.above) / (1 + x))
+
+    def admits(self, value: Any, known: Known) -> bool:
+        return bool(self.above < value < self.below)
+
+    def describe(self, name: str) -> str:
+        return f"{name} > {self.above:g}" if self.below == math.inf else f"{name} in ({self.above:g}, {self.below:g})"
+
 
 @dataclass(frozen=True)
 class Count(Input):
-    """Whole numbers from `least` to `most`, held as floats and spread over their orders of magnitude."""
+    """Whole numbers, held as floats and spread over their orders of magnitude.
+
+    Parameters
+    ----------
+    least, most : int
+        The ends, which are included.
+    axes : str
+        The shape, such as "HSA". By default it is one number.
+
+    Examples
+    --------
+    >>> over = {"n": Count(2, 1e6)}
+    """
 
     least: int = 1
     most: float = 1e12
@@ -104,10 +169,30 @@ class Count(Input):
     def admits(self, value: Any, known: Known) -> bool:
         return bool(np.all((self.least <= value) & (value <= self.most) & (value % 1 == 0)))
 
+    def describe(self, name: str) -> str:
+        return f"{name} from {self.least:g} to {self.most:g}"
+
+    def coordinate(self, value: float) -> float:
+        """The point that decodes to this count, or to the nearest end."""
+        span = math.floor(self.most) - self.least + 1
+        return min(math.log(max(value - self.least + 1, 1)) / math.log(max(span, 2)), 1.0)
+
 
 @dataclass(frozen=True)
 class Choice(Input):
-    """Indices of actions, or of states if `among` is "S". A policy is Choice("A", "HS")."""
+    """Indices of actions, states or stages.
+
+    Parameters
+    ----------
+    among : {"A", "S", "H"}
+        What is chosen.
+    axes : str
+        The shape. By default it is one index.
+
+    Examples
+    --------
+    >>> over = {"s": Choice("S"), "other_policy": Choice("A", "HS")}
+    """
 
     among: str = "A"
     axes: str = ""
@@ -122,7 +207,7 @@ class Choice(Input):
         return value if self.axes else value[0]
 
     def admits(self, value: Any, known: Known) -> bool:
-        return bool(np.all((value >= 0) & (value < known[self.among])))
+        return bool(np.all((value >= 0) & (value < known[self.among]) & (value % 1 == 0)))
 
     def in_high_precision(self, value: Any) -> Any:
         return value
@@ -133,7 +218,19 @@ class Choice(Input):
 
 @dataclass(frozen=True)
 class Distribution(Input):
-    """Distributions over S outcomes, along one more axis. Transitions are Distribution("HSA")."""
+    """Distributions over S outcomes, along one more axis.
+
+    Parameters
+    ----------
+    axes : str
+        The axes before the last: transitions have "HSA".
+    full_support : bool
+        Leave out zeros.
+
+    Examples
+    --------
+    >>> over = {"P": Distribution("SA"), "q": Distribution(full_support=True)}
+    """
 
     axes: str = ""
     full_support: bool = False
@@ -152,8 +249,12 @@ class Distribution(Input):
         return bool(np.all(in_range) and np.all(abs(value.sum(axis=-1) - 1) <= tolerances.VALUE))
 
     def in_high_precision(self, value: Any) -> Any:
-        rows, totals = precise(value), precise(value).sum(axis=-1, keepdims=True)
-        return rows / np.where(totals > 0, totals, 1)
+        rows = precise(value)
+        totals = rows.sum(axis=-1, keepdims=True)
+        return rows / np.where(abs(totals - 1) <= tolerances.ROW_SUM, totals, 1)
+
+    def describe(self, name: str) -> str:
+        return f"{'kernels' if self.axes else 'distributions'} {name}"
 
 
 def weights_of(point: Floats, full_support: bool = False) -> Floats:
@@ -186,17 +287,37 @@ class Model(Derived):
         return MDP(known["P"], known["r"])
 
 
+@dataclass(frozen=True)
 class Empirical(Derived, Distribution):
-    """The empirical distribution of n independent draws from p. It makes a lemma a probabilistic one."""
+    """The empirical distribution of independent draws from each row of another input. It makes a lemma a sampled one.
 
-    needs = ("p", "n")
+    Parameters
+    ----------
+    axes : str
+        Those of the input that is drawn from.
+    of : str
+        The input that is drawn from.
+    count : str
+        The input that says how many draws: one number, or one for each row. A row with none is uniform.
+
+    Examples
+    --------
+    >>> over = {"P_hat": Empirical("HSA", of="P", count="counts")}
+    """
+
+    of: str = "p"
+    count: str = "n"
     is_drawn = True
 
-    def decode(self, point: Floats, known: Known) -> Any:
-        return known["p"]
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return self.count, self.of
 
-    def draws(self, known: Known, how_many: int, random: np.random.Generator) -> Floats:
-        return random.multinomial(int(known["n"]), known["p"], how_many) / int(known["n"])
+    def decode(self, point: Floats, known: Known) -> Any:
+        return known[self.of]
+
+    def describe(self, name: str) -> str:
+        return f"{name} from {self.count} draws from {'each row of ' * bool(self.axes)}{self.of}"
 
 
 # What an argument ranges over if its lemma does not say.
@@ -208,6 +329,7 @@ BY_NAME: dict[str, Input] = {
     "n": Count(),
     "delta": Real(1e-9, 0.5, log=True),
     "p_hat": Empirical(),
+    "q_hat": Empirical(of="q"),
     "P": Distribution("HSA"),
     "P_hat": Distribution("HSA"),
     "r": Real(axes="HSA"),

@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from types import FunctionType, ModuleType
+from functools import cache
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 import mpmath
@@ -60,18 +61,30 @@ def watching_for_doubles() -> Iterator[list[float]]:
         _ROUNDINGS.reset(token)
 
 
+@cache
+def sympy_math() -> SimpleNamespace:
+    """`math`, for symbols."""
+    import sympy  # here, since it takes half a second
+
+    logarithms = {"log1p": lambda x: sympy.log(1 + x), "log2": lambda x: sympy.log(x, 2)}
+    return SimpleNamespace(**vars(sympy) | logarithms, e=sympy.E, inf=sympy.oo, lgamma=sympy.loggamma)
+
+
 def _either_precision(name: str) -> Callable[..., Any]:
     in_doubles = getattr(np, name, None) or np.vectorize(getattr(math, name), otypes=[float])
     in_digits = np.frompyfunc(_FUNCTIONS[name], 1, 1)
 
     def function(x: Any, *base: Any) -> Any:
-        value = in_digits(x) if is_precise(x) else in_doubles(x)
+        if is_precise(x):
+            value = in_digits(x)
+        else:
+            value = getattr(sympy_math(), name)(x) if hasattr(x, "free_symbols") else in_doubles(x)
         return value / function(*base) if base else value
 
     return function
 
 
-# `math`, for numbers and arrays of either precision.
+# `math`, for symbols, and for numbers and arrays of either precision.
 ANY_MATH: Any = ModuleType("math")
 vars(ANY_MATH).update(vars(math), **{name: _either_precision(name) for name in _FUNCTIONS})
 
@@ -85,6 +98,8 @@ def with_math(function: Callable[..., Any], stand_in: Any = ANY_MATH) -> Callabl
     def replaced(value: Any) -> Any:
         if value is math:
             return stand_in
+        if value is math.e:
+            return stand_in.e
         if isinstance(value, FunctionType) and value.__globals__ is function.__globals__:
             copy = FunctionType(value.__code__, names, value.__name__, value.__defaults__, value.__closure__)
             copy.__kwdefaults__ = value.__kwdefaults__

@@ -1,5 +1,6 @@
 """How close a lemma's two sides are to breaking it."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -9,6 +10,8 @@ from rfcheck import tolerances
 from rfcheck.errors import UserCodeError
 from rfcheck.native.blame import blame
 from rfcheck.native.user_code import describe
+
+SAYS_NOTHING = -math.inf  # the ratio where the hypotheses are not met, or the bound is infinite or trivial
 
 
 class Sides(NamedTuple):
@@ -24,34 +27,50 @@ def called(function: Callable[..., Any], arguments: Any, situation: Callable[[],
     try:
         with np.errstate(all="ignore"):
             return function(*arguments)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise blame(error, function, situation()) from None
 
 
-def compared(
-    answer: Any, function: Any, situation: Callable[[], str], *, scale: float = 1.0, is_identity: bool = False
-) -> Sides | None:
-    """The tightest entry of a function's answer (left, right); None if that has nothing to compare."""
-    if answer is None:
-        return None
+def as_arrays(answer: Any, function: Any, situation: Callable[[], str]) -> list[Any]:
+    """An answer (left, right) or (left, right, trivial), as arrays of one shape."""
     try:
-        left, right = answer
-        if left is None or right is None:
+        if len(answer) not in (2, 3) or any(side is None for side in answer):
             raise TypeError
-        left, right = np.asarray(left, float), np.asarray(right, float)
-        if left.shape != right.shape:
-            left, right = np.broadcast_arrays(left, right)
+        sides = [np.asarray(side, float) for side in answer]
+        return sides if len({side.shape for side in sides}) == 1 else list(np.broadcast_arrays(*sides))
     except (TypeError, ValueError):
         raise UserCodeError(
             f"{describe(function)} must return (left, right), as numbers or arrays of matching shapes, or None. "
             f"It returned {answer!r:.200} {situation()}."
         ) from None
+
+
+def compared(
+    answer: Any,
+    function: Any,
+    situation: Callable[[], str],
+    *,
+    scale: float = 1.0,
+    is_identity: bool = False,
+    floor: float = tolerances.VALUE,
+) -> Sides | None:
+    """The tightest entry of a function's answer; None if it has none. A gap below `floor` is put down to rounding."""
+    if answer is None:
+        return None
+    if type(answer) is tuple and len(answer) == 2 and not is_identity:  # two plain numbers, ten times as fast
+        left, right = answer
+        if isinstance(left, float) and isinstance(right, float) and 0 <= right < math.inf and left == left:
+            allowed = scale * (right * (1 + tolerances.VALUE) + floor)
+            return Sides(float(left) / float(allowed), float(left), scale * float(right))
+    left, right, *trivial = as_arrays(answer, function, situation)
     if left.size == 0:
         return None
     with np.errstate(all="ignore"):
-        ratios = _ratios(left, right, scale)
+        ratios = ratios_of(left, right, scale, floor)
         if is_identity:
-            ratios = np.maximum(ratios, _ratios(scale * right, left, 1.0))
+            ratios = np.maximum(ratios, ratios_of(scale * right, left, 1.0, floor))
+        if trivial:
+            ratios = np.where((scale * right >= trivial[0]) & (ratios <= 1), SAYS_NOTHING, ratios)
     worst = ratios.argmax()  # which is a NaN if there is one
     sides = Sides(float(ratios.flat[worst]), float(left.flat[worst]), scale * float(right.flat[worst]))
     if sides.left != sides.left or sides.right != sides.right:
@@ -62,11 +81,12 @@ def compared(
     return sides
 
 
-def _ratios(left: Any, right: Any, scale: float) -> Any:
+def ratios_of(left: Any, right: Any, scale: float, floor: float) -> Any:
     """Rounding is allowed for on the right, so that neither a tie nor 1e-17 against 0 counts as a violation."""
-    allowed = scale * (right + tolerances.VALUE * (1 + abs(right)))
-    ratios = np.where(right >= 0, left / allowed, 1 + (left - allowed) / (scale * (abs(right) + tolerances.VALUE)))
-    if np.isnan(ratios).any():  # an infinite side
-        ratios = np.where(np.isnan(ratios) & (left <= right), 0.0, ratios)
-        ratios = np.where(np.isnan(ratios) & (left > right), np.inf, ratios)
-    return ratios
+    least, most = right.min(), right.max()
+    if least >= 0 and most < math.inf:
+        return left / (scale * (right * (1 + tolerances.VALUE) + floor))
+    allowed = scale * (right + tolerances.VALUE * abs(right) + floor)
+    ratios = np.where(right >= 0, left / allowed, 1 + (left - allowed) / (scale * (abs(right) + floor)))
+    ratios = np.where((right == -math.inf) & (left > right), math.inf, ratios)
+    return np.where((left <= right) & (np.isinf(right) | np.isinf(left)), SAYS_NOTHING, ratios)

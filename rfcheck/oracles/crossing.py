@@ -4,7 +4,8 @@ Only positive terms are added, so a probability of 1e-12 is as accurate, relativ
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -106,3 +107,42 @@ def _trimmed(alive: Floats, corner: list[int]) -> tuple[Floats, list[int]]:
     kept = [np.flatnonzero(alive.any(axis=axes)) for axes in others]
     box = tuple(slice(indices[0], indices[-1] + 1) for indices in kept)
     return alive[box], [first + int(indices[0]) for first, indices in zip(corner, kept, strict=True)]
+
+
+def binomial_law(n: float, p: float, negligible: float) -> tuple[int, Floats]:
+    """The least count that is not negligible, and the probabilities from it on. They are accurate at any n."""
+    if p >= 1 or p <= 0 or n == 0:
+        return int(n) if p >= 1 else 0, np.ones(1)
+    reach = 10 * math.sqrt(n * p * (1 - p)) + 40  # beyond it lies less than 1e-20
+    k = np.arange(max(math.floor(n * p - reach), 0), min(math.ceil(n * p + reach), n), dtype=float)
+    logarithms = np.concatenate([[0.0], np.log((n - k) / (k + 1) * (p / (1 - p))).cumsum()])
+    law = np.exp(logarithms - logarithms.max())
+    law /= law.sum()
+    first, last = np.flatnonzero(law >= min(negligible, law.max()))[[0, -1]]
+    return int(k[0] + first), law[first : last + 1]
+
+
+def coin_crossings(
+    p: float, checks: Iterable[int], crosses: Callable[[int, int], bool], negligible: float
+) -> Iterator[tuple[int, int, float]]:
+    """Each (n, count) at which a coin first crosses, among the n in `checks`, with its probability.
+
+    `crosses(n, count)` is asked only from the outermost counts inward, so this suits a boundary that is slow to
+    evaluate. The sum is the crossing probability if the safe counts form an interval, and is below it otherwise.
+    """
+    alive, first, done = np.ones(1), 0, 0
+    step = lru_cache(maxsize=1)(lambda draws: binomial_law(draws, p, negligible))
+    for n in checks:
+        least, law = step(n - done)
+        alive, first, done = np.convolve(alive, law), first + least, n
+        ends = [0, len(alive) - 1]
+        for end, inward in ((0, 1), (1, -1)):
+            while ends[0] <= ends[1]:
+                if (mass := float(alive[ends[end]])) >= negligible:
+                    if not crosses(n, first + ends[end]):
+                        break
+                    yield n, first + ends[end], mass
+                ends[end] += inward
+        if ends[0] > ends[1]:
+            return
+        alive, first = alive[ends[0] : ends[1] + 1], first + ends[0]

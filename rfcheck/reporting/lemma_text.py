@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from rfcheck.checking.lemmas.deterministic import TIGHTEST
+from rfcheck.checking.lemmas.results import TIGHTEST
+from rfcheck.checking.lemmas.samples import PROBABILITY
 from rfcheck.checking.lemmas.witness import LemmaWitness
 from rfcheck.checking.results import Outcome, Result
 from rfcheck.reporting import wording
@@ -16,41 +17,61 @@ _MOST_ENTRIES = 64
 
 
 def row(result: Result) -> tuple[str, ...]:
-    """For a probabilistic lemma the ratio is its 1 − δ quantile, and the cases are draws."""
-    cases = f"{result.runs:,}" if result.coverage_interval is None else wording.coverage(result)
+    """For a sampled lemma the ratio is its 1 − δ quantile, and the cases are draws or an exact sum."""
+    if PROBABILITY in result.figures:
+        cases = f"fails with probability {number(result.figures[PROBABILITY])}"
+    elif result.coverage_interval is not None:
+        cases = wording.coverage(result)
+    else:
+        cases = "all, by sympy" if result.engine == "sympy" else f"{result.runs:,}"
     return result.claim, result.verdict, number(result.figures.get(TIGHTEST), 5), cases, result.mdp
 
 
 def conclusion(outcome: Outcome) -> str:
-    """The overall verdict, with how much it rests on."""
+    """What was tested, and the overall verdict with how much it rests on."""
+    scopes = {result.claim: result.scope for result in outcome.results if result.scope}
+    lines = [f"Tested {claim}: {scope}." for claim, scope in scopes.items()]
     if outcome.verdict != "holds":
-        return wording.conclusion(outcome)
+        return "\n".join([*lines, wording.conclusion(outcome)])
     cases = sum(result.runs for result in outcome.results)
     vacuous = ", ".join(claim for claim, verdict in outcome.claims.items() if verdict == "vacuous")
-    text = f"{outcome.algorithm}: holds. This is evidence from {cases:,} cases, not a proof."
-    return f"{text} Vacuous: {vacuous}." if vacuous else text
+    basis = f"This is evidence from {cases:,} cases, not a proof." if cases else "sympy proved it."
+    return "\n".join([*lines, f"{outcome.algorithm}: holds. {basis}" + (vacuous and f" Vacuous: {vacuous}.")])
 
 
 def describe(witness: LemmaWitness, path: str | None = None) -> str:
     """The lemma, the case that breaks it, and how to see it again."""
-    digits = next((d for d in range(4, 16) if number(witness.left, d) != number(witness.right, d)), 4)
-    sides = f"left side is {number(witness.left, digits)}, and the right side {number(witness.right, digits)}"
     cut = "" if witness.scale == 1 else f" Here its right side is multiplied by {witness.scale:g}."
     lines = [
         f"Counterexample to {witness.claim}",
         f"Lemma. {witness.statement}{cut}",
         "Case.",
-        *(f"  {name} = {_shown(value)}" for name, value in witness.case.items()),
+        *(f"  {name} = {_shown(value)}" for name, value in {**witness.constants, **witness.case}.items()),
+        f"Result. {_violation(witness)} {witness.confirmed}",
     ]
-    if (sample := witness.sample) is not None:
-        significance = f"p = {number(sample.p_value, 2)}" if sample.p_value > 0 else "p < 1e-300"
-        rate = f"{sample.failures} of {sample.draws} fresh draws, where {number(100 * sample.allowed_failure)}% may"
-        lines.append(f"Result. It fails in {rate} ({significance}). In the worst, the {sides}. {witness.confirmed}")
-    else:
-        lines.append(f"Result. The {sides}. {witness.confirmed}")
     if path is not None:
         lines.append(f"Replay. rfcheck replay {shlex.join([path, witness.target or 'FILE.py:NAME'])}")
     return "\n".join(lines)
+
+
+def _violation(witness: LemmaWitness) -> str:
+    digits = next((d for d in range(4, 16) if number(witness.left, d) != number(witness.right, d)), 4)
+    sides = f"left side is {number(witness.left, digits)}, and the right side {number(witness.right, digits)}"
+    if (sample := witness.sample) is None:
+        return f"The {sides}."
+    significance = f"p = {number(sample.p_value, 2)}" if sample.p_value > 0 else "p < 1e-300"
+    if sample.allowed_failure is None:
+        over = "all outcomes" if sample.method == "sum" else f"{sample.draws} fresh draws ({significance})"
+        return f"In the mean over {over}, the {sides}."
+    if sample.probability is None:
+        share = number(100 * sample.allowed_failure)
+        rate = f"in {sample.failures} of {sample.draws} fresh {sample.method}, where {share}% may ({significance})"
+    else:
+        how = "at some n with probability at least" if sample.method == "crossing" else "with probability"
+        rate = (
+            f"{how} {number(sample.probability, 4)} by an exact sum, where it allows {number(sample.allowed_failure)}"
+        )
+    return f"It fails {rate}. In the worst draw, which is shown, the {sides}."
 
 
 def _shown(value: Any) -> str:

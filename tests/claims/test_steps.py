@@ -1,4 +1,4 @@
-"""The compiled monitors of the proofs' steps, against the same steps in plain NumPy."""
+"""The proofs' steps about runs, against the same steps in plain NumPy."""
 
 import math
 from types import SimpleNamespace
@@ -13,12 +13,11 @@ from rfcheck.algorithms import rf_express, rf_pinsker
 from rfcheck.algorithms.catalogue import built_ins as algorithms
 from rfcheck.algorithms.state import dense_counts
 from rfcheck.checking.trials import sample_of, trial
-from rfcheck.claims.catalogue import assertions, built_ins
+from rfcheck.claims.catalogue import assertions, built_ins, proofs
 from rfcheck.claims.claim import Case, Detail
 from rfcheck.engine.settings import checked_settings
 from rfcheck.engine.simulation import Simulation
 from rfcheck.oracles.crossing import kl_crossing
-from rfcheck.reporting.sections.proofs import RUN_STEPS
 
 MDP = rfcheck.resolve("random:S=3,A=2,H=3,seed=2")
 S, A, H, K, DELTA = 3, 2, 3, 150, 0.1
@@ -111,9 +110,10 @@ def test_a_step_brings_its_own_terms_and_is_no_default_claim():
     assert case_of("rf-express", "kl-event").allowed_failure == pytest.approx(DELTA / 3)
     assert case_of("ucbvi", "regret-as-proved").guarantee.in_expectation
     assert not case_of("rf-express", "l1-event").hypotheses_met
-    for name, steps in RUN_STEPS.items():
+    for name in ("ucbvi", "rf-express", "rf-pinsker"):
         defaults = {assertion.claim.id for assertion in assertions(algorithms()[name])}
-        assert defaults & set(steps) <= {"regret", "stopping-time"}
+        steps = {step.id for proof in proofs().values() for step in proof.steps}
+        assert defaults & steps <= {"regret", "stopping-time"}
 
 
 def test_a_run_cut_off_before_its_stop_does_not_keep_a_claim_about_the_stop():

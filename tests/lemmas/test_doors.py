@@ -1,16 +1,14 @@
 """Lemmas through the command line, witness files and pytest."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 from typer.testing import CliRunner
 
 import rfcheck
 from rfcheck.checking.lemmas.witness import LemmaWitness
+from rfcheck.claims.catalogue import lemmas as built_ins
 from rfcheck.cli import app
-from rfcheck.lemmas.catalogue import built_ins
 
 SOURCE = '''
 from pathlib import Path
@@ -95,24 +93,3 @@ def test_expectations_in_pytest_are_strict_for_lemmas():
                     assert_holds(lemma)
             else:
                 assert_holds(lemma)
-
-
-PRINT_THE_POINTS = """
-from rfcheck.checking.lemmas import targeting
-from rfcheck.lemmas.catalogue import built_ins
-
-def score(point):
-    print([block.tolist() for block in point.blocks.values()])
-    return sum(float(block.sum()) for block in point.blocks.values())
-
-targeting.explore(built_ins()["one-step-bound"], score, 200, 0)
-"""
-
-
-def test_the_seed_alone_fixes_the_points_whatever_code_is_loaded(tmp_path):
-    (tmp_path / "numbers_of_mine.py").write_text(f"NUMBERS = {[*range(100, 400), 0.3, 1e-3]}")
-    plain, with_more = (
-        subprocess.check_output([sys.executable, "-c", first + PRINT_THE_POINTS], cwd=tmp_path).splitlines()
-        for first in ("", "import numbers_of_mine")
-    )
-    assert len(plain) >= 100 and plain == with_more

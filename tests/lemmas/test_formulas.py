@@ -11,12 +11,11 @@ import rfcheck
 from rfcheck.algorithms import rf_express, rf_pinsker, rf_ucrl, ucbvi
 from rfcheck.algorithms.catalogue import built_ins
 from rfcheck.algorithms.state import dense_counts
+from rfcheck.claims.proofs import recursions as published
 from rfcheck.engine.settings import checked_settings
 from rfcheck.engine.simulation import Simulation
-from rfcheck.lemmas import kl, occupancy, optimal_values, policy_values, published
+from rfcheck.lemmas import Symbol, degrees, kl, occupancy, on_symbols, optimal_values, policy_values
 from rfcheck.lemmas.precision import CONTEXT, precise, watching_for_doubles, with_math
-from rfcheck.studies.audit import algebra
-from rfcheck.studies.audit.symbolic import identity, non_negative, same_rate, symbolic
 
 MDP = rfcheck.resolve("random:S=3,A=2,H=4,seed=1")
 SIZES = {"S": 3, "A": 2, "H": 4, "delta": 0.1}
@@ -74,29 +73,15 @@ def test_math_is_replaced_in_a_function_and_its_helpers_and_any_rounding_is_seen
     assert roundings == [3.0]
 
 
-def number(expression, **values):
-    return float(expression.subs({symbol: values[symbol.name] for symbol in expression.free_symbols}))
-
-
 def test_each_symbolic_formula_gives_what_the_compiled_engine_holds():
-    symbols = {"n": algebra.n, **algebra.PROBLEM}
+    n = sympy.Symbol("n", positive=True)
     run, _ = played("ucbvi", 1000)
-    bonus = symbolic(ucbvi.bonus, K=algebra.K, **symbols)
-    assert number(bonus, n=run.data.visits[0, 0, 0], K=1000, **SIZES) == pytest.approx(run.out.width[0, 0, 0])
+    bonus = on_symbols(ucbvi.bonus, n=n, K=1000, **SIZES)
+    assert float(bonus.subs(n, run.data.visits[0, 0, 0])) == pytest.approx(run.out.width[0, 0, 0])
     for name, module in (("rf-express", rf_express), ("rf-pinsker", rf_pinsker)):
         run, _ = played(name, 1000)
-        beta = symbolic(module.beta, **symbols | {"S": 2 + algebra.x})
-        bonus = symbolic(module.bonus, beta=beta, **symbols)
-        assert number(bonus, n=run.data.visits[0, 0, 0], x=1, **SIZES) == pytest.approx(run.out.width[0, 0, 0])
-        assert number(symbolic(module.growth, H=algebra.H), H=4) == run.state.growths[0, 0, 0]
-        bound = symbolic(module.bound, algebra.x, H=algebra.H)
-        assert number(bound, x=run.state.best[0, 0], H=4) == pytest.approx(run.out.error_bound)
-
-
-@pytest.mark.parametrize(("name", "root"), [("rf-express", algebra.ROOT_OF_W**2), ("rf-pinsker", algebra.STOPPING_U)])
-def test_the_engine_stops_at_the_symbolic_root(name, root):
-    run, _ = played(name, None, epsilon=0.5)
-    assert 0.8 < run.state.best[0, 0] / number(root, epsilon=0.5, H=4) <= 1
+        bonus = on_symbols(module.bonus, beta=on_symbols(module.beta, n=n, **SIZES), n=n, **SIZES)
+        assert float(bonus.subs(n, run.data.visits[0, 0, 0])) == pytest.approx(run.out.width[0, 0, 0])
 
 
 def test_the_tables_rate_for_rf_ucrl_is_that_of_its_guarantee():
@@ -106,13 +91,25 @@ def test_the_tables_rate_for_rf_ucrl_is_that_of_its_guarantee():
     assert math.log10(bound(1e21) / bound(1e20)) == pytest.approx(4, abs=0.05)
 
 
-def test_the_algebra_refutes_what_is_false_and_admits_what_it_only_tested():
-    x, H = algebra.x, algebra.H
-    assert non_negative("", "", x - sympy.log(1 + 2 * x), x).verdict == "refuted"
-    assert identity("", "", sympy.sqrt(x + H), sympy.sqrt(x) + sympy.sqrt(H)).verdict == "refuted"
-    assert same_rate("", "", H**3 * sympy.log(H), H**4, (H,)).verdict == "refuted"
-    tested = non_negative("", "", x - 1 - sympy.log(x))
-    assert (tested.verdict, tested.method) == ("holds", "numerical")
+@pytest.mark.parametrize(
+    ("sides", "options", "verdict", "engine"),
+    [
+        (lambda x: (math.log(1 + x), x), {}, "holds", "sympy"),
+        (lambda x: (math.log(1 + 2 * x), x), {}, "refuted", "search"),
+        (lambda x: (1 + math.log(x), x), {}, "holds", "search"),
+        (lambda x: (x, x**2), {"over": {"x": Symbol(1)}}, "holds", "sympy"),
+        (lambda x: (x, x**2), {"over": {"x": Symbol(0.5, 2)}}, "refuted", "search"),
+        (lambda x: (0, x / (1 - x)), {}, "refuted", "search"),  # it starts at 0 and never falls, but for its pole
+        (lambda x, y: (math.sqrt(x + y), math.sqrt(x) + math.sqrt(y)), {"relation": "=="}, "refuted", "search"),
+        (lambda H: (degrees(H**3 * math.log(H), H), 4), {"relation": "=="}, "refuted", "search"),
+        (lambda H: (degrees(math.sqrt(H**3) + H, H), 1.5), {"relation": "=="}, "holds", "sympy"),
+    ],
+)
+def test_the_algebra_proves_what_it_can_and_searches_the_rest(sides, options, verdict, engine):
+    lemma = rfcheck.lemma(sides, symbolic=True, **options)
+    outcome = rfcheck.check(lemma, effort=0.05)
+    assert (outcome.verdict, outcome.results[0].engine) == (verdict, engine)
+    assert all(rfcheck.replay(witness, lemma).verdict == "refuted" for witness in outcome.witnesses)
 
 
 @pytest.mark.parametrize("spec", ["random:S=1,A=2,H=3", "random:S=3,A=2,H=1", "random:S=1,A=1,H=1"])

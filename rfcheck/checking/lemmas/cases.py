@@ -1,5 +1,6 @@
 """A case is one value for each of a lemma's inputs. This evaluates it, in doubles and in high precision."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Real
@@ -13,16 +14,20 @@ from rfcheck.claims.claim import Claim
 from rfcheck.errors import InputError, whole_number
 from rfcheck.lemmas.inputs import Known, Model
 from rfcheck.lemmas.precision import DIGITS, watching_for_doubles, with_math
-from rfcheck.lemmas.scoring import Sides, called, compared
+from rfcheck.lemmas.scoring import SAYS_NOTHING, Sides, called, compared
 from rfcheck.native.blame import blame
 
 IN_HIGH_PRECISION = f"Confirmed in {DIGITS}-digit arithmetic, its hypotheses included."
 IN_DOUBLES = "The lemma does not run in high precision, so this rests on doubles, with a margin far above rounding."
+# The sides of a sampled lemma are as small as 1/n = 1e-12, which the usual allowance for rounding would swallow.
+_FLOOR_OF_DRAWS = 1e-14
+# In doubles p̂ − p errs by 1e-16, which a lemma may multiply by n.
+_ROUNDING_PER_DRAW = 1e-14
 
 
 @dataclass(frozen=True)
 class Point:
-    """Where the search stands: the sizes, and for each input a block of the unit cube, shaped for the largest sizes."""
+    """Where the search stands: the sizes, and for each input a block of the unit cube that covers those sizes."""
 
     sizes: Mapping[str, int]
     blocks: Mapping[str, Floats]
@@ -40,16 +45,27 @@ def case_at(lemma: Claim, point: Point, fixed: Known) -> dict[str, Any]:
             try:
                 block = point.blocks[name][point.window(lemma, name)]
                 known[name] = fixed[name] if name in fixed else kind.decode(block, known)
-            except Exception as error:
-                raise blame(error, lemma.function, f"while choosing {name}") from None
+            except (Exception, SystemExit) as error:
+                raise blame(error, lemma.function or lemma, f"while choosing {name}") from None
     return known
+
+
+def answer_at(lemma: Claim, case: Known, function: Callable[..., Any] | None = None) -> Any:
+    """What the lemma's function, or this one of some of its inputs, returns."""
+    names = lemma.arguments if function is None else inspect.signature(function).parameters
+    values = [case[name] if name in case else lemma.constants[name] for name in names]
+    # Copies, so that a function which writes into its arguments cannot change the case that a witness stores.
+    arguments = [value.copy() if type(value) is np.ndarray else value for value in values]
+    return called(function or lemma.function or lemma, arguments, situation(case))
 
 
 def sides_of(lemma: Claim, case: Known) -> Sides | None:
     """The tightest entry in doubles; None where the hypotheses are not met."""
-    # Copies, so that a function which writes into its arguments cannot change the case that a witness stores.
-    arguments = [case[name].copy() if isinstance(case[name], np.ndarray) else case[name] for name in lemma.arguments]
-    return _compared(lemma, called(lemma.function, arguments, _situation(case)), case)
+    return _compared(lemma, answer_at(lemma, case), case)
+
+
+def ratio_of(sides: Sides | None) -> float:
+    return SAYS_NOTHING if sides is None else sides.ratio
 
 
 class Confirmation(NamedTuple):
@@ -58,33 +74,46 @@ class Confirmation(NamedTuple):
 
     @property
     def is_violation(self) -> bool:
-        return self.sides is not None and self.sides.ratio > 1
+        return ratio_of(self.sides) > 1
 
 
 def confirmation(lemma: Claim, case: Known) -> Confirmation:
     """The case worked out again in high precision; or, for a lemma that cannot run so, with a wider margin."""
     try:
         with watching_for_doubles() as roundings, np.errstate(all="ignore"):
-            exact = {**case, **{name: kind.in_high_precision(case[name]) for name, kind in lemma.inputs.items()}}
-            if not all(kind.admits(exact[name], exact) for name, kind in lemma.inputs.items()):
+            exact = {name: kind.in_high_precision(case[name]) for name, kind in lemma.inputs.items()}
+            exact = {**lemma.constants, **case, **exact}
+            if not is_admitted(lemma, exact):
                 return Confirmation(None, IN_HIGH_PRECISION)
-            answer = with_math(lemma.function)(*(exact[name] for name in lemma.arguments))
+            answer = with_math(lemma.function or lemma)(*(exact[name] for name in lemma.arguments))
         sides = _compared(lemma, answer, case)
         if not roundings:
             return Confirmation(sides, IN_HIGH_PRECISION)
-    except Exception:  # such as a call into SciPy, or 1/0, which is ∞ only in doubles
-        is_admitted = all(kind.admits(case[name], case) for name, kind in lemma.inputs.items())
-        sides = sides_of(lemma, case) if is_admitted else None
-    if sides and abs(sides.left - sides.right) < tolerances.LEMMA_IN_DOUBLES * (1 + abs(sides.right)):
-        sides = sides._replace(ratio=min(sides.ratio, 1.0) if sides.right > tolerances.LEMMA_IN_DOUBLES else 0.0)
+    except (Exception, SystemExit):  # such as a call into SciPy, or 1/0, which is ∞ only in doubles
+        sides = sides_of(lemma, case) if is_admitted(lemma, case) else None
+    if sides is not None and sides.ratio > SAYS_NOTHING:
+        draws = float(np.max(case.get("n", case.get("counts", 0)))) if lemma.drawn else 0.0
+        margin = tolerances.LEMMA_IN_DOUBLES * (1 + abs(sides.right)) + _ROUNDING_PER_DRAW * draws * abs(sides.right)
+        if abs(sides.left - sides.right) < margin:
+            sides = sides._replace(ratio=min(sides.ratio, 1.0) if sides.right > tolerances.LEMMA_IN_DOUBLES else 0.0)
     return Confirmation(sides, IN_DOUBLES)
 
 
+def is_admitted(lemma: Claim, case: Known) -> bool:
+    """Whether the lemma ranges over this case."""
+    has_sizes = all(name in lemma.open_sizes or case[name] in values for name, values in lemma.sizes.items())
+    inputs = (name for name in lemma.inputs if name != "delta" or not lemma.drawn)  # that δ is the check's to choose
+    return has_sizes and all(lemma.inputs[name].admits(case[name], case) for name in inputs)
+
+
 def _compared(lemma: Claim, answer: Any, case: Known) -> Sides | None:
-    return compared(answer, lemma.function, _situation(case), scale=lemma.scale, is_identity=lemma.relation == "==")
+    floor, is_identity = _FLOOR_OF_DRAWS if lemma.drawn else tolerances.VALUE, lemma.relation == "=="
+    return compared(answer, lemma.function, situation(case), scale=lemma.scale, is_identity=is_identity, floor=floor)
 
 
-def _situation(case: Known) -> Callable[[], str]:
+def situation(case: Known) -> Callable[[], str]:
+    """The case in words, worked out only if an error needs it."""
+
     def text() -> str:
         shown = (f"{name} = {np.array2string(np.asarray(value), threshold=12)}" for name, value in case.items())
         return "at " + " ".join(", ".join(shown).split())
@@ -106,11 +135,12 @@ def restored(lemma: Claim, data: Mapping[str, Any]) -> dict[str, Any]:
             case[name] = whole_number(name, data[name])
         for name, kind in lemma.inputs.items():
             case[name] = kind.restored(None if isinstance(kind, Model) else data[name], case)
-    except (KeyError, TypeError, ValueError):
+    except (KeyError, TypeError, ValueError, OverflowError):
         raise InputError(f"The witness has no value of {name} that fits the lemma {lemma.id}.") from None
     return case
 
 
 def summary(case: Known) -> str:
     """The sizes and the single numbers of a case."""
-    return ", ".join(f"{name}={value:.3g}" for name, value in case.items() if isinstance(value, Real)) or "–"
+    numbers = {name: value for name, value in case.items() if isinstance(value, Real)}
+    return ", ".join(f"{name}={x if isinstance(x, int) else format(x, '.3g')}" for name, x in numbers.items()) or "–"

@@ -1,23 +1,24 @@
-"""A whole check of lemmas, and the replay of a lemma's witness."""
+"""A whole check of lemmas over inputs or symbols, and the replay of a witness of one."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
-from rfcheck.checking.lemmas import deterministic, sampled
-from rfcheck.checking.lemmas.cases import confirmation, restored, summary
+from rfcheck.checking.lemmas import deterministic, sampled, samples, symbolic
+from rfcheck.checking.lemmas.cases import is_admitted, restored, summary
+from rfcheck.checking.lemmas.results import ALGORITHM
 from rfcheck.checking.lemmas.witness import LemmaWitness
 from rfcheck.checking.results import Outcome, Result, claim_verdicts, overall_verdict
 from rfcheck.checking.statistics import AlarmBudget
+from rfcheck.checking.witness import does_not_show
+from rfcheck.claims import catalogue
 from rfcheck.claims.claim import Claim
 from rfcheck.errors import InputError, number_between, whole_number
-from rfcheck.lemmas import catalogue
 from rfcheck.native.streams import derived_seed
 from rfcheck.progress import track
 
 
 def check_lemmas(lemmas: Sequence[Claim], *, delta: float = 0.1, seed: int = 0, effort: float = 1.0) -> Outcome:
-    """Search each lemma's inputs for a case that breaks it. `delta` is that of the probabilistic ones."""
+    """Search each lemma's inputs for a case that breaks it. `delta` is the largest δ of the sampled ones."""
     delta, effort = number_between("delta", delta, 0, 1), number_between("effort", effort, 0)
     seed, alarms = whole_number("seed", seed, 0), AlarmBudget()
     results: list[Result] = []
@@ -26,15 +27,15 @@ def check_lemmas(lemmas: Sequence[Claim], *, delta: float = 0.1, seed: int = 0, 
         if lemma.drawn:
             results += sampled.judge(lemma, delta, own_seed, effort, alarms)
         else:
-            results.append(deterministic.judge(lemma, own_seed, effort))
-    return _outcome(lemmas[0].name if len(lemmas) == 1 else "lemmas", results, seed=seed, effort=effort)
+            results.append((symbolic if lemma.symbolic else deterministic).judge(lemma, own_seed, effort))
+    return outcome_of(lemmas[0].name if len(lemmas) == 1 else "lemmas", results, seed=seed, effort=effort)
 
 
 def is_about_lemmas(outcome: Outcome) -> bool:
-    return any(result.engine in (deterministic.ENGINE, sampled.ENGINE) for result in outcome.results)
+    return all(result.algorithm == ALGORITHM and result.sizes is None for result in outcome.results)
 
 
-def _outcome(name: str, results: list[Result], **more: Any) -> Outcome:
+def outcome_of(name: str, results: list[Result], **more: Any) -> Outcome:
     fields = {"seed": 0, "effort": 1.0, **more}
     verdict, claims = overall_verdict(results), claim_verdicts(results)
     return Outcome(algorithm=name, verdict=verdict, claims=claims, results=tuple(results), **fields)
@@ -42,47 +43,49 @@ def _outcome(name: str, results: list[Result], **more: Any) -> Outcome:
 
 def replay_lemma(witness: LemmaWitness, lemma: Claim | None) -> Outcome:
     """Work the witness's case out again with this lemma, which may be a mended one; by default, with its built-in."""
-    if lemma is None and witness.target in catalogue.built_ins():
-        lemma = replace(catalogue.built_ins()[witness.target], scale=witness.scale)
-        result = _judged_again(witness, lemma)
-        if result.verdict != "refuted":
-            raise InputError(f"The witness does not show what it says: its case does not break {lemma.name}.")
-    elif lemma is None:
+    witness.require_consistent()
+    built_in = catalogue.find_lemma(witness.target) if lemma is None else None
+    if built_in is not None:
+        lemma = built_in.with_constants(**witness.constants, scale=witness.scale)
+    if lemma is None:
         return _as_recorded(witness)
-    else:
-        result = _judged_again(witness, lemma)
-    if result.verdict == "refuted":
-        return _outcome(lemma.name, [result], notes=("The witness's own case refutes the lemma again.",))
-    # One case that no longer fails says little, so a mended lemma gets a whole search too.
-    searched = check_lemmas([lemma], delta=_delta(witness))
+    result = _judge_again(witness, symbolic.on_numbers(lemma) if lemma.symbolic else lemma)
+    if result is not None and result.verdict == "refuted":
+        return outcome_of(lemma.name, [result], notes=("The witness's own case refutes the lemma again.",))
+    if built_in is not None:
+        raise does_not_show(f"its case does not break {lemma.name}")
+    # One case that does not fail says little, so a mended lemma gets a whole search too.
+    searched = check_lemmas([lemma], delta=max(_delta(witness), 0.1))
     return searched.model_copy(update={"notes": ("The witness's own case no longer refutes the lemma.",)})
 
 
 def _delta(witness: LemmaWitness) -> float:
-    return witness.case.get("delta", witness.sample.allowed_failure or 0.1) if witness.sample else 0.1
-
-
-def _judged_again(witness: LemmaWitness, lemma: Claim) -> Result:
-    if (witness.sample is None) == bool(lemma.drawn):
-        raise InputError(f"One of {lemma.id} and the witness's {witness.claim} is probabilistic, and the other is not.")
-    case = restored(lemma, {"delta": _delta(witness), **witness.case} if witness.sample else witness.case)
     if witness.sample is None:
-        found = confirmation(lemma, case)
-        if found.sides is None:
-            return deterministic.result_of(lemma, case, None, verdict="vacuous")
-        return deterministic.judged_at(lemma, case, found, 1)
-    delta = number_between("The witness's δ", _delta(witness), 0, 1)
-    for name, kind in lemma.inputs.items():
-        if name != "delta" and not kind.admits(case[name], case):
-            raise InputError(f"The witness's {name} is not one that {lemma.id} ranges over.")
-    sample = sampled.sample_at(lemma, case, delta, witness.sample.draws, witness.sample.seed)
-    return sampled.judged_on(lemma, sample, AlarmBudget().spend())
+        return 0.1
+    return number_between("The witness's δ", witness.case.get("delta", witness.sample.allowed_failure or 0.1), 0, 1)
+
+
+def _judge_again(witness: LemmaWitness, lemma: Claim) -> Result | None:
+    """None if the lemma does not speak of the witness's case."""
+    record, delta = witness.sample, _delta(witness)
+    case = restored(lemma, {"delta": delta, **witness.case} if lemma.drawn else witness.case)
+    if not lemma.drawn:
+        return deterministic.judge_case(lemma, case) if record is None else None
+    if record is None or not is_admitted(lemma, case):
+        return None
+    if record.method in ("sum", "crossing"):
+        sample = samples.sum_exactly(lemma, case, delta)
+    else:
+        sample = samples.draw(lemma, case, delta, record.draws, record.seed)
+    return sample and samples.judge_sample(sample, AlarmBudget().spend()).but(scope="at one case")
 
 
 def _as_recorded(witness: LemmaWitness) -> Outcome:
+    if witness.format_version > 1 and witness.digest != witness.content_digest:
+        raise InputError("The witness has been edited, so it can only be replayed with its lemma: name that too.")
     numbers = {name: value for name, value in witness.case.items() if isinstance(value, (int, float))}
     result = Result(
-        algorithm="lemma",
+        algorithm=ALGORITHM,
         claim=witness.claim,
         mdp=summary(numbers),
         verdict="refuted",
@@ -91,6 +94,5 @@ def _as_recorded(witness: LemmaWitness) -> Outcome:
         failures=1,
         counterexample=witness,
     )
-    return _outcome(
-        witness.claim, [result], notes=("The lemma was not run. This is the violation as it was recorded.",)
-    )
+    note = "The lemma was not run. This is the violation as it was recorded."
+    return outcome_of(witness.claim, [result], notes=(note,))

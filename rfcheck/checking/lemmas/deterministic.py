@@ -1,90 +1,84 @@
 """Judges a lemma that should always hold: one confirmed counterexample refutes it."""
 
-from typing import Any
+import math
 
-from rfcheck.checking.lemmas.cases import Confirmation, Point, case_at, confirmation, sides_of, stored, summary
-from rfcheck.checking.lemmas.search import NOT_MET, Search, simplest
-from rfcheck.checking.lemmas.witness import LemmaWitness
+import numpy as np
+
+from rfcheck.checking.lemmas.cases import Point, answer_at, case_at, confirmation, ratio_of, sides_of
+from rfcheck.checking.lemmas.results import ranges, result_of, witness_at
+from rfcheck.checking.lemmas.search import Search, patience_at, simplest
 from rfcheck.checking.results import Result
-from rfcheck.claims.claim import Claim, ratio
+from rfcheck.claims.claim import Claim
 from rfcheck.lemmas.inputs import Known
-from rfcheck.lemmas.scoring import Sides
+from rfcheck.lemmas.scoring import SAYS_NOTHING
 
 ENGINE = "search"
-TIGHTEST = "tightest ratio"
 _CASES = 4000
 _SHARE_FOR_AN_IDENTITY = 0.15  # a false one fails almost everywhere
 _SHARE_FOR_WIDENING = 0.1
+_NEARLY_FLAT = 1e-12
 
 
-def judge(lemma: Claim, seed: int, effort: float) -> Result:
-    """Search for the largest left ÷ right. What looks like a violation gets its score from high precision."""
+def judge(lemma: Claim, seed: int, effort: float, memory: list[Point] | None = None) -> Result:
+    """Search for the largest left ÷ right. What looks like a violation gets its score from high precision.
+
+    With `memory`, the search starts from those points too and adds its own, and a violation is pushed to the largest.
+    """
     budget = int(effort * _CASES / lemma.cost * (_SHARE_FOR_AN_IDENTITY if lemma.relation == "==" else 1))
+    moved_left = False
 
     def in_doubles(point: Point) -> float:
-        return _score(sides_of(lemma, case_at(lemma, point, {})))
+        nonlocal moved_left
+        sides = sides_of(lemma, case_at(lemma, point, {}))
+        if sides is None or sides.ratio != 0:
+            moved_left |= ratio_of(sides) > SAYS_NOTHING
+            return ratio_of(sides)
+        return -_NEARLY_FLAT * math.atan(sides.right)  # 0 ≤ right is closer to failing as the right side falls
 
     def score(point: Point) -> float:
         value = in_doubles(point)
-        return value if value <= 1 else _score(confirmation(lemma, case_at(lemma, point, {})).sides)
+        return value if value <= 1 else ratio_of(confirmation(lemma, case_at(lemma, point, {})).sides)
 
     search = Search(lemma, score, seed)
-    leads = search.run(budget)
-    if not leads:
-        return result_of(lemma, None, None, verdict="vacuous").noting(
-            f"None of the {search.tried:,} cases tried met the hypotheses."
-        )
-    point = search.found or leads[0].point
-    if search.found:
+    for remembered in reversed(memory or ()):
+        search.climb_from(remembered, budget // 20)
+    search.run(budget)
+    search.grow(budget, patience_at(effort / lemma.cost))
+    fields = {"runs": search.met, "scope": ranges(lemma, search.reach), "notes": tuple(search.notes)}
+    if not search.leads:
+        note = f"None of the {search.tried:,} cases tried met the hypotheses with a bound that says anything."
+        return result_of(lemma, None, None, verdict="vacuous", engine=ENGINE, notes=(*search.notes, note))
+    point = search.found or search.leads[0].point
+    if search.found and memory is not None:
+        widest = Search(lemma, in_doubles, seed, enough=math.inf).climb_from(point, budget // 3)
+        point = widest if score(widest) > 1 else point
+    elif search.found:
         # The first violation is often a hair's breadth. A plain one reads better, and leaves room to simplify.
-        widest = Search(lemma, in_doubles, seed, enough=2.0).climb_from(point, int(_SHARE_FOR_WIDENING * budget))
+        wider = Search(lemma, in_doubles, seed, enough=2.0)
+        widest = wider.climb_from(point, int(_SHARE_FOR_WIDENING * budget))
         floor = min(1 + (in_doubles(widest) - 1) / 2, 1.5)
         simple = simplest(lemma, widest, lambda other: in_doubles(other) > floor)
         point = next(one for one in (simple, widest, point) if score(one) > 1)
+    if memory is not None:
+        memory[:] = [*memory[-2:], point]
     case = case_at(lemma, point, {})
-    return judged_at(lemma, case, confirmation(lemma, case), search.met)
+    result = judge_case(lemma, case).but(**fields)
+    # A left side that is written as 0 is the claim 0 ≤ right. One that only comes out as 0 was never put to the test.
+    if not moved_left and search.met < search.tried and isinstance(answer_at(lemma, case)[0], np.generic | np.ndarray):
+        note = "The left side was 0 in every case that met the hypotheses, so the lemma could not have failed."
+        return result.but(verdict="vacuous", informative=False).noting(note)
+    return result
 
 
-def _score(sides: Sides | None) -> float:
-    return NOT_MET if sides is None else sides.ratio
-
-
-def judged_at(lemma: Claim, case: Known, found: Confirmation, cases: int) -> Result:
-    """The result of a search whose tightest case this is."""
-    sides = found.sides or sides_of(lemma, case)  # the case may lie on the very edge of the hypotheses
-    if found.sides is not None and found.is_violation:
-        witness = witness_at(lemma, case, found.sides, found.how)
-        return result_of(lemma, case, sides, verdict="refuted", runs=cases, failures=1, counterexample=witness)
-    if sides is None or sides.right == float("inf"):
-        return result_of(lemma, case, None, verdict="vacuous", runs=cases).noting("The right side was never finite.")
-    return result_of(lemma, case, sides, verdict="holds", runs=cases)
-
-
-def witness_at(lemma: Claim, case: Known, sides: Sides, how: str, **more: Any) -> LemmaWitness:
-    return LemmaWitness(
-        claim=lemma.id,
-        statement=lemma.statement,
-        scale=lemma.scale,
-        case=stored(lemma, case),
-        left=sides.left,
-        right=sides.right,
-        confirmed=how,
-        **more,
-    )
-
-
-def result_of(lemma: Claim, case: Known | None, sides: Sides | None, **fields: Any) -> Result:
-    """A lemma's result. `mdp` describes its tightest case, which `worst_case` holds, and `runs` counts the cases."""
-    if sides is not None:
-        slack = ratio(1.0, sides.ratio)
-        fields |= {"slack": slack, "slack_interval": (slack, slack), "figures": {TIGHTEST: sides.ratio}}
-        fields |= {"mean": sides.left, "bound": sides.right, "informative": True}
-    return Result(
-        algorithm="lemma",
-        claim=lemma.id,
-        mdp=summary(case or {}),
-        found_by="search",
-        source=lemma.source,
-        worst_case=None if case is None else stored(lemma, case),
-        **{"engine": ENGINE, **fields},
-    )
+def judge_case(lemma: Claim, case: Known) -> Result:
+    """The result of one case. High precision is slow, so it is kept for a case that may be a violation."""
+    sides, fields = sides_of(lemma, case), {"engine": ENGINE, "runs": 1, "scope": "at one case"}
+    if sides is not None and sides.ratio > 1:
+        found = confirmation(lemma, case)
+        sides = found.sides
+        if sides is not None and found.is_violation:
+            witness = witness_at(lemma, case, sides, found.how)
+            return result_of(lemma, case, sides, verdict="refuted", failures=1, counterexample=witness, **fields)
+    if ratio_of(sides) == SAYS_NOTHING:
+        return result_of(lemma, case, None, verdict="vacuous", **fields)
+    return result_of(lemma, case, sides, verdict="holds", **fields)

@@ -1,13 +1,23 @@
 """Where the optimiser starts, how it steps, and how a point is made simpler."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from rfcheck.arrays import Floats
+from rfcheck.arrays import Floats, Ints
 from rfcheck.checking.lemmas.cases import Point
 from rfcheck.claims.claim import Claim
+from rfcheck.lemmas.inputs import Count
+
+Pattern = Callable[[Ints, int, int], Ints]  # (the new indices, the old length, the new length) -> the indices to copy
+PATTERNS: tuple[Pattern, ...] = (
+    lambda index, old, new: np.minimum(index, old - 1),  # the last entry, repeated
+    lambda index, old, new: np.maximum(np.minimum(index, old // 2), index - new + old),  # the middle one
+    lambda index, old, new: index % max(old, 1),
+    lambda index, old, new: index * old // max(new, 1),
+)
 
 
 def block_shapes(lemma: Claim) -> dict[str, tuple[int, ...]]:
@@ -21,7 +31,9 @@ def random_point(lemma: Claim, random: np.random.Generator) -> Point:
     for name, shape in block_shapes(lemma).items():
         varying = [length if random.random() < 0.5 else min(length, 1) for length in shape]
         blocks[name] = np.broadcast_to(_fresh(varying, random), shape).copy()
-        if lemma.inputs[name].value_axes.endswith("SAS") and shape[-1] == shape[-3] and random.random() < 0.3:
+        if blocks[name].size > 1 and random.random() < 0.15:  # or one early entry stands out from the rest
+            blocks[name][tuple(random.integers(min(length, 2)) for length in shape)] = _fresh((), random)
+        if lemma.inputs[name].value_axes.endswith("SAS") and shape[-1:] == shape[-3:-2] and random.random() < 0.3:
             # Absorbing states keep whatever differences arise, which is how errors and variances grow with H.
             first_stage = random.integers(min(shape[0], 2)) if len(shape) > 3 else 0
             blocks[name][first_stage:] = np.eye(shape[-1])[:, None]
@@ -82,10 +94,29 @@ def continued(before: Point, after: Point) -> Point:
     return Point(after.sizes, blocks)
 
 
+def pinned(lemma: Claim, point: Point) -> tuple[Claim, Point]:
+    """The lemma at this point's sizes alone, and the point with no spare entries."""
+    blocks = {name: block[point.window(lemma, name)] for name, block in point.blocks.items()}
+    return replace(lemma, sizes={name: (size,) for name, size in point.sizes.items()}), Point(point.sizes, blocks)
+
+
+def enlarged(lemma: Claim, point: Point, sizes: Mapping[str, int], pattern: Pattern) -> Point:
+    """A point at larger sizes, whose entries are copies of this one's."""
+    blocks = {}
+    for name, kind in lemma.inputs.items():
+        lengths = zip(kind.cube_shape(point.sizes), kind.cube_shape(sizes), strict=True)
+        blocks[name] = point.blocks[name][np.ix_(*(pattern(np.arange(new), old, new) for old, new in lengths))]
+    return Point(sizes, blocks)
+
+
 def simplifications(lemma: Claim, point: Point) -> Iterator[tuple[str, Any, float]]:
-    """Changes to try in turn, as (name, part, value): smaller sizes, then flat blocks, then round entries."""
+    """Changes to try in turn, as (name, part, value): smaller sizes and counts, flat blocks, round entries."""
     for name, values in lemma.sizes.items():
-        yield from ((name, None, value) for value in values)
+        raised = np.geomspace(values[-1], point.sizes[name], 12).astype(int).tolist()
+        yield from ((name, None, value) for value in sorted({*values, *raised}))
+    for name, kind in lemma.inputs.items():
+        if isinstance(kind, Count):
+            yield from ((name, ..., kind.coordinate(10**power)) for power in range(12))
     for name in point.blocks:
         yield from ((name, ..., value) for value in (0.0, 1.0))
     for name in point.blocks:
@@ -98,9 +129,9 @@ def simplified(lemma: Claim, point: Point, name: str, part: Any, value: float) -
     if part is None:
         return Point({**point.sizes, name: int(value)}, point.blocks) if value < point.sizes[name] else None
     block = point.blocks[name].copy()
-    used = np.zeros(block.shape, bool)
-    used[point.window(lemma, name)] = True
-    if not np.any(used[part]) or np.all(block[part] == 0) or np.all(block[part] == value):
+    entries = block[point.window(lemma, name)][part]
+    is_round = value in (0, 1) and not (isinstance(lemma.inputs[name], Count) and part is ...)
+    if np.all(entries == 0) or np.all(entries == value if is_round else entries <= value):
         return None
     block[part] = value
     return Point(point.sizes, {**point.blocks, name: block})

@@ -1,124 +1,217 @@
-"""Judges a lemma about n draws from p. The search picks S, p and n; fresh draws then decide, by an exact test."""
+"""Judges a lemma about draws. Coins, whose law can be summed, are searched first; then all sizes, by sampling.
 
-import inspect
+A search only proposes. An exact sum or fresh draws then decide.
+"""
+
 import math
-from dataclasses import dataclass
-from numbers import Real
-from statistics import fmean
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import special
 
-from rfcheck.checking.lemmas.cases import Point, case_at, confirmation, sides_of
-from rfcheck.checking.lemmas.deterministic import result_of, witness_at
-from rfcheck.checking.lemmas.search import NOT_MET, Search, simplest
-from rfcheck.checking.lemmas.witness import Draws
+from rfcheck.checking.lemmas import samples
+from rfcheck.checking.lemmas.cases import IN_DOUBLES, Point, case_at, confirmation, is_admitted
+from rfcheck.checking.lemmas.moves import block_shapes
+from rfcheck.checking.lemmas.outcomes import Coin
+from rfcheck.checking.lemmas.results import ranges, result_of
+from rfcheck.checking.lemmas.search import Search, patience_at, simplest
 from rfcheck.checking.results import Result
-from rfcheck.checking.statistics import AlarmBudget, binomial_tail, clopper_pearson, runs_to_certify
+from rfcheck.checking.statistics import AlarmBudget
 from rfcheck.claims.claim import Claim
-from rfcheck.errors import UserCodeError
-from rfcheck.lemmas.inputs import Known
-from rfcheck.lemmas.scoring import Sides, called
+from rfcheck.lemmas.inputs import Count, Distribution, Known, Real
+from rfcheck.lemmas.scoring import SAYS_NOTHING
 from rfcheck.native.streams import derived_seed
 
-ENGINE = "draws"
-_CASES = 400
-_DRAWS_OF_A_PROBE = 16
-_FINALISTS = 4
-_LEAST_DRAWS = 400
-_MOST_DRAWS = 40_000
-_SECOND_SAMPLE = 10
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Draws at one case. One that does not meet the hypotheses keeps the lemma."""
-
-    seed: int
-    allowed: float
-    cases: list[Known]
-    sides: list[Sides | None]
-
-    @property
-    def ratios(self) -> list[float]:
-        return [NOT_MET if sides is None or sides.right == math.inf else sides.ratio for sides in self.sides]
-
-    @property
-    def critical(self) -> int:
-        """The draw at the 1 − δ quantile of left ÷ right: the lemma is tight if that is 1."""
-        met = sum(value > NOT_MET for value in self.ratios)
-        return int(np.argsort(self.ratios)[-1 - min(int(self.allowed * len(self.sides)), max(met - 1, 0))])
-
-    @property
-    def score(self) -> float:
-        return self.ratios[self.critical]
-
-
-def sample_at(lemma: Claim, case: Known, delta: float, draws: int, seed: int) -> Sample:
-    kind: Any = lemma.inputs[lemma.drawn[0]]
-    cases: list[Known] = [{**case, lemma.drawn[0]: row} for row in kind.draws(case, draws, np.random.default_rng(seed))]
-    return Sample(seed, _allowed_failure(lemma, case, delta), cases, [sides_of(lemma, one) for one in cases])
-
-
-def _allowed_failure(lemma: Claim, case: Known, delta: float) -> float:
-    if not callable(lemma.failure):
-        return float(case.get("delta", delta)) if lemma.failure is None else lemma.failure
-    arguments = [case[name] for name in inspect.signature(lemma.failure).parameters]
-    value = called(lemma.failure, arguments, lambda: f"for the failure probability of {lemma.id}")
-    if not isinstance(value, Real) or not float(value) >= 0:
-        raise UserCodeError(f"The failure probability of {lemma.id} is {value!r}.")
-    return min(float(value), 1.0)
+_CASES, _CASES_OF_PATHS, _CASES_OF_COINS = 600, 120, 300
+_DRAWS_OF_A_PROBE, _DRAWS_OF_A_RETRIAL = 16, 128
+_RETRIALS, _FINALISTS = 8, 3
+_RISE_ABOVE_NOISE = 1.1
+_SMALLER_DELTAS = (1e-4, 1e-9)
+_COUNTS = (1, 2, 3, 5, 10, 30, 100, 1000, 1e6, 1e12)
+_HEADS = np.array([0, 1, 2, 4, 10])
+_MOST_DRAWS_IN_DOUBLES = 1e8  # beyond it the sides are too small for the margin that doubles need
 
 
 def judge(lemma: Claim, delta: float, seed: int, effort: float, alarms: AlarmBudget) -> list[Result]:
-    """One result for each of the tightest choices of sizes, up to the first that refutes the lemma."""
-    fixed = {"delta": delta}
+    """A result for the tightest coin at each δ, and for each of the tightest sizes, up to the first that refutes."""
+    lemma, effort = _within_precision(lemma, delta), effort / lemma.cost
+    search = Search(lemma, lambda point: _probe(lemma, point, delta, seed).score, seed, enough=2.0)
+    deltas = [delta, *(small for small in _SMALLER_DELTAS if small < delta and _ranges_over(lemma, small))]
 
-    def probe(point: Point, draws: int = _DRAWS_OF_A_PROBE) -> Sample:
-        return sample_at(lemma, case_at(lemma, point, fixed), delta, draws, derived_seed(seed, "probe"))
+    def judge_in_turn() -> Iterator[Result]:
+        yield from _judge_coins(lemma, delta, seed, effort, alarms)
+        yield from _judge_sizes(lemma, search, delta, seed, effort, alarms)
+        for small in deltas[1:]:
+            yield from _judge_coins(lemma, small, seed, effort, alarms)
+
+    results: list[Result] = []
+    for result in judge_in_turn():
+        results += [result] * (result.verdict != "vacuous")
+        if result.verdict == "refuted":
+            break
+    if not results:
+        note = "In no case tried did enough draws meet the hypotheses, with a bound that says anything, for it to fail."
+        return [result_of(lemma, None, None, verdict="vacuous", engine="draws", notes=(*search.notes, note))]
+    results[-1] = results[-1].noting(*search.notes)
+    summed = sorted({result.delta or delta for result in results if result.engine in ("sum", "crossing")})
+    reach = {name: max(size, (results[-1].worst_case or {})[name]) for name, size in search.reach.items()}
+    return [result.but(scope=_scope(lemma, reach, delta, summed)) for result in results]
+
+
+def _scope(lemma: Claim, reach: dict[str, int], delta: float, summed: list[float]) -> str:
+    kind: Any = lemma.inputs[lemma.drawn[0]]
+    counts = lemma.inputs[kind.count].describe(kind.count)
+    chance = "1 − δ" if lemma.failure is None else "as stated" if callable(lemma.failure) else f"{1 - lemma.failure:g}"
+    parts = [
+        "in expectation" if lemma.in_expectation else f"with probability {chance}",
+        f"for all {counts} at once" if lemma.for_all else f"for each fixed {counts}",
+        *(lemma.inputs[name].describe(name) for name in lemma.drawn),
+        ranges(lemma, reach, but=(kind.count, "delta")),
+    ]
+    if "delta" in lemma.inputs or (lemma.failure is None and not lemma.in_expectation):
+        smaller = " and ".join(f"{small:g}" for small in summed if small != delta)
+        parts.append(f"δ = {delta:g}" + (smaller and f", and on two outcomes also {smaller}"))
+    return "; ".join(parts)
+
+
+def _ranges_over(lemma: Claim, delta: float) -> bool:
+    return "delta" in lemma.inputs and lemma.inputs["delta"].admits(np.float64(delta), {})
+
+
+def _within_precision(lemma: Claim, delta: float) -> Claim:
+    """A lemma that only runs in doubles is searched where its violations can be told from rounding."""
+    sizes = {name: values[0] for name, values in lemma.sizes.items()}
+    blocks = {
+        name: np.linspace(0.6, 0.9, math.prod(shape)).reshape(shape) for name, shape in block_shapes(lemma).items()
+    }
+    if lemma.for_all or confirmation(lemma, case_at(lemma, Point(sizes, blocks), {"delta": delta})).how != IN_DOUBLES:
+        return lemma
+    inputs = {
+        name: replace(kind, most=min(kind.most, max(_MOST_DRAWS_IN_DOUBLES, 100 * kind.least)))
+        for name, kind in lemma.inputs.items()
+        if isinstance(kind, Count) and name in ("n", "counts")
+    }
+    return replace(lemma, inputs={**lemma.inputs, **inputs})
+
+
+def _case(lemma: Claim, point: Point, delta: float) -> Known:
+    count: Any = lemma.inputs.get("n")
+    return case_at(lemma, point, {"delta": delta, **({"n": np.floor(count.most)} if lemma.for_all else {})})
+
+
+def _probe(lemma: Claim, point: Point, delta: float, seed: int, draws: int = _DRAWS_OF_A_PROBE) -> samples.Sample:
+    return samples.draw(lemma, _case(lemma, point, delta), delta, draws, derived_seed(seed, draws), is_probe=True)
+
+
+def _judge_sizes(
+    lemma: Claim, search: Search, delta: float, seed: int, effort: float, alarms: AlarmBudget
+) -> Iterator[Result]:
+    def retrial(point: Point) -> samples.Sample:
+        return _probe(lemma, point, delta, seed, _DRAWS_OF_A_RETRIAL // (4 if lemma.for_all else 1))
 
     def fails_plainly(point: Point) -> bool:
-        sample = probe(point, 4 * _DRAWS_OF_A_PROBE)
-        return fmean(value > 1 for value in sample.ratios) > (1 + sample.allowed) / 2
+        sample = _probe(lemma, point, delta, seed, 2 * _DRAWS_OF_A_PROBE)
+        return sample.score > 1.5 if lemma.in_expectation else sample.failure > (1 + sample.allowed) / 2
 
-    search = Search(lemma, lambda point: probe(point).score, seed, enough=2.0)
-    results = []
-    for index, lead in enumerate(search.run(int(effort * _CASES / lemma.cost))[:_FINALISTS]):
-        point = simplest(lemma, lead.point, fails_plainly, most=30) if fails_plainly(lead.point) else lead.point
-        results.append(judged_afresh(lemma, case_at(lemma, point, fixed), delta, derived_seed(seed, index), alarms))
-        if results[-1].verdict == "refuted":
-            break
-    nothing = result_of(lemma, None, None, verdict="vacuous", engine=ENGINE)
-    return results or [nothing.noting(f"None of the {search.tried:,} cases tried met the hypotheses.")]
-
-
-def judged_afresh(lemma: Claim, case: Known, delta: float, seed: int, alarms: AlarmBudget) -> Result:
-    """The verdict of fresh draws. If they leave it open, of one larger sample."""
-    draws = max(_LEAST_DRAWS, 2 * runs_to_certify(_allowed_failure(lemma, case, delta)))
-    for attempt, size in enumerate(min(size, _MOST_DRAWS) for size in (draws, _SECOND_SAMPLE * draws)):
-        result = judged_on(lemma, sample_at(lemma, case, delta, size, derived_seed(seed, attempt)), alarms.spend())
-        if result.verdict != "inconclusive" or size == _MOST_DRAWS:
-            break
-    return result
+    budget = int(effort * (_CASES_OF_PATHS if lemma.for_all else _CASES))
+    search.run(budget)
+    search.grow(2 * budget, patience_at(effort), _RISE_ABOVE_NOISE)
+    # The best of many noisy scores is partly luck, so the leads are ranked again on other draws.
+    leads = [lead.point for lead in search.leads[: math.ceil(_RETRIALS * min(effort, 1)) + _FINALISTS]]
+    if not search.found:
+        leads.sort(key=lambda point: -retrial(point).score)
+    for index, point in enumerate(leads[: 1 + round((_FINALISTS - 1) * min(2 * effort, 1))]):
+        point = simplest(lemma, point, fails_plainly, most=30) if fails_plainly(point) else point
+        yield samples.judge_case(lemma, _case(lemma, point, delta), delta, derived_seed(seed, "final", index), alarms)
 
 
-def judged_on(lemma: Claim, sample: Sample, level: float) -> Result:
-    """The verdict of one sample whose size was fixed beforehand. Its worst draw is confirmed in high precision."""
-    draws, failures = len(sample.sides), sum(value > 1 for value in sample.ratios)
-    p_value, interval = binomial_tail(failures, draws, sample.allowed), clopper_pearson(draws - failures, draws)
-    fields: dict[str, Any] = {"verdict": "inconclusive", "runs": draws, "failures": failures, "p_value": p_value}
-    worst = sample.cases[int(np.argmax(sample.ratios))]
-    if p_value <= level and (found := confirmation(lemma, worst)).sides is not None and found.is_violation:
-        record = Draws(
-            seed=sample.seed, draws=draws, failures=failures, allowed_failure=sample.allowed, p_value=p_value
-        )
-        fields |= {
-            "verdict": "refuted",
-            "counterexample": witness_at(lemma, worst, found.sides, found.how, sample=record),
-        }
-    elif sample.score == NOT_MET or sample.allowed >= 1:
-        fields["verdict"] = "vacuous"
-    elif 1 - interval[0] <= sample.allowed or sample.allowed == failures == 0:
-        fields["verdict"] = "holds"
-    fields |= {"allowed_failure": sample.allowed, "coverage": 1 - failures / draws, "coverage_interval": interval}
-    return result_of(lemma, sample.cases[sample.critical], sample.sides[sample.critical], engine=ENGINE, **fields)
+def _judge_coins(lemma: Claim, delta: float, seed: int, effort: float, alarms: AlarmBudget) -> Iterator[Result]:
+    """The result of the tightest case in which one choice between two outcomes is all that is random."""
+    coins = _over_coins(lemma)
+    if coins is None:
+        return
+
+    def probe(point: Point) -> samples.Sample | None:
+        case = _case(coins, point, delta)
+        if not is_admitted(lemma, case):
+            return None
+        sample = samples.sum_exactly(lemma, case, delta, is_probe=True)
+        return samples.vet(sample) if sample and sample.score > 1 else sample
+
+    def score(point: Point) -> float:
+        return SAYS_NOTHING if (sample := probe(point)) is None else sample.score
+
+    def excess(point: Point) -> float:
+        sample = probe(point)
+        return score(point) if sample is None or lemma.in_expectation else sample.failure / max(sample.allowed, 1e-300)
+
+    search, starts = Search(coins, score, seed), _coin_grid(lemma, coins, delta, effort)
+    search.run(int(effort * (8 if lemma.for_all else _CASES_OF_COINS)), starts)
+    if not search.leads:
+        return
+    points = [search.found or search.leads[0].point]
+    if search.found and not lemma.for_all:
+        widest = Search(coins, excess, seed, enough=1.7).climb_from(max(_nearby(coins, search.found), key=excess), 60)
+        floor = min(1 + (excess(widest) - 1) / 2, 1.35)
+        points = [simplest(coins, widest, lambda point: excess(point) > floor), search.found]
+    elif not lemma.for_all:  # a huge n cannot be summed, and a smaller one is about as tight
+        near = score(points[0]) - 0.02 * abs(score(points[0]))
+        points = [simplest(coins, points[0], lambda point: score(point) >= near, most=0)]
+    for point in points:
+        case = _case(coins, point, delta)
+        if (sample := samples.sum_exactly(lemma, case, delta)) is not None:
+            yield samples.judge_sample(sample, 0.0)
+        elif search.found:
+            yield samples.judge_case(lemma, case, delta, derived_seed(seed, "coin", delta), alarms)
+
+
+def _nearby(coins: Claim, point: Point) -> Iterator[Point]:
+    """The point, and the same with a slightly different coin."""
+    (name,) = (name for name, kind in coins.inputs.items() if isinstance(kind, Coin))
+    for step in (0, *np.geomspace(2e-4, 0.05, 16), *np.geomspace(-2e-4, -0.05, 16)):
+        yield Point(point.sizes, {**point.blocks, name: np.clip(point.blocks[name] + [step, 0], 0, 1)})
+
+
+def _over_coins(lemma: Claim) -> Claim | None:
+    """The lemma at its smallest sizes, with a coin to draw from."""
+    drawn: Any = lemma.inputs[lemma.drawn[0]]
+    sizes = {
+        name: tuple(size for size in values if name != "S" or size > 1)[:1] for name, values in lemma.sizes.items()
+    }
+    if len(lemma.drawn) > 1 or not sizes["S"] or type(lemma.inputs[drawn.of]) is not Distribution:
+        return None
+    inputs = {drawn.count: lemma.inputs[drawn.count], **lemma.inputs, drawn.of: Coin(drawn.axes, count=drawn.count)}
+    return replace(lemma, inputs=inputs, sizes=sizes)
+
+
+def _coin_grid(lemma: Claim, coins: Claim, delta: float, effort: float) -> Iterator[Point]:
+    """At each n, the p at which a tail of the count has just more than the allowed probability, and a few plain ones.
+
+    A bound on the count fails first at such a p. Every function of the outcomes is 1 at the first and 0 elsewhere.
+    """
+    drawn: Any = lemma.inputs[lemma.drawn[0]]
+    count: Any = coins.inputs[drawn.count]
+    coin: Any = coins.inputs[drawn.of]
+    sizes = {name: values[0] for name, values in coins.sizes.items()}
+    blocks = {name: np.ones(shape) for name, shape in block_shapes(coins).items()}
+    for name, kind in coins.inputs.items():
+        if isinstance(kind, Real) and "S" in kind.axes:
+            np.moveaxis(blocks[name], kind.axes.index("S"), 0)[1:] = 0
+    wanted = [count.most] if lemma.for_all else _COUNTS[:: 1 if effort >= 0.5 else 3] + _COUNTS[-3:-2]
+    for place in sorted({count.coordinate(n) for n in wanted}):
+        at_n = {**blocks, drawn.count: np.full(blocks[drawn.count].shape, place)}
+        case = _case(coins, Point(sizes, at_n), delta)
+        n, tail = max(np.ravel(case[drawn.count])[0], 1), 1.001 * samples.allowed_failure(lemma, case, delta)
+        chances = [0.5, 0.2, 0.02, 1e-3, 1e-6] if lemma.for_all else [0.5, 0.2]
+        if 0 < tail < 1 and not lemma.for_all:
+            heads = _HEADS[n > _HEADS]
+            chances += [
+                *special.betainccinv(heads + 1, n - heads, tail),
+                *special.betaincinv(heads + 1, n - heads, tail),
+            ]
+        for p in chances:
+            for side in (0.0, 1.0):
+                point = np.array([coin.coordinate(max(min(p, 1 - p), 1e-300), n), side])
+                yield Point(sizes, {**at_n, drawn.of: point})

@@ -8,9 +8,8 @@ from rfcheck.algorithms.algorithm import Algorithm, Guarantee
 from rfcheck.claims import catalogue as claims
 from rfcheck.claims.claim import Claim
 from rfcheck.errors import InputError
-from rfcheck.lemmas import catalogue
 
-EVERY_LEMMA = "lemmas"
+GROUPS = {"lemmas": ("inputs", "symbols"), "algebra": ("symbols",)}  # of the steps that are not known to be false
 Target = Algorithm | Claim | list[Claim] | str
 
 
@@ -23,6 +22,9 @@ def subject(target: Any) -> tuple[Algorithm | list[Claim], list[Guarantee] | Non
     if isinstance(found, Claim):
         return [found], None
     if isinstance(found, (list, tuple)) and found and all(isinstance(item, Claim) for item in found):
+        for lemma in found:
+            if lemma.domain == "runs":
+                raise InputError(f"{lemma.id} is about a run, so check it alone, or in an algorithm's claims=[...].")
         if len({lemma.id for lemma in found}) < len(found):
             raise InputError("Two of the lemmas have the same id. Give each its own with @rfcheck.lemma(id=...).")
         return list(found), None
@@ -34,13 +36,13 @@ def _found(target: Any) -> Any:
         return target
     if ":" in target:
         return algorithms.load(target)
-    lemmas = catalogue.built_ins()
-    if target == EVERY_LEMMA:
-        return [lemma for lemma in lemmas.values() if lemma.corrected_by is None]
+    lemmas = claims.lemmas()
+    if target in GROUPS:
+        return [lemma for lemma in lemmas.values() if lemma.corrected_by is None and lemma.domain in GROUPS[target]]
     if target in claims.built_ins():
         raise InputError(f"{target} is a claim about runs. Name an algorithm too: rfcheck check ID --claim {target}.")
-    if target in lemmas:
-        return lemmas[target]
+    if (lemma := claims.find_lemma(target)) is not None:
+        return lemma
     close = get_close_matches(target, [*lemmas, *algorithms.built_ins()], n=1)
     if close and close[0] in lemmas:
         raise InputError(f"Unknown lemma {target!r}. Did you mean {close[0]!r}? `rfcheck list` shows them all.")

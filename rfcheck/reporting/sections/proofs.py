@@ -8,21 +8,21 @@ from typing import TYPE_CHECKING, Any
 from rfcheck.algorithms.catalogue import built_ins as algorithms
 from rfcheck.checking.check import chosen_assertions, own_models, run_check, with_saved_witnesses
 from rfcheck.checking.lemmas.check import check_lemmas
-from rfcheck.checking.lemmas.deterministic import TIGHTEST
+from rfcheck.checking.lemmas.crossings import Crossing, uniform_crossings
+from rfcheck.checking.lemmas.results import TIGHTEST
 from rfcheck.checking.panel import PANEL, Budget
 from rfcheck.checking.request import SECOND, Request
 from rfcheck.checking.results import Outcome, Result
 from rfcheck.checking.stored import Record
 from rfcheck.checking.verdicts import combined
 from rfcheck.claims.catalogue import built_ins as claims
-from rfcheck.lemmas.catalogue import built_ins as lemmas
+from rfcheck.claims.catalogue import lemmas
 from rfcheck.reporting import counterexample, lemma_text, wording
 from rfcheck.reporting.document import Block, Details, Listing, Paragraph, Table
 from rfcheck.reporting.section import Scope, Section, Task
 from rfcheck.reporting.wording import number
 from rfcheck.studies.audit import algebra
-from rfcheck.studies.audit.probabilities import Crossing, uniform_crossings
-from rfcheck.studies.audit.symbolic import Fact
+from rfcheck.studies.audit.algebra import Fact
 
 if TYPE_CHECKING:
     from rfcheck.reporting.report import Report

@@ -1,0 +1,90 @@
+"""Judges a lemma over symbols: sympy proves it where it can, and the search over numbers has the rest."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rfcheck.checking.lemmas import deterministic
+from rfcheck.checking.lemmas.results import ranges, result_of
+from rfcheck.checking.results import Result
+from rfcheck.claims.claim import Claim
+from rfcheck.errors import UserCodeError
+from rfcheck.lemmas.precision import ANY_MATH, sympy_math, with_math
+from rfcheck.lemmas.scoring import called
+from rfcheck.lemmas.symbols import exactly
+
+ENGINE = "sympy"
+_MOST_DERIVATIVES = 2
+
+
+def judge(lemma: Claim, seed: int, effort: float) -> Result:
+    scale, is_shown = exactly(lemma.scale), _is_zero if lemma.relation == "==" else _is_non_negative
+    values = {name: exactly(value) for name, value in lemma.constants.items()} | _with_ranges(lemma)
+    if all(is_shown(scale * right - left) for left, right in _pairs(lemma, values)):
+        return result_of(
+            lemma, None, None, verdict="holds", engine=ENGINE, informative=True, scope=f"proved {ranges(lemma, {})}"
+        )
+    result = deterministic.judge(on_numbers(lemma), seed, effort)
+    return result.noting("sympy could not prove it, so numbers were searched.") if result.verdict == "holds" else result
+
+
+def on_numbers(lemma: Claim) -> Claim:
+    """The same lemma as a function of numbers, in either precision."""
+    sympy = sympy_math()
+    plain, inverse = {name: sympy.Symbol(name, real=True) for name in lemma.arguments}, {}
+    for name, kind in _kinds(lemma):
+        shifted = plain[name] - exactly(kind.above)
+        inverse[_positive(name)] = shifted if kind.below == math.inf else exactly(kind.below - kind.above) / shifted - 1
+    pairs = _pairs(lemma, plain | _with_ranges(lemma))
+    sides = tuple([side.xreplace(inverse) for side in column] for column in zip(*pairs, strict=True))
+    names = {**vars(ANY_MATH), "Min": min, "Max": max, "Abs": abs, "E": math.e}
+    return replace(lemma, function=sympy.lambdify(list(plain.values()), sides, [names]), symbolic=False)
+
+
+def _positive(name: str) -> Any:
+    return sympy_math().Symbol(name, positive=True)
+
+
+def _kinds(lemma: Claim) -> Any:
+    return lemma.inputs.items()
+
+
+def _with_ranges(lemma: Claim) -> dict[str, Any]:
+    """Each argument in terms of a positive symbol, which is all that sympy knows how to assume."""
+    values = {}
+    for name, kind in _kinds(lemma):
+        x = _positive(name)
+        values[name] = exactly(kind.above) + (
+            x if kind.below == math.inf else exactly(kind.below - kind.above) / (1 + x)
+        )
+    return values
+
+
+def _pairs(lemma: Claim, values: dict[str, Any]) -> list[tuple[Any, Any]]:
+    function = with_math(lemma.function or lemma, sympy_math())
+    answer = called(function, [values[name] for name in lemma.arguments], lambda: "on symbols")
+    try:
+        left, right = np.broadcast_arrays(*(np.array(side, object) for side in answer))
+        return [(exactly(a), exactly(b)) for a, b in zip(left.flat, right.flat, strict=True)]
+    except (TypeError, ValueError, AttributeError):
+        raise UserCodeError(f"{lemma.id} must return (left, right) as expressions, not {answer!r:.200}.") from None
+
+
+def _is_zero(gap: Any) -> bool:
+    return gap.expand() == 0 or gap.simplify() == 0
+
+
+def _is_non_negative(gap: Any, derivatives: int = _MOST_DERIVATIVES) -> bool:
+    """By sympy's own reasoning on signs; or because along some symbol it starts at 0 or above, and never falls."""
+    sympy = sympy_math()
+    if any(form(gap).is_nonnegative for form in (sympy.expand_log, sympy.factor)):
+        return True
+    # A kink or a pole would break the argument from the slope, so it needs a gap that is smooth and finite.
+    if derivatives == 0 or not gap.is_finite or gap.has(sympy.floor, sympy.ceiling, sympy.sign, sympy.Piecewise):
+        return False
+    return any(
+        _is_non_negative(gap.subs(x, 0), 0) and _is_non_negative(gap.diff(x), derivatives - 1)
+        for x in sorted(gap.free_symbols, key=str)
+    )

@@ -1,0 +1,1 @@
+"""The proofs, one file each, step by step. A module offers its proof in `PROOFS`."""
