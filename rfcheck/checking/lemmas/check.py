@@ -17,15 +17,17 @@ from rfcheck.native.streams import derived_seed
 from rfcheck.progress import track
 
 
-def check_lemmas(lemmas: Sequence[Claim], *, delta: float = 0.1, seed: int = 0, effort: float = 1.0) -> Outcome:
-    """Search each lemma's inputs for a case that breaks it. `delta` is the largest δ of the sampled ones."""
+def check_lemmas(
+    lemmas: Sequence[Claim], *, delta: float = 0.1, seed: int = 0, effort: float = 1.0, searches_delta: bool = True
+) -> Outcome:
+    """Search each lemma's inputs for a case that breaks it. A sampled one gets `delta`, and perhaps smaller ones."""
     delta, effort = number_between("delta", delta, 0, 1), number_between("effort", effort, 0)
     seed, alarms = whole_number("seed", seed, 0), AlarmBudget()
     results: list[Result] = []
     for lemma in track(lemmas, "Searching for cases that break the lemmas"):
         own_seed = derived_seed(seed, lemma.id)
         if lemma.drawn:
-            results += sampled.judge(lemma, delta, own_seed, effort, alarms)
+            results += sampled.judge(lemma, delta, own_seed, effort, alarms, searches_delta)
         else:
             results.append((symbolic if lemma.symbolic else deterministic).judge(lemma, own_seed, effort))
     return outcome_of(lemmas[0].name if len(lemmas) == 1 else "lemmas", results, seed=seed, effort=effort)

@@ -11,6 +11,7 @@ from rfcheck.checking.lemmas.cases import Point
 from rfcheck.claims.claim import Claim
 from rfcheck.lemmas.inputs import Count
 
+Change = tuple[str, Any, float]  # a size or an input; None, or the part of that input; the new value
 Pattern = Callable[[Ints, int, int], Ints]  # (the new indices, the old length, the new length) -> the indices to copy
 PATTERNS: tuple[Pattern, ...] = (
     lambda index, old, new: np.minimum(index, old - 1),  # the last entry, repeated
@@ -109,14 +110,18 @@ def enlarged(lemma: Claim, point: Point, sizes: Mapping[str, int], pattern: Patt
     return Point(sizes, blocks)
 
 
-def simplifications(lemma: Claim, point: Point) -> Iterator[tuple[str, Any, float]]:
-    """Changes to try in turn, as (name, part, value): smaller sizes and counts, flat blocks, round entries."""
+def smaller_sizes(lemma: Claim, point: Point) -> Iterator[Change]:
+    """Each size from its least value up, then each count."""
     for name, values in lemma.sizes.items():
         raised = np.geomspace(values[-1], point.sizes[name], 12).astype(int).tolist()
         yield from ((name, None, value) for value in sorted({*values, *raised}))
     for name, kind in lemma.inputs.items():
         if isinstance(kind, Count):
             yield from ((name, ..., kind.coordinate(10**power)) for power in range(12))
+
+
+def rounder_entries(lemma: Claim, point: Point) -> Iterator[Change]:
+    """Flat blocks, then round entries."""
     for name in point.blocks:
         yield from ((name, ..., value) for value in (0.0, 1.0))
     for name in point.blocks:

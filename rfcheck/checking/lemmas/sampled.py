@@ -34,16 +34,18 @@ _HEADS = np.array([0, 1, 2, 4, 10])
 _MOST_DRAWS_IN_DOUBLES = 1e8  # beyond it the sides are too small for the margin that doubles need
 
 
-def judge(lemma: Claim, delta: float, seed: int, effort: float, alarms: AlarmBudget) -> list[Result]:
+def judge(
+    lemma: Claim, delta: float, seed: int, effort: float, alarms: AlarmBudget, searches_delta: bool = True
+) -> list[Result]:
     """A result for the tightest coin at each δ, and for each of the tightest sizes, up to the first that refutes."""
     lemma, effort = _within_precision(lemma, delta), effort / lemma.cost
     search = Search(lemma, lambda point: _probe(lemma, point, delta, seed).score, seed, enough=2.0)
-    deltas = [delta, *(small for small in _SMALLER_DELTAS if small < delta and _ranges_over(lemma, small))]
+    smaller = [small for small in _SMALLER_DELTAS if searches_delta and small < delta and _ranges_over(lemma, small)]
 
     def judge_in_turn() -> Iterator[Result]:
         yield from _judge_coins(lemma, delta, seed, effort, alarms)
         yield from _judge_sizes(lemma, search, delta, seed, effort, alarms)
-        for small in deltas[1:]:
+        for small in smaller:
             yield from _judge_coins(lemma, small, seed, effort, alarms)
 
     results: list[Result] = []

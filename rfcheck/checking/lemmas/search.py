@@ -159,9 +159,14 @@ def _varied(leads: list[Lead]) -> list[Lead]:
 
 def simplest(lemma: Claim, point: Point, is_as_good: Callable[[Point], bool], most: int = 400) -> Point:
     """The point after each simplification that keeps it as good."""
+
+    def after(changes: Iterable[moves.Change], point: Point) -> Point:
+        for change in changes:
+            candidate = moves.simplified(lemma, point, *change)
+            if candidate is not None and is_as_good(candidate):
+                point = candidate
+        return point
+
+    point = after(moves.smaller_sizes(lemma, point), point)
     most = int(most / lemma.cost / (1 + entries(lemma, point.sizes) / 2000))
-    for change in islice(moves.simplifications(lemma, point), max(most, 50)):
-        candidate = moves.simplified(lemma, point, *change)
-        if candidate is not None and is_as_good(candidate):
-            point = candidate
-    return point
+    return after(islice(moves.rounder_entries(lemma, point), most), point)
