@@ -4,8 +4,8 @@ import math
 
 import pytest
 
-from rfcheck.oracles.crossing import kl_crossing
 from rfcheck.checking.lemmas.crossings import crossings
+from rfcheck.oracles.crossing import kl_crossing
 
 HALVES, DELTA = (0.5, 0.5), 0.1
 
