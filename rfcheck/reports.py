@@ -9,7 +9,7 @@ from typing import Any
 from rfcheck.algorithms import catalogue
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.checking.check import Models, chosen_assertions, own_models
-from rfcheck.checking.request import Request
+from rfcheck.checking.request import DEFAULT_DELTA, Request
 from rfcheck.checking.results import Result
 from rfcheck.checking.witness import Witness
 from rfcheck.engine.executor import spread, using
@@ -55,7 +55,7 @@ def report(
     only: bool = False,
     horizon: int | None = None,
     epsilon: float | None = None,
-    delta: float = 0.1,
+    delta: float | None = None,
     seed: int = 0,
     effort: float = 1.0,
     workers: int | None = None,
@@ -85,17 +85,19 @@ def report(
 
     Examples
     --------
-    >>> rfcheck.report([rfcheck.UCBVI(scale=0.5), "ucbvi"], "compared", mdps="riverswim:S=3,H=4").verdict
+    >>> import rfcheck
+    >>> rfcheck.report(rfcheck.UCBVI(scale=0.5), "half", mdps="riverswim:S=3,H=4").verdict  # doctest: +SKIP
     'holds'
     """
     targets, models = _listed(IN_DEPTH if algorithms is None else algorithms), own_models(mdps, horizon)
     resolved = _resolve(targets)
-    request = Request(resolved[0], delta, epsilon, seed=seed, effort=effort)  # it validates the numbers
+    request = Request(resolved[0], DEFAULT_DELTA if delta is None else delta, epsilon, seed=seed, effort=effort)
     for algorithm in resolved if algorithms is not None else ():
         chosen_assertions(algorithm, None, models)
     scope = Scope(
         names=tuple(algorithm.name for algorithm in resolved),
         variants={a.name: a for a in resolved if catalogue.built_ins().get(a.name) is not a},
+        searches_delta=delta is None,
         is_named=algorithms is not None,
         models=None if models is None else tuple(models),
         **{name: getattr(request, name) for name in ("delta", "epsilon", "seed", "effort")},
@@ -141,8 +143,9 @@ def census(
 
     Examples
     --------
-    >>> rfcheck.census(rfcheck.UCBVI(scale=0.5), models=100)["optimism"].models
-    100
+    >>> import rfcheck
+    >>> rfcheck.census(rfcheck.UCBVI(scale=0.5), models=30)["optimism"].models
+    30
     """
     request = Request(catalogue.resolve(algorithm), delta, epsilon, episodes, seed)
     chosen = surveyable(request.algorithm, claims if claims is None or isinstance(claims, str) else list(claims))

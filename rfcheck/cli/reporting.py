@@ -9,7 +9,7 @@ from typer import Option
 
 import rfcheck
 from rfcheck.cli import options
-from rfcheck.cli.session import HOLDS, OTHER_VERDICT, REFUTED, working
+from rfcheck.cli.session import HOLDS, OTHER_VERDICT, REFUTED, showing, working
 
 if TYPE_CHECKING:
     from rfcheck.checking.stored import Record
@@ -28,7 +28,7 @@ def report(
     strict: Annotated[bool, Option("--strict", help="Exit with the verdict's status, as check does.")] = False,
     horizon: options.Horizon = None,
     epsilon: options.Epsilon = None,
-    delta: options.Delta = 0.1,
+    delta: Annotated[float | None, Option(help="δ. By default 0.1, and the search also tries smaller ones.")] = None,
     seed: options.Seed = 0,
     effort: options.Effort = 1.0,
     workers: options.Workers = None,
@@ -80,19 +80,20 @@ def census(
     with working():
         found = rfcheck.census(target, claim or None, models=models, workers=workers, scheduler=scheduler, **run)
     show(found, found.blocks(), as_json)
-    if any(result.verdict == "refuted" for one in found.claims for result in one.tightest):
+    if any(result.verdict == "refuted" for one in found.claims for result in one.results):
         raise typer.Exit(REFUTED)
 
 
 def show(record: "Record", blocks: Iterable["Block"], as_json: bool, written: Sequence[Path] = ()) -> None:
     from rfcheck.reporting import display, terminal
 
-    if as_json:
-        typer.echo(record.to_json(), nl=False)
-        return
-    display.show(blocks, terminal.console())
-    if written:
-        typer.echo(f"Wrote {', '.join(map(str, written))}")
+    with showing():
+        if as_json:
+            typer.echo(record.to_json(), nl=False)
+            return
+        display.show(blocks, terminal.console())
+        if written:
+            typer.echo(f"Wrote {', '.join(map(str, written))}")
 
 
 COMMANDS = (report, census)

@@ -44,6 +44,7 @@ class Scope:
     models: tuple[MDP, ...] | None = None  # the user's own
     sections: tuple[str, ...] = ()
     delta: float = 0.1
+    searches_delta: bool = False  # the user gave no δ
     epsilon: float | None = None
     seed: int = 0
     effort: float = 1.0
@@ -63,7 +64,7 @@ class Scope:
     def request(self, name: str, **changes: Any) -> Request:
         """That of `check` with the same options."""
         options = {"delta": self.delta, "epsilon": self.epsilon, "seed": self.seed, "effort": self.effort}
-        return Request(self.algorithm(name), **{**options, **changes})
+        return Request(self.algorithm(name), searches_delta=self.searches_delta, **{**options, **changes})
 
 
 class Task(NamedTuple):

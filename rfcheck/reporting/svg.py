@@ -108,8 +108,12 @@ def number_ticks(axis: Any, most: int = 6) -> None:
     from matplotlib import ticker
 
     low, high = sorted(axis.get_view_interval())
-    is_short = low > 0 and high / low < 200
-    axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if is_short else (1,), numticks=12 if is_short else most))
+    decades = math.log10(high / low) if low > 0 else math.inf
+    if decades < 0.7:
+        axis.set_major_locator(ticker.MaxNLocator(most - 1))
+    else:
+        steps = (1, 2, 5) if 3 * decades <= most + 1 else (1, 3) if 2 * decades <= most + 1 else (1,)
+        axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=most + 1 if len(steps) == 1 else 12))
     axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: number(value)))
     axis.set_minor_locator(ticker.NullLocator())
 

@@ -1,11 +1,13 @@
 """A census: each headline claim on many random models, to show where its bound is tight and where it is vacuous."""
 
 import math
-from collections import defaultdict
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, groupby, islice
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -13,14 +15,16 @@ from pydantic import Field
 from scipy import special
 
 from rfcheck.algorithms.algorithm import Algorithm, Guarantee
-from rfcheck.checking.fitting import Allowance, fit, planned_case
-from rfcheck.checking.panel import Budget, judge_model
+from rfcheck.checking.fitting import Allowance, fit, is_cost, planned_case, trivial_regret
+from rfcheck.checking.panel import judge_model
 from rfcheck.checking.request import SECOND, Request, changed, with_own_delta
 from rfcheck.checking.results import Result
 from rfcheck.checking.setting import fit_to_setting
 from rfcheck.checking.statistics import clopper_pearson
 from rfcheck.checking.stored import Record
 from rfcheck.checking.trials import runs_in_python, trial
+from rfcheck.checking.verdicts import FINE_ETA
+from rfcheck.checking.work import Budget
 from rfcheck.claims.catalogue import Assertion, assertions
 from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Monitor
 from rfcheck.engine.executor import spread
@@ -30,11 +34,11 @@ from rfcheck.mdp.specs import resolve
 from rfcheck.native.streams import derived_seed
 from rfcheck.progress import track
 from rfcheck.reporting import display
-from rfcheck.reporting.document import Block, Canvas, Details, Figure, Items, Paragraph, Table
-from rfcheck.reporting.phrases import RESULT_COLUMNS, counted, engines, headline_claims, listed, result_cells
+from rfcheck.reporting.document import Block, Canvas, Details, Figure, Paragraph, Table
+from rfcheck.reporting.phrases import counted, engines, headline_claims
 from rfcheck.reporting.section import Fields, Scope, Section, Task, over_all_models
 from rfcheck.reporting.svg import COLOURS, label, number_ticks
-from rfcheck.reporting.wording import NOTHING, number
+from rfcheck.reporting.wording import NOTHING, interval, number
 
 if TYPE_CHECKING:
     import pandas
@@ -46,45 +50,44 @@ _SIZES, _ACTIONS = {2: 3, 3: 3, 5: 2, 8: 1}, {2: 4, 3: 2, 4: 1}
 _SIZES_IN_PYTHON = {2: 2, 3: 1}
 FAMILIES = ("dense", "peaked", "flat", "garnet", "chain", "lock", "fork")
 _CONCENTRATIONS = {"dense": 1, "peaked": 0.1, "flat": 10}
-_RUNS, _RUNS_AFTER_A_VIOLATION = 2, 14
+_RUNS_AFTER_A_VIOLATION, _RUNS_TO_RANK_AGAIN = 11, 3
 _EPISODES = 10**9
-_ETA_OF_A_COST, _ETA_OF_A_POOLED_COST = 0.1, 0.03
 _BATCHED_WORK, _EXACT_WORK = 0.2 * SECOND, 0.02 * SECOND  # for one run
-_TIGHTEST, _TIGHT_SHARE, _TRAIT_LEVEL = 3, 0.05, 1e-3
-_RECHECK = Budget(0.05 * SECOND, 1 * SECOND)
+_TIGHTEST, _MOST_CHECKED, _TIGHT_SHARE, _TRAIT_LEVEL = 5, 3, 0.05, 1e-3
+_RECHECK = Budget(0.02 * SECOND)
 _QUANTILES = (0.0, 0.1, 0.5, 0.9, 1.0)
 _GRID = tuple(sorted({round(2 ** (step / 2)) for step in range(106)}))
 _MODELS_PER_TASK = 25
+_FRESH = 1000  # the index of a run that ranked no model
 
 
-class Row(NamedTuple):
+class Row(Record):
     """One claim on one model."""
 
-    mdp: str
+    mdp: str  # its SPEC
     family: str
     S: int
     A: int
     H: int
+    engine: str
+    eta: float | None
+    finding: str  # of the first run
     runs: int
     failures: int
     undecided: int
-    first_failures: int  # with those undecided, among the runs that every model gets
-    first_runs: int
-    slack_low: float | None  # the ends of its bracket, as geometric means over the runs
-    slack: float | None
+    slack: float | None  # of the largest error found; of a cost, with the batches' expected excess taken off
+    slack_interval: tuple[float, float] | None
     vacuous: bool
     vacuous_until: float | None  # ∞ if to the end of the run; None for a claim that has no trivial bound
-    engine: str
-    eta: float | None
 
 
 class Group(Record):
-    """Some of the models. Slack is that of the errors attained; where a bracket is open, the true one may be less."""
+    """Some of the models."""
 
     models: int
     vacuous: int  # models on which the bound never fell below the trivial one
     vacuous_until: float | None  # the median number of episodes
-    slack_interval: tuple[float, float] | None  # the medians of both ends of the brackets
+    slack_interval: tuple[float, float] | None  # the medians of both ends
     slack_quantiles: tuple[float, ...] | None  # least, 10%, median, 90%, most
 
 
@@ -109,7 +112,7 @@ class Marginal(Record):
 
 
 class Trait(NamedTuple):
-    """Something that is commoner among the tightest models than chance allows."""
+    """A family or size that is commoner among the tightest models than chance allows."""
 
     trait: str
     among_tightest: float
@@ -121,15 +124,15 @@ class ClaimCensus(Group):
     claim: str
     engine: str
     eta: float | None
-    runs: int
-    coverage: float | None  # over the first runs of all models; None for a claim in expectation
+    coverage: float | None  # over the first run on each model; None for a claim in expectation
     coverage_interval: tuple[float, float] | None  # 99%
     coverage_quantiles: tuple[float, ...] | None  # over models
     violated_on: int  # models with a run that violated it
     cells: tuple[Cell, ...]
     families: dict[str, Group]
     traits: tuple[Trait, ...]
-    tightest: tuple[Result, ...]  # checked on fresh runs; each `mdp` is a SPEC
+    tightest: tuple[Row, ...]  # measured again on fresh runs
+    results: tuple[Result, ...]  # a full check on the very tightest, and on those with the most violations
     rows: tuple[Row, ...] = Field(default=(), exclude=True, repr=False)
 
 
@@ -158,7 +161,7 @@ class Census(Record):
         """One row for each claim and model."""
         import pandas
 
-        rows = ({"algorithm": c.algorithm, "claim": c.claim, **row._asdict()} for c in self.claims for row in c.rows)
+        rows = ({"algorithm": c.algorithm, "claim": c.claim, **dict(row)} for c in self.claims for row in c.rows)
         return pandas.DataFrame(rows)
 
 
@@ -171,7 +174,8 @@ def random_models(algorithm: Algorithm, seed: int, sizes: dict[int, int]) -> Ite
         spec = _spec(family, S, A, H, algorithm.stationary_only, rng)
         if spec is not None and spec not in seen and (mdp := fit_to_setting(algorithm, resolve(spec))) is not None:
             seen.add(spec)
-            yield family, mdp
+            total = "" if algorithm.total_reward is None else f",total={algorithm.total_reward!r}"
+            yield family, mdp.renamed(spec + total + ",noisy=true" * mdp.noisy_rewards)
 
 
 def _spec(family: str, S: int, A: int, H: int, stationary: bool, rng: np.random.Generator) -> str | None:
@@ -197,24 +201,42 @@ def surveyable(algorithm: Algorithm, claims: Sequence[Any] | None = None) -> lis
     return [a for a in chosen if a.claim.monitor and not (a.claim.models or a.claim.draw or a.claim.prior)]
 
 
-def take_census(request: Request, chosen: Sequence[Assertion], models: int | None = None) -> list[ClaimCensus]:
-    """A few runs on every model rank them. Fresh runs then judge the tightest, so that luck does not flatter them."""
-    algorithm, count = request.algorithm, models or max(round(MODELS * request.effort), _LEAST_MODELS)
+def take_census(request: Request, chosen: Sequence[Assertion], count: int) -> list[ClaimCensus]:
+    """One run on every model ranks them. Fresh runs then measure the tightest, so that luck does not flatter them."""
+    algorithm = request.algorithm
     _, first = next(random_models(algorithm, request.seed, _SIZES_IN_PYTHON))
-    in_python = runs_in_python(planned_case(request, chosen[0], first))
+    in_python = any(runs_in_python(planned_case(request, assertion, first)) for assertion in chosen)
     drawn = list(islice(random_models(algorithm, request.seed, _SIZES_IN_PYTHON if in_python else _SIZES), count))
-    runs, starts = 1 if in_python else _RUNS, range(0, count, _MODELS_PER_TASK)
-    tasks = [(request, tuple(chosen), drawn[start : start + _MODELS_PER_TASK], runs) for start in starts]
-    rows: dict[str, list[Row]] = defaultdict(list)
-    for found in track(spread(_measure, tasks, holds_interpreter=in_python), f"Census of {algorithm.name}", len(tasks)):
-        for claim, row in found:
+
+    def measure(claims: Sequence[Assertion], models: Sequence[tuple[str, MDP]], runs: range) -> dict[str, list[Row]]:
+        starts, rows = range(0, len(models), _MODELS_PER_TASK), defaultdict(list)
+        tasks = [(request, tuple(claims), models[start : start + _MODELS_PER_TASK], runs) for start in starts]
+        done = spread(_measure, tasks, holds_interpreter=in_python)
+        for claim, row in chain.from_iterable(track(done, f"Census of {algorithm.name}", len(tasks))):
             rows[claim].append(row)
-    by_name = {mdp.name: mdp for _, mdp in drawn}
-    return [_summarise(request, a, rows[a.claim.id], by_name) for a in chosen if rows[a.claim.id]]
+        return rows
+
+    rows, by_name, found = measure(chosen, drawn, range(1)), {model[1].name: model for model in drawn}, []
+    for assertion in (assertion for assertion in chosen if rows[assertion.claim.id]):
+        id, fresh = assertion.claim.id, range(_FRESH, _FRESH + _RUNS_TO_RANK_AGAIN)
+        candidates = [by_name[row.mdp] for row in _ranked(rows[id])[: 4 * _TIGHTEST]]
+        tightest = _ranked(measure([assertion], candidates, fresh)[id])[:_TIGHTEST]
+        results: list[Result] = []
+        for row in tightest[:_MOST_CHECKED]:
+            if not results or (row.failures and results[-1].verdict != "refuted"):
+                results += judge_model(request, [assertion], by_name[row.mdp][1], _RECHECK)
+        found.append(_summarise(algorithm.name, assertion, rows[id], tightest, results))
+    return found
+
+
+def _ranked(rows: Sequence[Row]) -> list[Row]:
+    """The most violated first, and then the least slack."""
+    telling = (row for row in rows if row.failures or (row.slack is not None and not row.vacuous))
+    return sorted(telling, key=lambda row: (-row.failures / row.runs, row.slack or 0))
 
 
 def _measure(
-    request: Request, chosen: Sequence[Assertion], models: Sequence[tuple[str, MDP]], runs: int
+    request: Request, chosen: Sequence[Assertion], models: Sequence[tuple[str, MDP]], runs: range
 ) -> list[tuple[str, Row]]:
     found: list[tuple[str, Row]] = []
     for family, mdp in models:
@@ -223,7 +245,7 @@ def _measure(
             groups[case.settings, case.claim.length].append(case)
         for planned in groups.values():
             if cases := [case for case in _affordable(here, planned) if case.hypotheses_met]:
-                found += _play(cases, family, 1 if cases[0].claim.length == "cost" else runs)
+                found += _play(cases, family, runs)
     return found
 
 
@@ -232,25 +254,25 @@ def _affordable(request: Request, cases: list[Case]) -> list[Case]:
     if first.settings.engine == "exact":
         return fit(request, cases, Allowance(_EXACT_WORK, _EXACT_WORK))[0]
     settings: dict[str, Any] = {"seed": request.seed, "work_limit": _BATCHED_WORK}
-    if first.claim.length == "cost":  # coarse batches overstate a regret, and most where counts are pooled
-        settings["eta"] = _ETA_OF_A_POOLED_COST if first.algorithm.stationary_only else _ETA_OF_A_COST
-    elif first.settings.episodes and request.episodes is None and not runs_in_python(first):
+    if first.claim.length == "cost" and first.algorithm.stationary_only:  # pooled counts grow faster than η allows for
+        settings["eta"] = FINE_ETA
+    if first.claim.length == "any" and first.settings.episodes and not (request.episodes or runs_in_python(first)):
         settings["episodes"] = _EPISODES
     return [with_own_delta(changed(case, **settings)) for case in cases]
 
 
 class _Vacuity(Monitor):
-    """Notes about when each bound at the start first falls below H."""
+    """Notes about when each bound at the start first falls below the trivial one."""
 
     def __init__(self, case: Case, detail: Detail) -> None:
         super().__init__(case, detail)
         self.pauses, self.since = _GRID, dict[str, float]()
 
     def pause(self, simulation: Simulation) -> None:
-        out, outputs = simulation.out, self.case.algorithm.outputs
-        if "error_bound" in outputs and out.error_bound < self.case.mdp.H:
+        out, outputs, H = simulation.out, self.case.algorithm.outputs, self.case.mdp.H
+        if "error_bound" in outputs and out.error_bound < H:
             self.since.setdefault("value-error", simulation.data.episodes)
-        if "upper" in outputs and out.upper[0, simulation.data.start] < self.case.mdp.H:
+        if "upper" in outputs and out.upper[0, simulation.data.start] < min(H, self.case.algorithm.total_reward or H):
             self.since.setdefault("optimism", simulation.data.episodes)
 
     def conclude(self, simulation: Simulation) -> Measurement:
@@ -261,24 +283,40 @@ class _Vacuity(Monitor):
 _VACUITY = Claim(id="vacuity", statement="", source="", monitor=_Vacuity)
 
 
-def _play(cases: list[Case], family: str, runs: int) -> Iterator[tuple[str, Row]]:
+def _play(cases: list[Case], family: str, runs: range) -> Iterator[tuple[str, Row]]:
     timer = replace(cases[0], claim=_VACUITY, guarantee=Guarantee(_VACUITY.id))
-    *first, timed = trial([*cases, timer], 0, Detail.SLACK).measurements
-    played = [first, *(trial(cases, index, Detail.SLACK).measurements for index in range(1, runs))]
+    played = [trial([*cases, timer], index, Detail.SLACK).measurements for index in runs]
     for column, case in enumerate(cases):
-        seen = [run[column] for run in played]
-        unkept = sum(m.finding != "satisfied" for m in seen)
-        slacks = np.array([m.slack for m in seen if m.slack is not None]).reshape(-1, 2)
-        low, high = (slacks.prod(axis=0) ** (1 / len(slacks))).tolist() if len(slacks) else (None, None)
-        vacuous = not any(m.informative for m in seen)
-        if _has_coverage(case.claim, case.guarantee) and any(m.finding == "violated" for m in seen):
-            more = range(runs, runs * (1 + _RUNS_AFTER_A_VIOLATION // _RUNS))
+        seen, has_coverage = [run[column] for run in played], _has_coverage(case.claim, case.guarantee)
+        slack, ends = _slack(case, seen)
+        if has_coverage and any(m.finding == "violated" for m in seen):
+            more = range(runs.stop, runs.stop + _RUNS_AFTER_A_VIOLATION)
             seen += [trial([case], index, Detail.VERDICT).measurements[0] for index in more]
-        failures, undecided = (sum(m.finding == kind for m in seen) for kind in ("violated", "undecided"))
-        until = _trivial_until(case) if case.claim.id == "regret" else timed.metrics.get(case.claim.id)
-        model, settings = (case.mdp.name, family, case.mdp.S, case.mdp.A, case.mdp.H), case.settings
-        counts = len(seen), failures, undecided, unkept, runs
-        yield case.claim.id, Row(*model, *counts, low, high, vacuous, until, settings.engine, settings.eta)
+        row = Row(
+            mdp=case.mdp.name,
+            family=family,
+            **{size: getattr(case.mdp, size) for size in "SAH"},
+            engine=case.settings.engine,
+            eta=case.settings.eta,
+            finding=seen[0].finding,
+            runs=len(seen),
+            failures=sum(m.finding == "violated" for m in seen) * has_coverage,
+            undecided=sum(m.finding == "undecided" for m in seen) * has_coverage,
+            slack=slack,
+            slack_interval=ends,
+            vacuous=not any(m.informative for m in seen),
+            vacuous_until=_trivial_until(case) if is_cost(case) else played[0][-1].metrics.get(case.claim.id),
+        )
+        yield case.claim.id, row
+
+
+def _slack(case: Case, runs: Sequence[Measurement]) -> tuple[float | None, tuple[float, float] | None]:
+    """Geometric means over the runs. Batches inflate a cost by about η/2, so its slack is widened by η."""
+    if not (slacks := [run.slack for run in runs if run.slack is not None]):
+        return None, None
+    low, high = (math.prod(ends) ** (1 / len(ends)) for ends in zip(*slacks, strict=True))
+    excess = 1 + (case.settings.eta or 0) * is_cost(case)
+    return high * math.sqrt(excess), (low, high * excess)
 
 
 def _has_coverage(claim: Claim, guarantee: Guarantee) -> bool:
@@ -288,62 +326,60 @@ def _has_coverage(claim: Claim, guarantee: Guarantee) -> bool:
 
 
 def _trivial_until(case: Case) -> float | None:
-    """The budget from which a regret bound is below K·H."""
-    if case.guarantee.open_constant or case.settings.episodes is None:
+    """The budget from which a regret bound is below the most that its episodes can lose."""
+    if case.claim.id != "regret" or case.guarantee.open_constant or case.settings.episodes is None:
         return None
-    return next((K for K in _GRID[3:] if with_own_delta(changed(case, episodes=K)).bound < K * case.mdp.H), math.inf)
+
+    def is_below(K: int) -> bool:
+        return with_own_delta(changed(case, episodes=K)).bound < K * trivial_regret(case)
+
+    return (*_GRID, math.inf)[bisect_left(_GRID, True, 3, key=is_below)]
 
 
 def _group(rows: Sequence[Row]) -> dict[str, Any]:
     """The fields of a `Group`."""
-    slacks = np.array([(row.slack_low, row.slack) for row in rows if row.slack is not None and not row.vacuous])
+    slacks = np.array([(*row.slack_interval, row.slack) for row in rows if row.slack_interval and not row.vacuous])
     times = [row.vacuous_until for row in rows if row.vacuous_until is not None]
     quantiles = partial(np.quantile, method="lower", axis=0)
     return {
         "models": len(rows),
         "vacuous": sum(row.vacuous for row in rows),
         "vacuous_until": float(quantiles(times, 0.5)) if times else None,
-        "slack_interval": quantiles(slacks, 0.5).tolist() if len(slacks) else None,
-        "slack_quantiles": quantiles(slacks[:, 1], _QUANTILES).tolist() if len(slacks) else None,
+        "slack_interval": quantiles(slacks[:, :2], 0.5).tolist() if len(slacks) else None,
+        "slack_quantiles": quantiles(slacks[:, 2], _QUANTILES).tolist() if len(slacks) else None,
     }
 
 
-def _split(rows: Sequence[Row], key: Callable[[Row], Any]) -> dict[Any, list[Row]]:
-    return {value: [row for row in rows if key(row) == value] for value in sorted(set(map(key, rows)))}
+def _split(rows: Sequence[Row], *fields: str) -> dict[Any, list[Row]]:
+    key = attrgetter(*fields)
+    return {value: list(alike) for value, alike in groupby(sorted(rows, key=key), key)}
 
 
-def _summarise(request: Request, assertion: Assertion, rows: list[Row], models: dict[str, MDP]) -> ClaimCensus:
-    has_coverage = _has_coverage(assertion.claim, assertion.guarantee)
-    ranked = sorted(
-        (row for row in rows if row.slack is not None and not row.vacuous),
-        key=lambda row: (-row.failures / row.runs * has_coverage, row.slack),
-    )
-    tightest = []
-    for row in ranked[:_TIGHTEST]:
-        tightest += judge_model(request, [assertion], models[row.mdp], _RECHECK)
-    runs = sum(row.first_runs for row in rows)
-    kept = runs - sum(row.first_failures for row in rows)
-    undecided = sum(min(row.undecided, row.first_failures) for row in rows)
+def _summarise(
+    algorithm: str, assertion: Assertion, rows: list[Row], tightest: list[Row], results: list[Result]
+) -> ClaimCensus:
+    findings = Counter(row.finding for row in rows)
+    fewest, most = findings["satisfied"], len(rows) - findings["violated"]
     shares = [1 - (row.failures + row.undecided) / row.runs for row in rows]
-    coverage = {
-        "coverage": kept / runs,
-        "coverage_interval": (clopper_pearson(kept, runs)[0], clopper_pearson(kept + undecided, runs)[1]),
+    coverage: dict[str, Any] = {
+        "coverage": fewest / len(rows),
+        "coverage_interval": (clopper_pearson(fewest, len(rows))[0], clopper_pearson(most, len(rows))[1]),
         "coverage_quantiles": np.quantile(shares, _QUANTILES, method="lower").tolist(),
     }
     return ClaimCensus(
-        algorithm=request.algorithm.name,
+        algorithm=algorithm,
         claim=assertion.claim.id,
         engine=rows[0].engine,
         eta=rows[0].eta,
-        runs=runs,
-        violated_on=sum(row.failures > 0 for row in rows) * has_coverage,
-        cells=tuple(Cell(S=S, H=H, **_group(part)) for (S, H), part in _split(rows, lambda r: (r.S, r.H)).items()),
-        families={family: Group(**_group(part)) for family, part in _split(rows, lambda row: row.family).items()},
-        traits=common_traits(ranked),
+        violated_on=sum(row.failures > 0 for row in rows),
+        cells=tuple(Cell(S=S, H=H, **_group(alike)) for (S, H), alike in _split(rows, "S", "H").items()),
+        families={family: Group(**_group(alike)) for family, alike in _split(rows, "family").items()},
+        traits=common_traits(_ranked(rows)),
         tightest=tuple(tightest),
+        results=tuple(results),
         rows=tuple(rows),
         **_group(rows),
-        **(coverage if has_coverage else dict.fromkeys(coverage)),
+        **(coverage if _has_coverage(assertion.claim, assertion.guarantee) else dict.fromkeys(coverage)),
     )
 
 
@@ -351,16 +387,11 @@ def common_traits(ranked: Sequence[Row]) -> tuple[Trait, ...]:
     """The families and sizes that the tightest twentieth has too often for chance, by a binomial test of each."""
     top, traits = ranked[: math.ceil(_TIGHT_SHARE * len(ranked))], []
     for axis in ("family", "S", "A", "H"):
-        for value, alike in _split(ranked, lambda row: getattr(row, axis)).items():  # noqa: B023 (used at once)
+        for value, alike in _split(ranked, axis).items():
             count, share = sum(getattr(row, axis) == value for row in top), len(alike) / len(ranked)
             if count and special.bdtrc(count - 1, len(top), share) < _TRAIT_LEVEL:
                 traits.append(Trait(value if axis == "family" else f"{axis} = {value}", count / len(top), share))
     return tuple(sorted(traits, key=lambda trait: -trait.among_tightest))
-
-
-def evidence(found: ClaimCensus, verdict: str) -> list[Result]:
-    """Its tightest models that have this verdict."""
-    return [result for result in found.tightest if result.verdict == verdict]
 
 
 def tasks(scope: Scope) -> Iterator[Task]:
@@ -370,16 +401,16 @@ def tasks(scope: Scope) -> Iterator[Task]:
 
 
 def _study(scope: Scope, name: str) -> Fields:
-    request = scope.request(name, seed=derived_seed(scope.seed, "census"))
-    found = take_census(request, surveyable(request.algorithm))
-    refuted = [result.but(found_by="search") for one in found for result in evidence(one, "refuted")[:1]]
+    request = scope.request(name, effort=1.0)
+    found = take_census(request, surveyable(request.algorithm), max(round(MODELS * scope.effort), _LEAST_MODELS))
+    refuted = [result.but(found_by="search") for one in found for result in one.results if result.verdict == "refuted"]
     marginals = [marginal for one in found for marginal in _marginals(one)]
     return {"census": [one.model_copy(update={"rows": ()}) for one in found], "sweeps": marginals, "results": refuted}
 
 
 def _marginals(found: ClaimCensus) -> Iterator[Marginal]:
     for axis in ("S", "A", "H", "family"):
-        for value, rows in _split(found.rows, lambda row: getattr(row, axis)).items():  # noqa: B023 (used at once)
+        for value, rows in _split(found.rows, axis).items():
             yield Marginal(
                 algorithm=found.algorithm,
                 claim=found.claim,
@@ -400,16 +431,18 @@ def _blocks(found: Sequence[ClaimCensus]) -> Iterator[Block]:
     yield Paragraph(
         f"Each claim was played on {counted(max(one.models for one in found), 'random model')} of up to "
         f"{max(cell.S for cell in cells)} states, {max(_ACTIONS)} actions and {max(cell.H for cell in cells)} stages, "
-        f"on {engines(found)}. The tightest were then checked on fresh runs."
+        f"on {engines(found)}. Each model gets one run, and more if that violates the claim."
     )
     columns = ("algorithm", "claim", "models", "coverage [99%]", "least coverage", "slack: 10%", "median", "90%")
     caption = (
-        "Coverage is over all models together, and the least is one model's, from a few runs. Slack is that of the "
-        "largest error found. The last column is the median number of episodes for which the bound is trivial."
+        "Coverage is over all models together, and the least is one model's. Slack is that of the largest error found; "
+        "for a regret or a stopping time it is an estimate, to within η/2. A bound is vacuous on a model if it never "
+        "falls below the trivial one, and the last column is the median number of episodes until it does."
     )
     yield Table((*columns, "vacuous on", "vacuous until"), [_table_row(one) for one in found], caption)
-    if lines := [_in_common(one) for one in found if one.traits]:
-        yield Items(lines)
+    if rows := [(one.algorithm, one.claim, _in_common(one), one.tightest[0].mdp) for one in found if one.tightest]:
+        columns = ("algorithm", "claim", f"common among the tightest {_TIGHT_SHARE:.0%}", "the tightest model")
+        yield Table(columns, rows, "Each trait's share of the tightest models, against its share of all.")
     if measured := [one for one in found if one.slack_quantiles]:
         sentence = "Slack by family. A dot is the median, a bar covers 80% of the models, and a line all of them."
         yield Figure("census-families", sentence, partial(_draw_families, measured), 0.3 + 1.75 * _rows(measured))
@@ -418,9 +451,16 @@ def _blocks(found: Sequence[ClaimCensus]) -> Iterator[Block]:
     if timed := [one for one in found if one.vacuous_until is not None]:
         sentence = "Where each bound is vacuous: the median number of episodes before it falls below the trivial one."
         yield Figure("census-vacuous", sentence, partial(_draw_maps, timed, _until), 1.85 * _rows(timed))
-    if rows := [(r.algorithm, r.claim, *result_cells(r)) for one in found for r in one.tightest]:
-        caption = "Each model's name is a SPEC: rfcheck check ALGORITHM --mdp SPEC."
-        yield Details("The tightest models", [Table(("algorithm", "claim", *RESULT_COLUMNS), rows, caption)])
+    rows = [(one.algorithm, one.claim, *_tight_cells(one, row)) for one in found for row in one.tightest]
+    columns = ("algorithm", "claim", "model", "slack", "runs that violated it", "verdict of a full check")
+    caption = "These are from fresh runs. Each model's name is a SPEC: rfcheck check ALGORITHM --mdp SPEC."
+    yield Details("The tightest models", [Table(columns, rows, caption)])
+
+
+def _tight_cells(found: ClaimCensus, row: Row) -> tuple[str, ...]:
+    violated = NOTHING if found.coverage is None else f"{row.failures}/{row.runs}"
+    verdict = next((result.verdict for result in found.results if result.mdp == row.mdp), NOTHING)
+    return row.mdp, interval(row.slack_interval), violated, verdict
 
 
 def _table_row(found: ClaimCensus) -> tuple[str, ...]:
@@ -431,17 +471,14 @@ def _table_row(found: ClaimCensus) -> tuple[str, ...]:
             f"{number(found.coverage, 4)} [{low / 1000:g}, {high / 1000:g}]",
             number(found.coverage_quantiles[0]),
         )
-    slacks = map(number, found.slack_quantiles[1:4]) if found.slack_quantiles else [NOTHING] * 3
+    slacks = [number(end, 2) for end in found.slack_quantiles[1:4]] if found.slack_quantiles else [NOTHING] * 3
     vacuity = f"{found.vacuous:,}", number(found.vacuous_until, 2)
     return found.algorithm, found.claim, f"{found.models:,}", coverage, least, *slacks, *vacuity
 
 
 def _in_common(found: ClaimCensus) -> str:
-    shares = (
-        f"{t.among_tightest:.0%} {'have' if '=' in t.trait else 'are'} {t.trait} ({t.among_all:.0%} of all)"
-        for t in found.traits[:3]
-    )
-    return f"Of the tightest {_TIGHT_SHARE:.0%} for {found.claim} of {found.algorithm}, {listed(shares)}."
+    shares = [f"{trait}: {tightest:.0%} against {overall:.0%}" for trait, tightest, overall in found.traits[:2]]
+    return "; ".join(shares) or "nothing beyond chance"
 
 
 def _rows(found: Sequence[ClaimCensus]) -> int:
@@ -478,6 +515,10 @@ def _until(cell: Cell) -> float | None:
     return cell.vacuous_until
 
 
+def _short(value: float | None) -> str:
+    return f"{value:.1e}".replace("e+0", "e").replace("e+", "e") if value and 1e4 <= value < 1e6 else number(value, 2)
+
+
 def _draw_maps(found: Sequence[ClaimCensus], value: Callable[[Cell], float | None], canvas: Canvas) -> None:
     for axes, one in _panels(found, canvas):
         states, horizons = (sorted({getattr(cell, size) for cell in one.cells}) for size in "SH")
@@ -491,7 +532,7 @@ def _draw_maps(found: Sequence[ClaimCensus], value: Callable[[Cell], float | Non
         axes.pcolor(*edges, shades, cmap="Oranges" if value is _until else "Blues", vmin=-0.1, vmax=1.2, ec="w")
         for (row, column), shown in values.items():
             colour = "w" if shades[row, column] > 0.65 else "k"
-            axes.text(column, row, number(shown, 2), ha="center", va="center", size=6.5, color=colour)
+            axes.text(column, row, _short(shown), ha="center", va="center", size=6.5, color=colour)
         axes.set_xticks(range(len(horizons)), [f"H={H}" for H in horizons])
         axes.set_yticks(range(len(states)), [f"S={S}" for S in states])
         axes.tick_params(length=0)

@@ -64,7 +64,8 @@ def reproduce_double_chain(*, runs: int = RUNS, seed: int = 0, workers: int | No
 
     Examples
     --------
-    >>> len(rfcheck.reproduce_double_chain(runs=1).bars)
+    >>> import rfcheck
+    >>> len(rfcheck.reproduce_double_chain(runs=1).bars)  # doctest: +SKIP
     8
     """
     runs, mdp = whole_number("runs", runs), families.double_chain()

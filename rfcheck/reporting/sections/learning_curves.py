@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from rfcheck.checking.request import changed, with_own_delta
+from rfcheck.checking.fitting import trivial_regret
+from rfcheck.checking.request import LARGEST_ETA, SECOND, changed, with_own_delta
 from rfcheck.checking.results import Result
 from rfcheck.checking.stored import Record
 from rfcheck.checking.trials import sample_of, trial
+from rfcheck.checking.verdicts import FINE_ETA
+from rfcheck.checking.work import at_eta
 from rfcheck.claims.claim import Case, Detail, Measurement, Monitor
 from rfcheck.reporting.document import Block, Canvas, Figure
 from rfcheck.reporting.phrases import closest_result, engines
@@ -26,6 +29,7 @@ _CHECKPOINTS = 36
 _BUDGETS = 12
 _RUNS_PER_BUDGET = 4
 _SHARE_OF_THE_CHECK = 2  # the most work for all those runs, as a multiple of the work behind the verdict
+_LEAST_WORK = 0.3 * SECOND
 _BEYOND_THE_CHECK = 1000  # batched runs are cheap enough to follow the regret this much further than it was judged
 # For each claim: the bound, what it bounds, and what the figure shows.
 _WORDS = {
@@ -66,14 +70,20 @@ def learning_curve(result: Result) -> LearningCurve | None:
     """The curve of a result's first failing run, or else of its first. None for a claim that has no curve."""
     case: Case = result.sample.case
     if result.claim == "regret" and not case.algorithm.stops:
-        return _curve(case, _by_budget(case, _SHARE_OF_THE_CHECK * result.work), runs_per_point=_RUNS_PER_BUDGET)
+        case = at_eta(case, FINE_ETA) if (case.settings.eta or 0) > FINE_ETA else case  # coarse batches inflate it
+        return _curve(
+            case, _by_budget(case, max(_SHARE_OF_THE_CHECK * result.work, _LEAST_WORK)), runs_per_point=_RUNS_PER_BUDGET
+        )
     if result.claim not in ("optimism", "value-error"):
         return None
+    if (case.settings.eta or 0) > LARGEST_ETA and result.verdict != "refuted":  # or the curve would be a staircase
+        case = at_eta(case, LARGEST_ETA)
     index = next((i for i, m in enumerate(result.sample.measurements) if m.finding == "violated"), 0)
     end = trial([case], index, Detail.VERDICT)
     length = case.settings.episodes or (end.episodes * (10 if end.measurements[0].finding == "violated" else 1))
+    trivial = min(case.mdp.H, (result.claim == "optimism" and case.algorithm.total_reward) or math.inf)
     seen = trace_run(case, index, _grid(1, length, _CHECKPOINTS))
-    points = [CurvePoint(*point, case.mdp.H) for point in {point.episode: point for point in seen.trace}.values()]
+    points = [CurvePoint(*point, trivial) for point in {point.episode: point for point in seen.trace}.values()]
     broken_at = seen.place.episode if seen.finding == "violated" and seen.place else None
     return _curve(case, points, runs_per_point=None, broken_at=broken_at) if points else None
 
@@ -99,7 +109,7 @@ def _by_budget(case: Case, work: float) -> list[CurvePoint]:
         sample, K = sample_of(shorter, _RUNS_PER_BUDGET), shorter.settings.last_episode
         if not sample.cut_off:
             regret = fmean(run.measured or 0.0 for run in sample.measurements)
-            points.append(CurvePoint(K, shorter.bound, regret, regret, K * case.mdp.H))
+            points.append(CurvePoint(K, shorter.bound, regret, regret, K * trivial_regret(case)))
         if sample.cut_off or (work := work - sample.work) < 0:
             break
     return points

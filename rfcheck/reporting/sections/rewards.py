@@ -89,6 +89,7 @@ def compare_reward_searches(
 
     Examples
     --------
+    >>> import rfcheck
     >>> error, gap = rfcheck.compare_reward_searches(rfcheck.resolve("random:S=2,A=2,H=2"))
     """
     if mdp is None and p_hat is not None:

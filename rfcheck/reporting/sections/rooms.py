@@ -64,6 +64,7 @@ def reproduce_rooms(*, episodes: int = EPISODES, runs: int = RUNS, seed: int = 0
 
     Examples
     --------
+    >>> import rfcheck
     >>> rfcheck.reproduce_rooms(episodes=100, runs=1).reachable
     243
     """

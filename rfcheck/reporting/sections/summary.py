@@ -8,14 +8,14 @@ from rfcheck.reporting import wording
 from rfcheck.reporting.document import Block, Items, Paragraph, Table
 from rfcheck.reporting.phrases import closest_result, counted, listed, result_cells, tally
 from rfcheck.reporting.section import Section, always
-from rfcheck.reporting.sections import census, proofs, verdicts, waterfalls
+from rfcheck.reporting.sections import proofs, verdicts, waterfalls
 
 if TYPE_CHECKING:
     from rfcheck.reporting.report import Report
 
 _MEANINGS = {
-    "coverage [99%]": "Coverage counts the runs that satisfied the claim throughout, on the model with the least "
-    "slack. A claim in expectation shows its mean and its bound.",
+    "coverage [99%]": "Coverage counts the runs that satisfied the claim throughout, on the checked model with the "
+    "least slack. A claim in expectation shows its mean and its bound.",
     "least slack": "Slack is the bound ÷ what it bounds; 1 is tight. “a to b” is a worst case over policies and "
     "rewards that could only be bracketed.",
     "typical slack": "The typical slack is the median over the census, and the least is on the tightest model found.",
@@ -62,18 +62,22 @@ def _row(report: "Report", algorithm: str, claim: str) -> dict[str, str]:
     results = report.results_of(algorithm, claim)
     closest = closest_result(results)
     surveyed = next((c for c in report.census if (c.algorithm, c.claim) == (algorithm, claim)), None)
-    tightest = closest if surveyed is None else closest_result([*results, *census.evidence(surveyed, closest.verdict)])
-    verdict, coverage, slack, *_ = result_cells(tightest, report.reward_scale(tightest.mdp))
+    tightest = (
+        closest
+        if surveyed is None
+        else closest_result([*results, *(r for r in surveyed.results if r.verdict == closest.verdict)])
+    )
+    verdict, coverage, *_ = result_cells(closest, report.reward_scale(closest.mdp))
     return {
         "algorithm": algorithm,
         "claim": claim,
         "verdict": verdict,
         "coverage [99%]": coverage,
-        "typical slack": wording.interval(surveyed.slack_interval if surveyed else None),
-        "least slack": slack,
+        "typical slack": wording.interval(surveyed.slack_interval if surveyed else None, 2),
+        "least slack": wording.slack(tightest),
         "the step that loses most": waterfalls.cell(report, algorithm, claim),
-        "critical scale": wording.critical_scale(tightest),
-        "on model": tightest.mdp if report.models or report.curves else wording.NOTHING,
+        "critical scale": wording.critical_scale(closest),
+        "on model": closest.mdp if report.models or report.curves else wording.NOTHING,
     }
 
 

@@ -247,6 +247,7 @@ def waterfall(
 
     Examples
     --------
+    >>> import rfcheck
     >>> rfcheck.waterfall("rf-express", "random:S=3,A=2,H=3,seed=0").loosest
     'KL ≤ β(n)/n'
     """
