@@ -1,1 +1,0 @@
-"""Sweeps built on checks."""
