@@ -11,6 +11,16 @@ _HOMES = {
     "Planner": "algorithms.planner",
     "Algorithm": "algorithms.algorithm",
     "Guarantee": "algorithms.algorithm",
+    "Context": "algorithms.context",
+    "Formula": "algorithms.context",
+    "ValueIteration": "algorithms.rules.value_iteration",
+    "Max": "algorithms.rules.tables",
+    "AtPolicy": "algorithms.rules.tables",
+    "published": "algorithms.published",
+    "Options": "algorithms.published",
+    "GymAgent": "algorithms.gym_agent",
+    "MVP": "algorithms.mvp",
+    "RLSVI": "algorithms.rlsvi",
     "UCBVI": "algorithms.ucbvi",
     "RFExpress": "algorithms.rf_express",
     "Uniform": "algorithms.uniform",
@@ -72,15 +82,22 @@ if TYPE_CHECKING:
     from rfcheck.algorithms.algorithm import Guarantee as Guarantee
     from rfcheck.algorithms.bpi_ucbvi import BPIUCBVI as BPIUCBVI
     from rfcheck.algorithms.bpi_ucrl import BPIUCRL as BPIUCRL
+    from rfcheck.algorithms.context import Context as Context
+    from rfcheck.algorithms.context import Formula as Formula
     from rfcheck.algorithms.euler import EULER as EULER
     from rfcheck.algorithms.mdp_gape import MDPGapE as MDPGapE
     from rfcheck.algorithms.planner import Planner as Planner
+    from rfcheck.algorithms.published import Options as Options
+    from rfcheck.algorithms.published import published as published
     from rfcheck.algorithms.q_ucb_b import QUCBB as QUCBB
     from rfcheck.algorithms.q_ucb_h import QUCBH as QUCBH
     from rfcheck.algorithms.rf_express import RFExpress as RFExpress
     from rfcheck.algorithms.rf_lsvi import RFLSVI as RFLSVI
     from rfcheck.algorithms.rf_rl_explore import RFRLExplore as RFRLExplore
     from rfcheck.algorithms.rf_ucrl import RFUCRL as RFUCRL
+    from rfcheck.algorithms.rules.tables import AtPolicy as AtPolicy
+    from rfcheck.algorithms.rules.tables import Max as Max
+    from rfcheck.algorithms.rules.value_iteration import ValueIteration as ValueIteration
     from rfcheck.algorithms.ucbvi import UCBVI as UCBVI
     from rfcheck.algorithms.ucbvi_bf import UCBVIBF as UCBVIBF
     from rfcheck.algorithms.ucbvi_ch import UCBVICH as UCBVICH

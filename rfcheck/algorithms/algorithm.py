@@ -1,9 +1,11 @@
 """The algorithm record: all that engines and claims know of an algorithm."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
+
+import numpy as np
 
 from rfcheck import tolerances
 from rfcheck.algorithms.state import OUTPUTS, Data, Outputs
@@ -14,6 +16,16 @@ from rfcheck.mdp.model import MDP
 Formula = Callable[[Any], float]
 Step = Callable[[Any, Data, Outputs], None]
 RewardAccess = Literal["known", "observed", "hidden"]
+_CLAIMED_BY_OUTPUTS = (
+    ("optimism", {"upper"}),
+    ("pessimism", {"lower"}),
+    ("q-optimism", {"q_upper"}),
+    ("q-pessimism", {"q_lower"}),
+    ("value-error", {"error_bound"}),
+    ("certificate", {"gap_bound", "recommendation"}),
+    ("pac", {"error_bound", "stop"}),
+    ("pac", {"recommendation", "stop"}),
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +42,7 @@ class Guarantee:
     rewards: Any = None  # the class of rewards that it covers, where that is not all of [0, 1]
     source: str = ""
     episodes: Literal["all", "each"] | None = None  # all at once, or each fixed one; by default as the claim says
+    prior: Callable[[MDP, np.random.Generator], MDP] | None = None  # each run draws its own model, like the given one
 
     @property
     def id(self) -> str:
@@ -37,13 +50,6 @@ class Guarantee:
 
 
 Guarantees = Iterable[Any]  # of ids, claims or `Guarantee` records
-
-
-class LaneForm(NamedTuple):
-    """A second form of an algorithm, which plays several runs side by side and must round as the first does."""
-
-    own: Any
-    observe_and_replan: Callable[..., None]  # of (own, LaneData, LaneOutputs)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -59,7 +65,7 @@ class Algorithm:
     replan: Step
     observe: Step | None = None
     act: Step | None = None  # for a policy that is only known as it is played
-    lanes: Callable[[Any], LaneForm | None] | None = None  # from its state at episode 0; optional, for speed
+    has_lanes: bool = False  # its runs can be played side by side
     outputs: frozenset[str] = frozenset()
     guarantees: tuple[Guarantee, ...] = ()
     rewards: RewardAccess = "known"
@@ -68,6 +74,8 @@ class Algorithm:
     needs_every_episode: bool = False  # it cannot take a batch, even if count-based
     stationary_only: bool = False  # its guarantees assume the same transitions and rewards at every stage
     total_reward: float | None = None  # its guarantees assume that rewards total at most this on every path
+    pooled: bool = False  # its estimates pool the counts of all stages
+    can_be_fed: bool = True  # it can be shown episodes that it did not choose
     randomised: bool = False  # its outputs depend on draws of its own
     constants: Mapping[str, float] = field(default_factory=dict)  # in the order of `data.constants`
     tables: tuple[str, ...] = ()  # the names of the arrays in its state's `tables`, which a lemma can read
@@ -146,6 +154,11 @@ def as_guarantees(items: Guarantees, published: Iterable[Guarantee] = ()) -> tup
             raise InputError(f"A guarantee must be a claim's id, a claim or a Guarantee, not {item!r}.")
         records[record.id] = record
     return tuple(records.values())
+
+
+def claims_of(outputs: Collection[str]) -> list[str]:
+    """The claims that an algorithm makes by giving these outputs."""
+    return [claim for claim, needs in _CLAIMED_BY_OUTPUTS if needs <= set(outputs)]
 
 
 def inherited(

@@ -8,7 +8,8 @@ from typing import Any
 from numba import types
 
 from rfcheck import tolerances
-from rfcheck.algorithms.context import Context, PlainContext, problem_fields
+from rfcheck.algorithms.context import PartContext as Context
+from rfcheck.algorithms.context import PlainContext, problem_fields
 from rfcheck.algorithms.state import Data
 from rfcheck.errors import InputError, UserCodeError
 from rfcheck.jit import inlined_kernel

@@ -112,20 +112,17 @@ def blank_data(
     )
 
 
-def blank_outputs(H: int, S: int, A: int) -> Outputs:
-    """Outputs whose values start as NaN, so that one left unfilled is an error and never a pass."""
+def blank_outputs(H: int, S: int, A: int, **own: np.ndarray) -> Outputs:
+    """Outputs whose values start as NaN, so that one left unfilled is an error and never a pass.
+
+    An algorithm may give arrays of its `own`, which it then fills in place.
+    """
     values = np.full((2, H + 1, S), math.nan)
     values[:, H] = 0.0
-    tables = np.full((3, H, S, A), math.nan)
+    tables = {name: np.full((H, S, A), math.nan) for name in ("q_upper", "q_lower", "width") if name not in own}
+    policies = {name: np.zeros((H, S), np.int64) for name in ("policy", "recommendation")}
     return Outputs(
-        policy=np.zeros((H, S), np.int64),
-        mixture=np.zeros((H, S, A)),
-        upper=values[0],
-        lower=values[1],
-        q_upper=tables[0],
-        q_lower=tables[1],
-        width=tables[2],
-        recommendation=np.zeros((H, S), np.int64),
+        **{"mixture": np.zeros((H, S, A)), "upper": values[0], "lower": values[1], **tables, **policies, **own}
     )
 
 
@@ -183,12 +180,3 @@ def empirical_variance(data: Data, h: int, s: int, a: int, values: Floats, mean:
     for slot in range(first, first + data.seen[h, s, a]):
         total += data.counts[slot] * (values[data.successors[slot]] - mean) ** 2
     return total / data.visits[h, s, a]
-
-
-@inlined_kernel
-def cap_unvisited(data: Data, out: Outputs, caps: Floats, h: int, cap: float) -> None:
-    """Give each unvisited pair of the stage this cap, and an infinite width."""
-    for s in range(data.S):
-        for a in range(data.A):
-            if data.visits[h, s, a] == 0:
-                caps[h, s, a], out.width[h, s, a] = cap, math.inf

@@ -1,58 +1,49 @@
-"""UCBVI-BF (Azar et al., 2017, "Minimax regret bounds for reinforcement learning"), also with the constants of Drago
-et al. (2025, "A refined analysis of UCBVI"). The original formulas are taken from restatements of that paper."""
+"""UCBVI-BF: Azar et al. (2017), "Minimax regret bounds for reinforcement learning", https://arxiv.org/abs/1703.05449.
+
+Also with the constants of Drago et al. (2025), "A refined analysis of UCBVI", https://arxiv.org/abs/2502.17370.
+"""
 
 import math
-from typing import Any
+from typing import Any, Unpack
 
-from rfcheck.algorithms.algorithm import Algorithm, Formula, Guarantee, Guarantees, bonus_scale, inherited, variant_name
-from rfcheck.algorithms.parts import Part
-from rfcheck.algorithms.pooled import ORIGINAL, REFINED, long_log, pooled_algorithm, short_log
+from rfcheck import Algorithm, Context, Formula, Options
+from rfcheck.algorithms.ucbvi_ch import long_log, paper, recursion, short_log
 
 
-def bonus(c: Any) -> float:
+def bonus(c: Context) -> float:
     """√(8L·Var/n) + 14HL/(3n), with L = log(5SAT/δ)."""
     L = short_log(c)
     return math.sqrt(8 * L * c.variance / c.n) + 14 * c.H * L / (3 * c.n)
 
 
-def correction(c: Any) -> float:
+def correction(c: Context) -> float:
     """8·min(100²H³S²AL²/n′, H²), where n′ counts the visits to a next state at the next stage."""
     return 8 * c.H**2 * min(100.0**2 * c.H * c.S**2 * c.A * short_log(c) ** 2 / c.n, 1.0)
 
 
-def refined_bonus(c: Any) -> float:
+def refined_bonus(c: Context) -> float:
     """√(4L·Var/n) + 7HL/(3·max(n − 1, 1)) with L = log(5HSAT/δ), and 0 at the last stage."""
-    L = long_log(c)
-    return math.sqrt(4 * L * c.variance / c.n) + 7 * c.H * L / (3 * max(c.n - 1, 1.0)) if c.h < c.H - 1 else 0.0
+    L, variance = long_log(c), c.variance if c.visits > 0 else 0.0
+    return math.sqrt(4 * L * variance / c.n) + 7 * c.H * L / (3 * max(c.n - 1, 1.0)) if c.h < c.H - 1 else 0.0
 
 
-def refined_correction(c: Any) -> float:
+def refined_correction(c: Context) -> float:
     """4·min(84²H³S²AL²/n′, H²), and 0 at the last stage."""
     return 4 * c.H**2 * min(84.0**2 * c.H * c.S**2 * c.A * long_log(c) ** 2 / c.n, 1.0) if c.h < c.H - 1 else 0.0
 
 
-def regret_bound(c: Any) -> float:
+def regret_bound(c: Context) -> float:
     """30HL·√(SAK) + 2500H²S²AL² + 4H^(3/2)·√(KL), with L = log(5HSAT/δ): Theorem 2."""
     L = long_log(c)
     leading, burn_in = 30 * c.H * L * math.sqrt(c.S * c.A * c.K), 2500 * c.H**2 * c.S**2 * c.A * L**2
     return leading + burn_in + 4 * c.H**1.5 * math.sqrt(c.K * L)
 
 
-def refined_regret_bound(c: Any) -> float:
+def refined_regret_bound(c: Context) -> float:
     """24e·L·√(HSAT) + 616e·H²S²AL² + 4e·√(H²TL): Theorem 4.2."""
     L, T = long_log(c), c.K * c.H
     leading, burn_in = 24 * L * math.sqrt(c.H * c.S * c.A * T), 616 * c.H**2 * c.S**2 * c.A * L**2
     return math.e * (leading + burn_in + 4 * c.H * math.sqrt(T * L))
-
-
-def _parts(bonus: Formula, correction: Formula) -> tuple[Part, Part]:
-    return Part("bonus", bonus, "variance"), Part("correction", correction)
-
-
-_VERSIONS = {
-    False: (_parts(bonus, correction), regret_bound, f"{ORIGINAL}, Theorem 2"),
-    True: (_parts(refined_bonus, refined_correction), refined_regret_bound, f"{REFINED}, Theorem 4.2"),
-}
 
 
 def UCBVIBF(
@@ -60,30 +51,42 @@ def UCBVIBF(
     correction: Formula | None = None,
     *,
     refined: bool = False,
-    name: str | None = None,
-    scale: float = 1.0,
-    guarantees: Guarantees | None = None,
+    **options: Unpack[Options],
 ) -> Algorithm:
-    """Q = min(the previous Q, r + p̂·V′ + scale·(bonus(c) + √(p̂·correction/n))), for stationary models.
+    """Q = min(the previous Q, r + p̂·V′ + bonus + √(p̂·correction/n)), with counts pooled over the stages.
 
-    For the bonus, `c.n` is pooled over the stages, and `c.variance` is that of V′ under p̂. The correction is evaluated
-    at each next state, and its `c.n` counts the times that stage `c.h` has led there.
+    Parameters
+    ----------
+    bonus : function of ``c``
+        ``c.variance`` is that of V′ under p̂.
+    correction : function of ``c``
+        It is evaluated at each next state, and its ``c.n`` counts the times that stage ``c.h`` has led there.
+    refined : bool
+        Use the constants of Drago et al.
+    name, scale, constants, guarantees, total_reward, known_rewards
+        As for `ValueIteration`.
+
+    Examples
+    --------
+    >>> import rfcheck
+    >>> rfcheck.UCBVIBF(refined=True).name
+    'ucbvi-bf-refined'
     """
-    published, bound, source = _VERSIONS[bool(refined)]
-    scale = bonus_scale(scale)
-    is_published = bonus is None and correction is None and scale == 1
-    optimism, regret = Guarantee("optimism", source=f"{source}, its proof"), Guarantee("regret", bound, source=source)
-    constants = "refined constants" if refined else "the original constants, taken from restatements"
-    return pooled_algorithm(
-        published[0] if bonus is None else Part("bonus", bonus, "variance"),
-        published[1] if correction is None else Part("correction", correction),
-        refined=bool(refined),
-        name=variant_name("ucbvi-bf-refined" if refined else "ucbvi-bf", name, scale, bonus, correction),
-        guarantees=inherited([optimism], [regret], guarantees, is_published=is_published),
-        scale=scale,
-        description=f"Stationary UCBVI, Bernstein bonus, {constants}" if is_published else "A variant of UCBVI-BF",
-        reconstructed="All formulas, from later restatements that agree",
-    )
+    published_bonus, published_correction, regret = _VERSIONS[bool(refined)]
+
+    @paper("ucbvi-bf", "Bernstein", bool(refined), "2", regret)
+    def build(
+        bonus: Formula = published_bonus, correction: Formula = published_correction, **options: Any
+    ) -> Algorithm:
+        return recursion(
+            refined,
+            lambda c: bonus(c) + (math.sqrt(c.mean.correction / c.n) if c.visits > 0 else 0.0),
+            per_next_state={"correction": correction},
+            **options,
+        )
+
+    return build(bonus, correction, **options)
 
 
+_VERSIONS = {False: (bonus, correction, regret_bound), True: (refined_bonus, refined_correction, refined_regret_bound)}
 BUILT_IN = (UCBVIBF(), UCBVIBF(refined=True))

@@ -1,33 +1,21 @@
 """The baseline: uniformly random actions, stopped by RF-Express's certificate, which holds for any sampling rule."""
 
-from dataclasses import replace
 from typing import Any
 
+from rfcheck import Algorithm, published
 from rfcheck.algorithms import rf_express
-from rfcheck.algorithms.algorithm import Algorithm, Guarantees, variant_name
-from rfcheck.algorithms.state import RANDOMISED, Data, Outputs
-from rfcheck.jit import kernel
 
 
-def Uniform(*, name: str | None = None, scale: float = 1.0, guarantees: Guarantees = (), **parts: Any) -> Algorithm:
-    """Uniform exploration. It takes the parts of `RFExpress`, and claims no bound on its stopping time."""
-    certified = rf_express.RFExpress(**parts, scale=scale, guarantees=guarantees)
-    return replace(
-        certified,
-        name=variant_name("uniform", name, scale, *parts.values()),
-        replan=_replan,
-        description="Uniformly random actions, stopped by RF-Express's error bound",
-    )
+@published("uniform", "Uniformly random actions, stopped by RF-Express's error bound", rf_express.CORRECTNESS)
+def Uniform(**options: Any) -> Algorithm:
+    """Uniform exploration. It claims no bound on its stopping time.
 
-
-@kernel
-def _replan(own: rf_express.State, data: Data, out: Outputs) -> None:
-    rf_express.replan(own, data, out)
-    for h in range(data.H):
-        for s in range(data.S):
-            out.policy[h, s] = RANDOMISED
-            for a in range(data.A):
-                out.mixture[h, s, a] = 1 / data.A
+    Parameters
+    ----------
+    beta, bonus, growth, cap, bound
+        As for `RFExpress`, by keyword.
+    """
+    return rf_express.recursion(**options, policy="uniform")
 
 
 BUILT_IN = (Uniform(),)

@@ -42,7 +42,7 @@ def look(run: Run) -> None:
     run.calling = REPLANNING
     invoke(run.replan)
     run.calling = 0
-    data.work += 30 + 1.5 * data.visits.size + 0.5 * run.distinct
+    data.work += 30 + 0.5 * data.H * data.S + 0.5 * run.distinct
     left = run.last_episode - data.episodes
     if left == 0 or (run.may_stop and run.out.stop):
         run.batch = 0
@@ -112,7 +112,7 @@ def visit(run: Run, h: int, s: int, a: int, following: int, times: float) -> Non
 
 
 @kernel
-def _choose(run: Run, h: int, s: int) -> int:
+def choose(run: Run, h: int, s: int) -> int:
     out, A = run.out, run.true_model.A
     if out.policy[h, s] == ASK and (run.act.native or run.act.callback):
         run.data.state, run.calling = s, ACTING
@@ -140,7 +140,7 @@ def _play_episode(run: Run) -> None:
     for h in range(true_model.H):
         a = run.out.policy[h, s]
         if not 0 <= a < true_model.A:
-            a = _choose(run, h, s)
+            a = choose(run, h, s)
         row, u = row_of(true_model, h, s, a), uniform(run.random)
         entry = true_model.offsets[row]
         for candidate in range(np.uint64(entry), np.uint64(true_model.offsets[row + 1] - 1)):

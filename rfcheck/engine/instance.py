@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any
 
@@ -45,11 +46,13 @@ class Instance:
         self.data.told_S, self.data.told_A = settings.told or (mdp.S, mdp.A)
         self.data.terminal[:] = mdp.terminal_states
         self.data.work = _WORK_PER_START + 10 * self.data.visits.size
-        self.out = blank_outputs(mdp.H, mdp.S, mdp.A)
         self.state: Any = None
         with self.blaming(algorithm.start):
             self.state = algorithm.start(self.data)
-        self.observe, self.replan, self.act = map(self._bound, (algorithm.observe, algorithm.replan, algorithm.act))
+        self.out = blank_outputs(mdp.H, mdp.S, mdp.A, **getattr(self.state, "outputs", dict)())
+        steps = algorithm.observe, algorithm.replan, algorithm.act
+        binds_itself = hasattr(self.state, "routines")
+        self.observe, self.replan, self.act = self.state.routines(self.out) if binds_itself else map(self._bound, steps)
 
     @property
     def tables(self) -> dict[str, np.ndarray]:
@@ -59,7 +62,8 @@ class Instance:
     @property
     def runs_in_python(self) -> bool:
         routines = filter(None, (self.observe, self.replan, self.act))
-        return parts.runs_in_python(self.state) or not all(routine.compiled for routine in routines)
+        calls_python = getattr(self.state, "runs_in_python", False) or parts.runs_in_python(self.state)
+        return calls_python or not all(routine.compiled for routine in routines)
 
     def call(self, routine: Routine | None) -> None:
         """Run one of the algorithm's functions from Python."""
@@ -81,13 +85,13 @@ class Instance:
     def blaming(self, function: Callable[..., Any]) -> Iterator[None]:
         try:
             yield
-        except Exception as error:
+        except BaseException as error:
             raise self.explain(error, function) from None
 
     def explain(self, error: BaseException, function: Callable[..., Any]) -> BaseException:
         """The error to show for one that was raised under a function of the algorithm."""
-        fault = parts.failed_part(self.state) or error
-        if not isinstance(fault, Exception) or isinstance(fault, user_code.SlowCodeWarning):
+        fault = self.state.explain(error) if hasattr(self.state, "explain") else parts.failed_part(self.state) or error
+        if isinstance(fault, (KeyboardInterrupt, CancelledError, MemoryError, user_code.SlowCodeWarning)):
             return fault
         if not isinstance(fault, UserCodeError):
             fault = blame(fault, function, f"after {self.data.episodes} episodes")

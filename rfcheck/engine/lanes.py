@@ -1,4 +1,4 @@
-"""The exact engine with runs side by side in vector lanes.
+"""The exact engine with runs of a rule side by side in vector lanes.
 
 The lanes play every episode. Each also has an ordinary `Simulation` that is brought up to date whenever a monitor has
 to look, so claims need no second form, and a run comes out bit for bit as it would alone.
@@ -10,30 +10,33 @@ from typing import Protocol
 
 import numpy as np
 
-from rfcheck.algorithms.algorithm import Algorithm, LaneForm
-from rfcheck.algorithms.lane_state import LaneData, LaneOutputs, lane_table
-from rfcheck.algorithms.parts import BadPart
+from rfcheck.algorithms.algorithm import Algorithm
+from rfcheck.algorithms.rules.compiling import NotANumber
+from rfcheck.algorithms.rules.layout import BOUNDS, FREE, VISITS
+from rfcheck.algorithms.rules.runner import Runner
+from rfcheck.algorithms.rules.steps import arrivals_row
+from rfcheck.algorithms.rules.sweep import VISIT, LaneSweep, SmallInts2, back_up, bound, run_task
 from rfcheck.arrays import Floats
 from rfcheck.engine import compiled
 from rfcheck.engine.executor import raise_if_cancelled
 from rfcheck.engine.settings import Settings, episode_work
 from rfcheck.engine.simulation import Simulation
-from rfcheck.engine.true_model import Run, count_of, row_of
+from rfcheck.engine.true_model import Run, count_of, place_of, row_of
 from rfcheck.jit import inlined_kernel, kernel
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.successors import entry_rows
-from rfcheck.native.calls import Call, Routine, invoke
+from rfcheck.native.calls import invoke
 from rfcheck.native.indexing import flat, unsigned
-from rfcheck.native.streams import step
-from rfcheck.native.structs import Floats1, Floats2, Ints1, Ints2, Struct, Words1
-from rfcheck.native.vectors import LANES, count_less, if_less, load, splat, store
+from rfcheck.native.structs import Floats1, Floats2, Ints1, Struct, Words1
+from rfcheck.native.vectors import LANES, count_less, draw_uniforms, if_less, lane_table, load, splat, store
 
 _LEAST_RUNS = LANES // 4
 _LEAST_EPISODES = 5000  # shorter runs are done before the lanes are set up
-_MOST_EPISODES = 2**31 - 1
+_MOST_VISITS = 2**31 - 1
 _MOST_COUNTS = 50_000
+_EPISODES_ALONE = 100
 _SLICE = 2e8
-SPEED_UP = 3  # about how much less work an episode takes here
+SPEED_UP = 4  # about how much less work an episode takes here
 
 
 class Guard(Protocol):
@@ -49,167 +52,195 @@ class Guard(Protocol):
         """Take note of the (H, S) least upper values so far."""
 
 
-class Block(Struct):
-    data: LaneData
-    out: LaneOutputs
-    replan: Call
-    start: int
-    stages: int
+class Lanes(Struct):
+    sweep: LaneSweep
+    # By stage, and by entry of the true model's lists. They are the sweep's own, unless it pools the stages.
+    visits: SmallInts2
+    counts: SmallInts2
+    first: Ints1
+    successors: Ints1
+    model_stride: int  # rows of `cumulative` from one stage to the next
+    cumulative: Floats2  # by row of the model, without each row's last entry, and padded with ∞
     random: Words1  # four words by lane
     draws: Floats1
     states: Ints1
-    cumulative: Floats2  # by row of the model, without each row's last entry, and padded with ∞
-    successors: Ints2
-    floor: Floats2
+    cells: Ints1
+    slots: Ints1
+    counts_arrivals: bool
+    upper: int  # the first row of the upper values in the sweep's states
+    floor: Floats2  # it has no rows if no monitor needs them
     lowest: Floats2
+    may_stop: Floats2  # one row: 0 in a lane whose stop is awaited, else ∞
     episodes: int = 0
 
 
 def suits(algorithm: Algorithm, mdp: MDP, settings: Settings, runs: int = LANES) -> bool:
-    """Whether lanes may pay off for this many runs. The algorithm can still decline."""
+    """Whether lanes may pay off for this many runs. The rule can still turn out to run in Python."""
     return (
-        algorithm.lanes is not None
+        algorithm.has_lanes
         and settings.engine == "exact"
         and runs >= _LEAST_RUNS
-        and _LEAST_EPISODES <= settings.last_episode <= _MOST_EPISODES
-        and mdp.S <= LANES
-        and mdp.H * mdp.S * mdp.A * mdp.S <= _MOST_COUNTS
+        and _LEAST_EPISODES <= settings.last_episode <= _MOST_VISITS // (mdp.H if algorithm.pooled else 1)
+        and len(mdp.lists.states) * mdp.H <= _MOST_COUNTS * mdp.lists.stages
+        and np.diff(mdp.lists.offsets).max() <= LANES
+        and (mdp.stationary or not algorithm.pooled)
+        and not (algorithm.learns_rewards and mdp.noisy_rewards)
     )
 
 
-def form_of(simulation: Simulation) -> LaneForm | None:
-    """The lane form of a run at episode 0, if it has one."""
-    return simulation.algorithm.lanes(simulation.state) if simulation.algorithm.lanes else None
+def form_of(simulation: Simulation) -> Runner | None:
+    """The rule of a run at episode 0, if it can be played side by side."""
+    runner = simulation.state
+    if not simulation.algorithm.has_lanes or runner.runs_in_python:
+        return None
+    return None if simulation.algorithm.learns_rewards and runner.layout.rules.backs_up_unvisited else runner
 
 
 def advance_together(simulations: Sequence[Simulation], guards: Sequence[Sequence[Guard]]) -> bool:
     """Play up to LANES new runs to their end. If this gives False, they are spoilt, and must be played afresh alone."""
     first = simulations[0]
-    form = form_of(first)
-    if form is None:
+    if form_of(first) is None:
         return False
-    data, out = _blank(first)
-    replan = Routine(form.observe_and_replan, form.own, data, out)
-    block = _block(simulations, data, out, replan.call)
+    # Vector code does not raise on x/0. The counts at which formulas divide by zero are small ones.
+    Simulation(first.algorithm, first.mdp, first.settings).advance(_EPISODES_ALONE)
+    lanes = _blank_lanes(simulations, any(guards))
     try:
         while live := [lane for lane, simulation in enumerate(simulations) if not simulation.ended]:
             raise_if_cancelled()
-            _advance_to_next_look(block, simulations, guards, live)
-    except (BadPart, ArithmeticError, ValueError, IndexError):  # alone, the run names the cell at fault
+            _advance_to_next_look(lanes, simulations, guards, live)
+    except (NotANumber, ArithmeticError, ValueError, LookupError, AssertionError):  # alone, the run names the cell
         return False
     return True
 
 
 def _advance_to_next_look(
-    block: Block, simulations: Sequence[Simulation], guards: Sequence[Sequence[Guard]], live: list[int]
+    lanes: Lanes, simulations: Sequence[Simulation], guards: Sequence[Sequence[Guard]], live: list[int]
 ) -> None:
     first, cost = simulations[0], episode_work(simulations[0].mdp) / SPEED_UP
-    until = float(min(first.settings.last_episode, block.episodes + 1 + _SLICE / cost / LANES))
-    block.floor[:] = -math.inf
+    until = float(min(first.settings.last_episode, lanes.episodes + 1 + _SLICE / cost / LANES))
+    lanes.floor[:], lanes.may_stop[:] = -math.inf, math.inf
+    lanes.may_stop[0, live] = 0.0 if first.algorithm.stops else math.inf
     for lane in live:
         for guard in guards[lane]:
             if (floor := guard.floor()) is not None:
-                np.maximum(block.floor[:, lane], floor.ravel(), out=block.floor[:, lane])
+                np.maximum(lanes.floor[:, lane], floor.ravel(), out=lanes.floor[:, lane])
                 until = min(until, guard.next_look())
-    _play(block, max(math.ceil(until), block.episodes + 1))
+    _play(lanes, max(math.ceil(until), lanes.episodes + 1))
+    bounds = lanes.sweep.scratch[:: first.mdp.S * first.mdp.A][FREE : FREE + len(BOUNDS)]
     for lane in live:
         simulation = simulations[lane]
         for guard in guards[lane]:
-            guard.skipped(block.lowest[:, lane].reshape(first.mdp.H, -1))
-        work = simulation.data.work + cost * (block.episodes - simulation.data.episodes)
-        _catch_up(block, lane, simulation.run)
+            guard.skipped(lanes.lowest[:, lane].reshape(first.mdp.H, -1))
+        work = simulation.data.work + cost * (lanes.episodes - simulation.data.episodes)
+        _hand_over_counts(lanes, lane, simulation.run)
+        simulation.state.take_lane(lanes.sweep, lane, bounds[:, lane])
+        compiled.look(simulation.run)
         simulation.data.work = work
 
 
-def _blank(first: Simulation) -> tuple[LaneData, LaneOutputs]:
-    H, S, A = first.data.visits.shape
-    visits, counts = lane_table(H * S * A, 0, np.int32), lane_table(H * S * A * S, 0, np.int32)
-    out = LaneOutputs(policy=lane_table(H * S, 0, np.int32), upper=lane_table((H + 1) * S))
-    out.policy[:], out.upper[:] = first.out.policy.reshape(-1, 1), first.out.upper.reshape(-1, 1)
-    return LaneData(S=S, A=A, H=H, visits=visits, counts=counts, cells=lane_table(H, 0, np.int64)), out
-
-
-def _block(simulations: Sequence[Simulation], data: LaneData, out: LaneOutputs, replan: Call) -> Block:
-    true_model, lists = simulations[0].run.true_model, simulations[0].mdp.lists
-    rows = entry_rows(lists)
-    columns = np.arange(len(rows)) - lists.offsets[rows]
-    cumulative, successors = (
-        lane_table(len(lists.offsets) - 1, math.inf),
-        lane_table(len(lists.offsets) - 1, 0, np.int64),
-    )
-    cumulative[rows, columns], successors[rows, columns] = true_model.cumulative, lists.states
+def _blank_lanes(simulations: Sequence[Simulation], is_guarded: bool) -> Lanes:
+    runner, mdp, model = simulations[0].state, simulations[0].mdp, simulations[0].run.true_model
+    lists, rules, repeats = mdp.lists, runner.layout.rules, mdp.H // mdp.lists.stages
+    rows, seen = entry_rows(lists), np.tile(np.diff(lists.offsets), repeats)
+    cumulative = lane_table(len(lists.offsets) - 1, math.inf)
+    cumulative[rows, np.arange(len(rows)) - lists.offsets[rows]] = model.cumulative
     cumulative[np.arange(len(cumulative)), np.diff(lists.offsets) - 1] = math.inf
-    streams = [simulations[lane % len(simulations)].run.random for lane in range(LANES)]
-    return Block(
-        data=data,
-        out=out,
-        replan=replan,
-        start=true_model.start,
-        stages=true_model.stages,
-        random=np.array(streams).T.ravel(),
-        draws=np.zeros(LANES),
-        states=np.zeros(LANES, np.int64),
+
+    def blank_counts() -> dict[str, np.ndarray]:
+        return {"visits": lane_table(len(seen), 0, np.int32), "counts": lane_table(seen.sum(), 0, np.int32)}
+
+    counts, entries = blank_counts(), {"first": np.cumsum(seen) - seen, "successors": np.tile(lists.states, repeats)}
+    pooled = blank_counts() if rules.pooled else counts
+    guarded_rows = mdp.H * mdp.S * is_guarded
+    return Lanes(
+        sweep=runner.side_by_side(**pooled, **entries, seen=seen, rewards=model.rewards.ravel()),
+        **counts,
+        **entries,
+        model_stride=0 if repeats > 1 else mdp.S * mdp.A,
         cumulative=cumulative,
-        successors=successors,
-        floor=lane_table(data.H * data.S),
-        lowest=lane_table(data.H * data.S, math.inf),
+        random=np.array([simulations[lane % len(simulations)].run.random for lane in range(LANES)]).T.ravel(),
+        draws=np.zeros(LANES),
+        **{name: np.zeros(LANES, np.int64) for name in ("states", "cells", "slots")},
+        counts_arrivals=runner.layout.counts_arrivals,
+        upper=list(rules.tables).index(rules.outputs.get("upper", rules.greedy)) * (mdp.H + 1) * mdp.S,
+        floor=lane_table(guarded_rows),
+        lowest=lane_table(guarded_rows, math.inf),
+        may_stop=lane_table(1),
     )
 
 
 @kernel
-def _play(block: Block, until: int) -> None:
-    """Play on to this episode, or until an upper value falls below its floor."""
-    below = 0
-    while block.episodes < until and below == 0:
-        _play_episode(block)
-        block.episodes += 1
-        invoke(block.replan)
-        for row in range(len(block.floor)):
-            upper, lowest = load(block.out.upper, row), load(block.lowest, row)
-            store(block.lowest, row, if_less(upper, lowest, upper, lowest))
-            below += count_less(upper, load(block.floor, row))
+def _play(lanes: Lanes, until: int) -> None:
+    """Play on to this episode, until an upper value falls below its floor, or until a run stops."""
+    sweep, events = lanes.sweep, 0
+    while lanes.episodes < until and events == 0:
+        for lane in range(LANES):
+            lanes.states[lane] = sweep.start
+        for h in range(sweep.H):
+            _play_stage(lanes, h)
+            _observe_stage(lanes, h)
+        lanes.episodes += 1
+        back_up(sweep, lanes.episodes)
+        events = count_less(load(lanes.may_stop, 0), bound(sweep, 2))
+        for row in range(len(lanes.floor)):
+            upper, lowest = load(sweep.states, lanes.upper + row), load(lanes.lowest, row)
+            store(lanes.lowest, row, if_less(upper, lowest, upper, lowest))
+            events += count_less(upper, load(lanes.floor, row))
 
 
 @inlined_kernel
-def _play_episode(block: Block) -> None:
-    data, words, S, A = block.data, block.random, block.data.S, block.data.A
-    policy, visits, counts = flat(block.out.policy), flat(data.visits), flat(data.counts)
+def _play_stage(lanes: Lanes, h: int) -> None:
+    S, A = lanes.sweep.S, lanes.sweep.A
+    policy, visits, counts = flat(lanes.sweep.policy), flat(lanes.visits), flat(lanes.counts)
+    draw_uniforms(lanes.random, lanes.draws)
+    unstored_rows, counted = h * (S * A - lanes.model_stride), lanes.sweep.scratch[VISITS * S * A]
     for lane in range(LANES):
-        block.states[lane] = block.start
-    for h in range(data.H):
-        for i in range(LANES):
-            drawn = step(words[i], words[i + LANES], words[i + 2 * LANES], words[i + 3 * LANES])
-            block.draws[i], words[i], words[i + LANES], words[i + 2 * LANES], words[i + 3 * LANES] = drawn
-        unstored_rows = h * S * A if block.stages == 1 else 0
+        state = h * S + lanes.states[lane]
+        cell = lanes.cells[lane] = state * A + policy[unsigned(state * LANES + lane)]
+        beyond = count_less(splat(lanes.draws[lane]), load(lanes.cumulative, cell - unstored_rows))
+        slot = lanes.slots[lane] = lanes.first[unsigned(cell)] + LANES - beyond
+        lanes.states[lane] = lanes.successors[unsigned(slot)]
+        counts[unsigned(slot * LANES + lane)] += 1
+        n = visits[unsigned(cell * LANES + lane)] + 1
+        visits[unsigned(cell * LANES + lane)], counted[lane] = n, n
+        if n == 1:
+            lanes.sweep.is_known[state - h * (S - lanes.sweep.stride)] = 1
+
+
+@inlined_kernel
+def _observe_stage(lanes: Lanes, h: int) -> None:
+    sweep, width = lanes.sweep, lanes.sweep.S * lanes.sweep.A
+    run_task(sweep, VISIT, sweep.visit, sweep.of_pairs, h, 0, 1)
+    for row in range(sweep.visit_rows):
+        results, first = sweep.scratch[(FREE + row) * width], (len(sweep.takes_max) + row) * sweep.H * width
         for lane in range(LANES):
-            state = h * S + block.states[lane]
-            cell = state * A + policy[unsigned(state * LANES + lane)]
-            row = cell - unstored_rows
-            entry = LANES - count_less(splat(block.draws[lane]), load(block.cumulative, row))
-            following = block.states[lane] = flat(block.successors)[unsigned(row * LANES + entry)]
-            counts[unsigned((cell * S + following) * LANES + lane)] += 1
-            visits[unsigned(cell * LANES + lane)] += 1
-            flat(data.cells)[unsigned(h * LANES + lane)] = cell
+            flat(sweep.pairs)[unsigned((first + lanes.cells[lane]) * LANES + lane)] = results[lane]
+    if sweep.stride == 0:
+        earlier_slots = lanes.first[unsigned(h * width)]
+        for lane in range(LANES):
+            flat(sweep.visits)[unsigned((lanes.cells[lane] - h * width) * LANES + lane)] += 1
+            flat(sweep.counts)[unsigned((lanes.slots[lane] - earlier_slots) * LANES + lane)] += 1
+    if lanes.counts_arrivals:
+        first = arrivals_row(sweep) + (h + 1) * sweep.S
+        for lane in range(LANES):
+            flat(sweep.states)[unsigned((first + lanes.states[lane]) * LANES + lane)] += 1
 
 
 @kernel
-def _catch_up(block: Block, lane: int, run: Run) -> None:
-    """Hand the run what its lane has seen since it last looked, as one batch."""
-    true_model, data = run.true_model, run.data
+def _hand_over_counts(lanes: Lanes, lane: int, run: Run) -> None:
+    """Give the run what its lane has seen since it last looked, as one batch."""
+    model, data = run.true_model, run.data
     data.step_count = 0
-    for h in range(true_model.H):
-        for s in range(true_model.S):
-            for a in range(true_model.A):
-                cell, row = (h * true_model.S + s) * true_model.A + a, row_of(true_model, h, s, a)
-                new_visits = block.data.visits[cell, lane] - data.visits[h, s, a]
-                for entry in range(true_model.offsets[row], true_model.offsets[row + 1] if new_visits else 0):
-                    times = block.data.counts[cell * true_model.S + true_model.states[entry], lane] - count_of(
-                        run, h, s, a, entry
-                    )
+    for h in range(model.H):
+        for s in range(model.S):
+            for a in range(model.A):
+                row = row_of(model, h, s, a)
+                new_visits = lanes.visits[(h * model.S + s) * model.A + a, lane] - data.visits[h, s, a]
+                for entry in range(model.offsets[row], model.offsets[row + 1] if new_visits else 0):
+                    times = lanes.counts[place_of(run, h, entry), lane] - count_of(run, h, s, a, entry)
                     if times > 0:
                         compiled.record(run, h, s, a, entry, times)
                 if new_visits:
                     compiled.visit(run, h, s, a, -1, new_visits)
-    data.episodes = block.episodes
+    data.episodes = lanes.episodes
     invoke(run.observe)
-    compiled.look(run)

@@ -97,9 +97,10 @@ class Simulation(Instance):
         except Exception as error:
             step = self._steps()[self.run.calling - 1] if self.run.calling else None
             if step is not None:
-                raise self.explain(_with_traceback(error, step), step.function) from None
+                explains_itself = hasattr(self.state, "explain") and not step.errors
+                raise self.explain(error if explains_itself else _with_traceback(error, step), step.function) from None
             for monitor in self._monitors:
-                if monitor.errors and isinstance(monitor.errors[0], Exception):
+                if monitor.errors and not isinstance(monitor.errors[0], KeyboardInterrupt):
                     raise blame(monitor.errors[0], monitor.function, f"after {self.data.episodes} episodes") from None
                 if monitor.errors:
                     raise monitor.errors[0] from None

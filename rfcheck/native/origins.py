@@ -17,7 +17,7 @@ Origin = Literal["rfcheck", "installed", "user"]
 @cache
 def origin_of_file(filename: str) -> Origin:
     path = Path(filename)
-    if path.is_relative_to(PACKAGE):
+    if path.is_relative_to(PACKAGE) or filename == "<rfcheck>":
         return "rfcheck"
     is_installed = any(map(path.is_relative_to, _INSTALLED)) or {"site-packages", "dist-packages"} & set(path.parts)
     return "installed" if is_installed or filename.startswith("<frozen") else "user"

@@ -4,6 +4,7 @@ The generator is rfcheck's own, so that a seed gives the same run under every ve
 """
 
 import hashlib
+import math
 from typing import Any
 
 import numpy as np
@@ -42,3 +43,13 @@ def uniform(state: Words) -> float:
     """The next draw from [0, 1)."""
     draw, state[0], state[1], state[2], state[3] = step(state[0], state[1], state[2], state[3])
     return draw
+
+
+@inlined_kernel
+def normal(state: Words) -> float:
+    """A standard normal draw, by Marsaglia's polar method."""
+    while True:
+        x, y = 2 * uniform(state) - 1, 2 * uniform(state) - 1
+        square = x * x + y * y
+        if 0 < square < 1:
+            return x * math.sqrt(-2 * math.log(square) / square)

@@ -1,11 +1,10 @@
 """Compiles a plain Python function together with the helpers that it calls, as they stand now."""
 
 import builtins
-import functools
 import re
 import warnings
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import CellType, FunctionType, ModuleType
 from typing import Any
@@ -15,12 +14,13 @@ import numpy as np
 from numba.extending import is_jitted
 
 from rfcheck.jit import keep_on_disk
-from rfcheck.native.captures import captured, is_library, mentions, module_members, plain
+from rfcheck.native.captures import attributes_read, captured, is_library, module_members, plain
 from rfcheck.native.extrema import strict_max, strict_min
 from rfcheck.native.fingerprint import Unkeyable, fingerprint, once_per_job
 from rfcheck.native.numba_internals import native_address
 from rfcheck.native.origins import origin_of_file
 
+GENERATED = "<rfcheck>"  # the file name of code that rfcheck writes, whose indices need no checks
 _REMEMBERED = 2048
 _COMPILED: OrderedDict[tuple[str, Any], Any] = OrderedDict()
 
@@ -101,8 +101,9 @@ class _Translation:
         cells = {name: CellType() for name in function.__code__.co_freevars}
         copy = FunctionType(function.__code__, scope, function.__name__, function.__defaults__, tuple(cells.values()))
         copy.__kwdefaults__, copy.__qualname__ = function.__kwdefaults__, f"{function.__name__}_{len(self.copies)}"
-        options = {"error_model": "numpy", "forceinline": True} if self.vectorised else {}
-        jit = numba.njit(nogil=True, boundscheck=True, no_cfunc_wrapper=True, no_cpython_wrapper=not is_root, **options)
+        options = {"error_model": "numpy" if self.vectorised else "python", "forceinline": self.strict and not is_root}
+        options["boundscheck"] = function.__code__.co_filename != GENERATED
+        jit = numba.njit(nogil=True, no_cfunc_wrapper=True, no_cpython_wrapper=not is_root, **options)
         self.copies[id(function)] = jit(copy)
         for name, value in captured(function).items():
             if name in cells:
@@ -134,38 +135,7 @@ def describe(function: Callable[..., Any]) -> str:
 
 def may_read(function: Callable[..., Any], attribute: str) -> bool:
     """Whether the function, or anything it can call, mentions `.attribute`. True where that cannot be told."""
-    seen: set[int] = set()
-    pending: list[Any] = [function]
-    while pending:
-        current = plain(pending.pop())
-        if id(current) in seen or is_library(current):
-            continue
-        seen.add(id(current))
-        if isinstance(current, functools.partial):
-            pending += [current.func, *filter(callable, [*current.args, *current.keywords.values()])]
-        elif not isinstance(current, FunctionType) or attribute in mentions(current.__code__):
-            return True
-        else:
-            pending += _callables(current)
-    return False
-
-
-def _callables(function: FunctionType) -> Iterator[Any]:
-    seen: set[int] = set()
-    pending = [*captured(function).values(), *(function.__defaults__ or ())]
-    while pending:
-        value = pending.pop()
-        if id(value) in seen or isinstance(value, (int, float, str)) or is_library(value):
-            continue
-        seen.add(id(value))
-        if isinstance(value, ModuleType):
-            pending += module_members(value, function).values()
-        elif isinstance(value, (tuple, list, dict)):
-            pending += value.values() if isinstance(value, dict) else value
-        elif callable(value):
-            yield value
-        else:
-            pending += [getattr(value, name) for name in mentions(function.__code__) if hasattr(value, name)]
+    return attribute in (attributes_read(function) or {attribute})
 
 
 def _reason(error: Exception) -> str:

@@ -146,6 +146,7 @@ def test_a_fault_gives_its_file_line_and_cell(bonus, culprit, what):
         (lambda: rfcheck.RFExpress(bonus=lambda c: c.K), "K"),
         (lambda: rfcheck.UCBVI(lambda c: c.epsilon), "epsilon"),
         (lambda: rfcheck.UCBVI(lambda c: c.beta), "beta"),
+        (lambda: rfcheck.UCBVI(lambda c: c.scale / c.n), "scale"),
         (lambda: rfcheck.UCBVI(cap=lambda c: c.variance), "variance"),
         (lambda: rfcheck.RFExpress(beta=lambda c: c.beta), "beta"),
     ],

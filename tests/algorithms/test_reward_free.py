@@ -44,7 +44,7 @@ def test_rf_ucrl(threshold, discount):
     run = pupil(rfcheck.RFUCRL(threshold=threshold, discount=discount), 800)
     for counts in counts_along(run, 800):
         E = reference.rf_ucrl(counts, DELTA, discount, threshold == "fiechter")
-        np.testing.assert_allclose(run.state.W, E, atol=1e-12)
+        np.testing.assert_allclose(run.tables["q_W"], E, atol=1e-12)
         assert_greedy(run.out.policy, E)
         assert run.out.error_bound == pytest.approx(E[0, 0].max())
     assert run.out.error_bound < 0.9 * (discount + discount**2)  # the cap no longer hides the bonus
@@ -87,11 +87,11 @@ def test_the_plotted_versions(algorithm, episodes):
     run = Simulation(algorithm, mdp, checked_settings(algorithm, mdp, episodes=episodes, engine="batched", eta=0.3))
     run.advance()
     W = reference.as_plotted(algorithm.name, dense_counts(run.data), DELTA)
-    np.testing.assert_allclose(run.state.best[:-1], W.max(axis=2))
+    np.testing.assert_allclose(run.tables["W"][:-1], W.max(axis=2))
     is_best, is_random = np.isclose(W, W.max(axis=2, keepdims=True), rtol=1e-12), run.out.policy == RANDOMISED
     played = np.where(is_random[..., None], run.out.mixture, np.eye(2)[run.out.policy])
     assert (played * is_best).sum(axis=2) == pytest.approx(1)
-    assert is_random.any() == run.state.breaks_ties_at_random or episodes > 3
+    assert is_random.any() == (run.state.layout.rules.policy == "random-ties") or episodes > 3
 
 
 def test_euler():

@@ -1,0 +1,167 @@
+"""Works out from what each formula reads when it has to be evaluated, and where its inputs and results are stored."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from rfcheck.algorithms.context import Formula
+from rfcheck.algorithms.rules.tables import Table
+from rfcheck.native.captures import attributes_read
+
+# Rows of the scratch table. Means and variances follow them, or else the results of a task.
+VISITS, REWARD, REWARD_VARIANCE, NOISE, FREE = range(5)
+BOUNDS = ("error_bound", "gap_bound", "stop")
+_COUNTS = {"n", "visits"}
+_SWEPT = {"r", "reward_variance", "noise", "mean", "var", "variance", "previous", "episodes"}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Rules:
+    """The arguments of `ValueIteration` that say what is computed."""
+
+    backup: Formula
+    tables: Mapping[str, Table]
+    greedy: str
+    per_visit: Mapping[str, Formula]
+    per_next_state: Mapping[str, Formula]
+    bounds: Mapping[str, Formula]
+    constants: tuple[str, ...]
+    rewards: Literal["known", "observed", "hidden"]
+    pooled: bool
+    refresh: Literal["episode", "doubling", "fresh-doubling"]
+    policy: Literal["greedy", "random-ties", "uniform"]
+    randomised: bool
+    outputs: Mapping[str, str]  # for each output that is a table, that table's name
+
+    @property
+    def backs_up_unvisited(self) -> bool:
+        return self.tables[self.greedy].unvisited is None
+
+    @property
+    def keeps_own_counts(self) -> bool:
+        return self.pooled or self.refresh != "episode"
+
+    def formulas(self) -> list[Formula]:
+        return [self.backup, *self.per_visit.values(), *self.per_next_state.values(), *self.bounds.values()]
+
+
+class Slot(NamedTuple):
+    """A row of a task's table, which is read from the block's first index on, or of the scratch table."""
+
+    array: Literal["table", "scratch"]
+    row: int
+
+
+class Step(NamedTuple):
+    """One call of a formula. Later steps of the task read its results by their names."""
+
+    role: str
+    function: Formula
+    results: tuple[str, ...]
+    reads: frozenset[str]
+    is_scaled: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """Formulas that are evaluated together, at each index of a block."""
+
+    name: str
+    inputs: Mapping[str, Slot]  # by the field of `c`, such as "visits" or "mean.W"
+    steps: tuple[Step, ...]
+    outputs: Mapping[str, Slot]
+    constants: tuple[str, ...]
+    per_stage: tuple[str, ...]
+    skips_unvisited: bool = False
+
+
+class Layout:
+    """The rows of the table of pairs and of the table of states, and the tasks that fill them."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules, steps = rules, [_step(name, formula) for name, formula in rules.per_visit.items()]
+        self.per_stage, per_visit, per_backup = _by_frequency(steps, rules.keeps_own_counts)
+        backup = _step("backup", rules.backup, [f"q_{name}" for name in rules.tables])
+        reads = frozenset().union(*(step.reads for step in (*per_backup, backup)))
+        stored = [step.role for step in per_visit] + [step.role for step in per_backup if step.role == "bonus"]
+        self.pair_rows = [*backup.results, *stored]
+        self.state_rows = [*rules.tables, *rules.per_next_state, "arrivals"]
+        self.visit_rows = len(per_visit)
+        self.moments: list[tuple[int, int, int]] = []  # a row of the states, and the scratch rows of its moments
+        self.tasks = {
+            "visit": self._task("visit", {"visits": Slot("scratch", VISITS)}, per_visit, _in_scratch(stored, FREE)),
+            "backup": self._task(
+                "backup", self._backup_inputs(reads, per_visit), [*per_backup, backup], _in_table(self.pair_rows)
+            ),
+            "next_states": self._task(
+                "next_states",
+                {"visits": Slot("table", len(self.state_rows) - 1), **_in_table(rules.tables, "next.")},
+                [_step(name, formula) for name, formula in rules.per_next_state.items()],
+                _in_table(self.state_rows),
+            ),
+            "bounds": self._task(
+                "bounds",
+                {"visits": Slot("scratch", VISITS), **_in_table(rules.tables, "start.")},
+                [_step(name, formula) for name, formula in rules.bounds.items()],
+                _in_scratch(BOUNDS, FREE),
+            ),
+        }
+        self.counts_arrivals = any(step.reads & _COUNTS for step in self.tasks["next_states"].steps)
+        self.scratch_rows = FREE + max(2 * len(self.moments), len(per_visit), len(BOUNDS))
+
+    def _task(self, name: str, inputs: dict[str, Slot], steps: list[Step], places: dict[str, Slot]) -> Task:
+        outputs = {result: places[result] for step in steps for result in step.results if result in places}
+        per_stage = tuple(step.role for step in self.per_stage)
+        skips = name == "backup" and not self.rules.backs_up_unvisited
+        return Task(name, inputs, tuple(steps), outputs, self.rules.constants, per_stage, skips)
+
+    def _backup_inputs(self, reads: frozenset[str], per_visit: list[Step]) -> dict[str, Slot]:
+        rules, inputs = self.rules, {"visits": Slot("scratch", VISITS)}
+        if rules.rewards != "hidden":
+            inputs |= _in_scratch(("r", "reward_variance"), REWARD)
+        if rules.randomised:
+            inputs["noise"] = Slot("scratch", NOISE)
+        inputs |= {step.role: Slot("table", self.pair_rows.index(step.role)) for step in per_visit}
+        inputs |= _in_table(rules.tables, "previous.") if "previous" in reads else {}
+        names = self.state_rows[:-1]
+        for row, name in enumerate(names):
+            is_greedy = name == rules.greedy and "variance" in reads
+            has_variance = is_greedy or _reads_member(reads, "var", name, names)
+            if has_variance or name == rules.greedy or _reads_member(reads, "mean", name, names):
+                mean = FREE + 2 * len(self.moments)
+                self.moments.append((row, mean, mean + 1 if has_variance else -1))
+                fields = [f"var.{name}"] * has_variance + ["variance"] * is_greedy
+                inputs |= {f"mean.{name}": Slot("scratch", mean), **dict.fromkeys(fields, Slot("scratch", mean + 1))}
+        return inputs
+
+
+def _step(role: str, function: Any, results: Iterable[str] = ()) -> Step:
+    reads = attributes_read(function)
+    reads = frozenset({"n", "h", "variance"}) if reads is None else reads
+    return Step(role, function, tuple(results) or (role,), reads, role == "bonus")
+
+
+def _by_frequency(steps: list[Step], keeps_own_counts: bool) -> tuple[list[Step], list[Step], list[Step]]:
+    """Those that change only with the stage, those that change at a visit, and those that can change at any backup."""
+    per_stage, per_visit, per_backup = list[Step](), list[Step](), list[Step]()
+    for step in steps:
+        if step.reads & {*_SWEPT, *(other.role for other in per_backup)}:
+            per_backup.append(step)
+        elif step.reads & {*_COUNTS, *(other.role for other in per_visit)} or step.role == "bonus":
+            (per_backup if keeps_own_counts else per_visit).append(step)
+        else:
+            per_stage.append(step)
+    return per_stage, per_visit, per_backup
+
+
+def _reads_member(reads: frozenset[str], group: str, name: str, names: list[str]) -> bool:
+    is_passed_around = any(read.startswith(f"{group}.") and read.partition(".")[2] not in names for read in reads)
+    return f"{group}.{name}" in reads or is_passed_around
+
+
+def _in_table(names: Iterable[str], prefix: str = "") -> dict[str, Slot]:
+    return {prefix + name: Slot("table", row) for row, name in enumerate(names)}
+
+
+def _in_scratch(names: Iterable[str], first: int) -> dict[str, Slot]:
+    return {name: Slot("scratch", row) for row, name in enumerate(names, first)}

@@ -1,0 +1,259 @@
+"""Sets a rule up for one run, or for several side by side, and explains its failures."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rfcheck.algorithms.rules import steps
+from rfcheck.algorithms.rules.block import Block, evaluate, run_in_python, shared_fields
+from rfcheck.algorithms.rules.compiling import Program
+from rfcheck.algorithms.rules.estimates import blank_estimates
+from rfcheck.algorithms.rules.layout import BOUNDS, Layout, Rules, Step, Task
+from rfcheck.algorithms.rules.sweep import LaneSweep, Sweep
+from rfcheck.algorithms.rules.tables import Max
+from rfcheck.algorithms.state import Data, Outputs
+from rfcheck.arrays import Floats
+from rfcheck.errors import UserCodeError
+from rfcheck.native.calls import Call, Routine
+from rfcheck.native.captures import attributes_read
+from rfcheck.native.fingerprint import once_per_job
+from rfcheck.native.user_code import describe
+from rfcheck.native.vectors import LANES, lane_table
+
+_POLICIES = {"greedy": steps.GREEDY, "random-ties": steps.RANDOM_TIES, "uniform": steps.UNIFORM}
+_COMPILED_WORK = 6.0
+_PYTHON_WORK = 4000.0
+_PROBLEMS_REMEMBERED = 64
+_NO_CALL = Call()
+
+
+class _Problem(NamedTuple):
+    """What formulas read of a run."""
+
+    S: int
+    A: int
+    H: int
+    delta: float
+    K: float | None
+    epsilon: float | None
+    scale: float
+    constants: tuple[float, ...]
+
+    def block(self, per_stage: Floats, table: Floats, scratch: Floats) -> Block:
+        fields = {name: math.nan if value is None else value for name, value in self._asdict().items()}
+        fields["constants"] = np.array(self.constants, np.float64)
+        return Block(**fields, per_stage=per_stage, table=table, scratch=scratch)
+
+
+class _Start(NamedTuple):
+    per_stage: Floats  # (H, formulas)
+    pairs: Floats  # (rows, H): the values before any visit
+    code: dict[str, Any]  # by task; None where it runs in Python
+
+
+class Runner:
+    """The tables of one run of a rule. `state` is what the kernels get."""
+
+    def __init__(self, rules: Rules, data: Data) -> None:
+        self.program, start_of = _prepare(rules)
+        self.layout, self.data, self.calls = self.program.layout, data, list[Routine]()
+        H, S, A = data.visits.shape
+        K, epsilon = (None if math.isnan(value) else value for value in (data.K, data.epsilon))
+        self.problem = _Problem(
+            data.told_S, data.told_A, H, data.delta, K, epsilon, data.scale, tuple(data.constants.tolist())
+        )
+        self.start = start_of(self.problem, (data.told_S, data.told_A) == (S, A))
+        self.pairs = np.repeat(self.start.pairs, S * A, axis=1).reshape(-1, H, S, A)
+        self.states = np.zeros((len(self.layout.state_rows), H + 1, S))
+        self.states[: len(rules.tables), :H] = self.start.pairs[: len(rules.tables), :, None]
+        self.policy = np.zeros((H, S), np.int64)
+        self.tables = dict(zip(self.layout.pair_rows[: len(rules.tables)], self.pairs, strict=False))
+        self.tables |= zip(rules.tables, self.states, strict=False)
+        self.state = self._state()
+
+    @property
+    def runs_in_python(self) -> bool:
+        return None in self.start.code.values()
+
+    def outputs(self) -> dict[str, np.ndarray]:
+        """The outputs that are the sweep's own tables."""
+        rows = dict(zip(self.layout.pair_rows, self.pairs, strict=True)) | self.tables | {"policy": self.policy}
+        return {"policy": self.policy} | {output: rows[name] for output, name in self.layout.rules.outputs.items()}
+
+    def routines(self, out: Outputs) -> tuple[Routine, Routine, None]:
+        """Its `observe` and `replan`."""
+        observe = steps.observe_and_refresh if self.layout.rules.keeps_own_counts else steps.observe
+        return Routine(observe, self.state, self.data, out), Routine(steps.replan, self.state, self.data, out), None
+
+    def _state(self) -> steps.State:
+        layout, rules, data = self.layout, self.layout.rules, self.data
+        own = {"estimates": blank_estimates(rules, data)} if rules.keeps_own_counts else {}
+        rows: Any = own.get("estimates", data)
+        paid = rows if rules.rewards == "observed" else data
+        sweep = Sweep(
+            **{name: getattr(rows, name).ravel() for name in ("visits", "first", "seen", "successors", "counts")},
+            **{name: getattr(paid, name).ravel() for name in ("rewards", "reward_squares")},
+            **self._fields(self.pairs.ravel(), self.states.ravel(), np.zeros(layout.scratch_rows * data.S * data.A), 1),
+            reward_stride=0 if rules.pooled and paid is rows else data.S,
+            learns_rewards=rules.rewards == "observed",
+            policy=self.policy.ravel(),
+        )
+        work = {name: self._work(task) for name, task in layout.tasks.items()}
+        reads_episodes = any("episodes" in step.reads for task in layout.tasks.values() for step in task.steps)
+        return (steps.PoolingState if own else steps.State)(
+            sweep=sweep,
+            bounds=np.zeros(len(BOUNDS)),
+            policy=_POLICIES[rules.policy],
+            counts_arrivals=layout.counts_arrivals,
+            sweeps_every_episode=rules.randomised or reads_episodes or layout.counts_arrivals,
+            visit_work=work["visit"],
+            backup_work=work["backup"] - _COMPILED_WORK + 1.5 * len(rules.tables) + 15 * rules.randomised,
+            next_state_work=work["next_states"],
+            bounds_work=work["bounds"],
+            **own,
+        )
+
+    def _work(self, task: Task) -> float:
+        return len(task.steps) * (_COMPILED_WORK if self.start.code.get(task.name) else _PYTHON_WORK)
+
+    def _fields(self, pairs: Floats, states: Floats, scratch: Floats, lanes: int) -> dict[str, Any]:
+        """What both forms of the sweep have, given their tables."""
+        layout, rules, data = self.layout, self.layout.rules, self.data
+        by_row = scratch.reshape(layout.scratch_rows, -1)
+        of_pairs = self.problem.block(self.start.per_stage, pairs.reshape(len(self.pairs), -1), by_row)
+        of_states = self.problem.block(self.start.per_stage, states.reshape(len(self.states), -1), by_row)
+        blocks = {"visit": of_pairs, "backup": of_pairs, "next_states": of_states, "bounds": of_states}
+        return {
+            **{name: getattr(data, name) for name in ("S", "A", "H", "start", "random")},
+            **{name: self._call(layout.tasks[name], block, lanes) for name, block in blocks.items()},
+            "lanes": lanes,
+            "stride": 0 if rules.pooled else data.S,
+            "is_known": np.full(data.H * data.S, rules.backs_up_unvisited, np.int64),
+            "moments": np.array(layout.moments, np.int64).reshape(-1, 3),
+            "takes_max": np.array([isinstance(table, Max) for table in rules.tables.values()], np.int64),
+            "greedy": list(rules.tables).index(rules.greedy),
+            "visit_rows": layout.visit_rows,
+            "draws_noise": rules.randomised,
+            "backs_up_unvisited": rules.backs_up_unvisited,
+            "has_infinity": rules.refresh == "fresh-doubling" or np.isinf(self.start.pairs[: len(rules.tables)]).any(),
+            "of_pairs": of_pairs,
+            "of_states": of_states,
+            "pairs": pairs,
+            "states": states,
+            "scratch": scratch,
+        }
+
+    def _call(self, task: Task, block: Block, lanes: int) -> Call:
+        if not task.steps:
+            return _NO_CALL
+        code = (self.start.code if lanes == 1 else self.program.code(vectorised=True))[task.name]
+        shape = self.data.visits.shape
+        self.calls.append(Routine(code, block) if code else Routine(_in_python, task, block, shape))
+        return self.calls[-1].call
+
+    def explain(self, error: BaseException) -> BaseException:
+        """The error to show in place of one that broke the run off. Compiled code leaves no traceback."""
+        sweep = self.state.sweep
+        if not sweep.running:
+            return error
+        for raised in (raised for routine in self.calls for raised in routine.errors):
+            return raised
+        task = list(self.layout.tasks.values())[sweep.running - 1]
+        block = sweep.of_pairs if task.name in ("visit", "backup") else sweep.of_states
+        block.episodes = self.data.episodes
+        try:
+            _in_python(task, block, self.data.visits.shape)
+        except UserCodeError as again:
+            return again
+        functions = " or ".join(describe(step.function) for step in task.steps)
+        return UserCodeError(
+            f"A NaN arose within {functions}, after {self.data.episodes} episodes, at stage {block.h}. In Python, a "
+            "min or max hides it."
+        )
+
+    def side_by_side(self, **counts: np.ndarray) -> LaneSweep:
+        """The sweep for runs that all start as this one does, given the fields of their counts."""
+        data, rules = self.data, self.layout.rules
+        pairs, states = (lane_table(table.size) for table in (self.pairs, self.states))
+        policy = lane_table(self.policy.size, 0, np.int32)
+        for lanes, own in (pairs, self.pairs), (states, self.states), (policy, self.policy):
+            lanes[:] = own.reshape(-1, 1)
+        scratch = lane_table(self.layout.scratch_rows * data.S * data.A)
+        fields = self._fields(pairs, states, scratch, LANES)
+        fields["reward_stride"] = 0 if rules.pooled and rules.rewards == "observed" else data.S
+        return LaneSweep(**counts, **fields, reward_squares=np.zeros(0), learns_rewards=False, policy=policy)
+
+    def take_lane(self, sweep: LaneSweep, lane: int, bounds: Floats) -> None:
+        """Go on from a lane's tables."""
+        for own, lanes in (self.pairs, sweep.pairs), (self.states, sweep.states), (self.policy, sweep.policy):
+            own.ravel()[:] = lanes[:, lane]
+        self.state.bounds[:], self.state.is_stale = bounds, False
+
+
+def _in_python(task: Task, block: Block, shape: tuple[int, ...]) -> None:
+    def where(index: int) -> str:
+        pair = ""
+        if task.name in ("visit", "backup"):
+            _, s, a = np.unravel_index(block.first + index, shape)
+            pair = f", state {s}, action {a}"
+        return f"after {block.episodes:.0f} episodes, at stage {block.h}{pair}"
+
+    run_in_python(task, block, where)
+
+
+@once_per_job
+def _prepare(rules: Rules) -> tuple[Program, Callable[[_Problem, bool], _Start]]:
+    program = Program(Layout(rules))
+    return program, lru_cache(_PROBLEMS_REMEMBERED)(partial(_start, program, list(_first_values(program.layout))))
+
+
+def _start(program: Program, first_values: list[Step], problem: _Problem, is_real: bool) -> _Start:
+    """The formulas that change only with the stage, and the first values, are evaluated here, in Python."""
+    layout, rules = program.layout, program.layout.rules
+    blank = np.zeros((0, 0))
+    shared = shared_fields(problem.block(blank, blank, blank), rules.constants) | {"n": 1.0, "visits": 0.0}
+    values, by_stage = dict[str, Any](), {"h"}
+    for step in (*layout.per_stage, *first_values):
+        if step.reads & by_stage:
+            by_stage.add(step.role)
+        values[step.role] = [
+            evaluate(step, shared | {"h": h} | _at(values, h), partial("at stage {}".format, h))[0]
+            for h in range(problem.H if step.role in by_stage else 1)
+        ]
+
+    def table(names: list[str]) -> Floats:
+        rows = [np.broadcast_to(values.get(name, math.inf), problem.H) for name in names]
+        return np.array(rows, np.float64).reshape(-1, problem.H)
+
+    pairs = table(layout.pair_rows)
+    if not rules.backs_up_unvisited:
+        pairs[len(rules.tables) :] = math.inf
+    per_stage = np.ascontiguousarray(table([step.role for step in layout.per_stage]).T)
+    if not is_real:  # a pilot run only proposes, and there are many
+        return _Start(per_stage, pairs, program.code())
+    table_rows = max(len(layout.pair_rows), len(layout.state_rows))
+    block = problem.block(per_stage, np.zeros((table_rows, 1)), np.zeros((layout.scratch_rows, 1)))
+    return _Start(per_stage, pairs, program.faithful_code(block))
+
+
+def _at(values: dict[str, list[float]], h: int) -> dict[str, float]:
+    return {name: series[h % len(series)] for name, series in values.items()}
+
+
+def _first_values(layout: Layout) -> Iterator[Step]:
+    """Each table's value before any visit, after those of the formulas that it needs."""
+    rules, firsts = layout.rules, []
+    for name, table in rules.tables.items():
+        value = table.initial if table.unvisited is None else table.unvisited
+        formula = value if callable(value) else lambda _, value=value: value
+        firsts.append(Step(f"q_{name}", formula, (name,), attributes_read(formula) or frozenset({"h"})))
+    needed = set().union(*(step.reads for step in firsts))
+    counted = [*layout.tasks["visit"].steps, *layout.tasks["backup"].steps[:-1]]
+    for step in reversed(counted):
+        if step.role in needed or (rules.backs_up_unvisited and step in layout.tasks["visit"].steps):
+            needed |= {step.role, *step.reads}
+    yield from (step for step in counted if step.role in needed)
+    yield from firsts
