@@ -1,8 +1,6 @@
-"""Checks rlberry's own UCBVIAgent (rlberry-scool 0.7.3), whose simplified bonus claims no guarantee.
+"""rlberry's `UCBVIAgent` (rlberry-scool 0.7.3), whose simplified bonus claims no guarantee, wrapped in two ways.
 
-In an environment that has rlberry-scool, and rfcheck without its gym extra:
-
-    rfcheck check examples/rlberry_agent.py:rlberry_ucbvi --claim optimism
+rfcheck check examples/rlberry_agent.py:rlberry_ucbvi --claim optimism
 """
 
 import numpy as np
@@ -12,33 +10,41 @@ from rlberry_scool.agents import UCBVIAgent
 import rfcheck
 
 
+def make(env, c):
+    agent = UCBVIAgent(env, horizon=c.H, stage_dependent=True, copy_env=False)
+    agent._writer = None  # it would log every episode
+    return agent
+
+
+rlberry_ucbvi = rfcheck.GymAgent(
+    make,
+    lambda agent, env: agent.fit(10**9),
+    values=lambda agent: agent.V,
+    policy=lambda agent: agent.Q.argmax(axis=2),
+    visits=lambda agent: agent.N_sa,
+    name="rlberry-ucbvi",
+)
+
+
 class Wrapped:
-    """The agent plays whole episodes by itself, so each one that rfcheck plays is replayed to it as its environment."""
+    """Replays each episode to the agent, actions included. So it can take the data that sanity checks feed it."""
 
     def __init__(self, c):
-        spaces_only = FiniteMDP(np.zeros((c.S, c.A)), np.full((c.S, c.A, c.S), 1 / c.S))
-        spaces_only.reward_range = (0.0, 1.0)
-        self.agent = UCBVIAgent(spaces_only, horizon=c.H, stage_dependent=True)
-        self.agent.env, self.agent._writer = self, None
-        self.start, self.outcomes = c.start, []
-
-    def policy(self):
-        return self.agent.Q.argmax(axis=2)
+        spaces = FiniteMDP(np.zeros((c.S, c.A)), np.full((c.S, c.A, c.S), 1 / c.S))
+        spaces.reward_range = (0.0, 1.0)
+        self.agent, self.steps = make(spaces, c), []
+        self.agent.env, self.agent._get_action = self, lambda s, h: self.steps[0][1]
+        self.values, self.policy = lambda: self.agent.V, lambda: self.agent.Q.argmax(axis=2)
+        self.end_episode = self.agent._run_episode
 
     def observe(self, h, s, a, reward, next_state):
-        self.outcomes.append((next_state, reward, False, False, {}))
-
-    def end_episode(self):
-        self.agent._run_episode()
-
-    def values(self):
-        return self.agent.V
+        self.steps.append((s, a, next_state, reward))
 
     def reset(self):
-        return self.start, {}
+        return self.steps[0][0], {}
 
     def step(self, action):
-        return self.outcomes.pop(0)
+        return *self.steps.pop(0)[2:], False, False, {}
 
 
-rlberry_ucbvi = rfcheck.Agent(Wrapped, name="rlberry-ucbvi")
+replayed = rfcheck.Agent(Wrapped, count_based=True, compile=False, name="rlberry-ucbvi-replayed")

@@ -1,25 +1,26 @@
-"""BPI-UCRL (Kaufmann et al., 2021, "Adaptive reward-free exploration", section 5), undiscounted."""
+"""BPI-UCRL, undiscounted: Kaufmann et al. (2021), section 5.
+
+"Adaptive reward-free exploration", https://arxiv.org/abs/2006.06294
+"""
 
 import math
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
-from rfcheck.algorithms.algorithm import Algorithm, Formula, Guarantee, Guarantees, bonus_scale, inherited, variant_name
-from rfcheck.algorithms.kl_ball import Confidence, back_up, blank_confidence
-from rfcheck.algorithms.parts import BoundPart, Cell, Part, bind, evaluate, move_to, scaled
-from rfcheck.algorithms.state import Data, Outputs
-from rfcheck.jit import kernel
-from rfcheck.native.structs import Struct
+import numpy as np
+
+from rfcheck import Algorithm, Context, Formula, Guarantee, Options, Planner, published
+from rfcheck.algorithms.kl_ball import back_up
 
 SOURCE = "Kaufmann et al. (2021)"
 
 
-def beta(c: Any) -> float:
+def beta(c: Context) -> float:
     """β(n) = log(2SAH/δ) + (S − 1)·log(e(1 + n/(S − 1)))."""
     return math.log(2 * c.S * c.A * c.H / c.delta) + (c.S - 1) * (1 + math.log1p(c.n / max(c.S - 1, 1)))
 
 
-def stopping_time_bound(c: Any) -> float:
+def stopping_time_bound(c: Context) -> float:
     """X·(ℓ + 2(S−1)·log(X·(ℓ + (S−1)(√e + √(e/(S−1))))) + S − 1), with X = 64(1 + √2)²H⁴SA/ε² and ℓ = log(2SAH/δ)."""
     size = 64 * (1 + math.sqrt(2)) ** 2 * c.H**4 * c.S * c.A / c.epsilon**2
     level, others = math.log(2 * c.S * c.A * c.H / c.delta), c.S - 1
@@ -27,7 +28,7 @@ def stopping_time_bound(c: Any) -> float:
     return size * (level + 2 * others * math.log(size * inner) + others)
 
 
-def _has_to_explore(c: Any) -> bool:
+def _has_to_explore(c: Context) -> bool:
     return c.S >= 2 and c.epsilon <= c.H  # far above H, the bound turns negative
 
 
@@ -37,55 +38,33 @@ CORRECTNESS = (
     Guarantee("pac", source=f"{SOURCE}, Theorem 11"),
 )
 STOPPING_TIME = Guarantee("stopping-time", stopping_time_bound, applies=_has_to_explore, source=f"{SOURCE}, Theorem 11")
-_PUBLISHED = Part("beta", beta)
+OUTPUTS = ("upper", "lower", "q_upper", "q_lower", "recommendation", "gap_bound", "stop")
 
 
-class State(Struct):
-    cell: Cell
-    beta: BoundPart
-    confidence: Confidence
+def plan(counts: np.ndarray, c: Any, beta: Formula = beta, branching: int = 0) -> tuple[Any, ...]:
+    n, radii = counts.sum(axis=3), np.full((c.H, c.S, c.A), math.inf)
+    for h, s, a in np.ndindex(n.shape):
+        if n[h, s, a] > 0:
+            radii[h, s, a] = c.scale * c.evaluate(beta, n[h, s, a], h) / n[h, s, a] if c.scale else 0.0
+    q_upper, upper = back_up(counts, c.rewards, radii, 1.0, branching, c)
+    q_lower, lower = back_up(counts, c.rewards, radii, -1.0, branching, c)
+    gap = upper[0, c.start] - lower[0, c.start]
+    return q_upper.argmax(axis=2), upper, lower, q_upper, q_lower, q_lower.argmax(axis=2), gap, gap <= c.epsilon
 
 
-def BPIUCRL(
-    beta: Formula | None = None, *, name: str | None = None, scale: float = 1.0, guarantees: Guarantees | None = None
-) -> Algorithm:
-    """Upper and lower values over the balls KL(p̂, q) ≤ scale·beta(c)/n. It plays greedily in the upper ones.
+@published("bpi-ucrl", "Best-policy identification with KL balls", CORRECTNESS, [STOPPING_TIME])
+def BPIUCRL(beta: Formula = beta, **options: Unpack[Options]) -> Algorithm:
+    """Upper and lower values over the balls KL(p̂, q) ≤ scale·beta/n. It plays greedily in the upper ones.
 
     It stops once they are within ε at the start, and recommends the policy that is greedy in the lower ones.
+
+    Parameters
+    ----------
+    beta : function of ``c``
+        The threshold β(n).
     """
-    scale = bonus_scale(scale)
-    is_published = beta is None and scale == 1
-    return Algorithm(
-        name=variant_name("bpi-ucrl", name, scale, beta),
-        start=partial(_start, _PUBLISHED if beta is None else Part("beta", beta)),
-        observe=_observe,
-        replan=replan,
-        outputs=frozenset({"upper", "lower", "q_upper", "q_lower", "recommendation", "gap_bound", "stop"}),
-        guarantees=inherited(CORRECTNESS, [STOPPING_TIME], guarantees, is_published=is_published),
-        count_based=True,
-        scale=scale,
-        description="Best-policy identification with KL balls" if is_published else "A variant of BPI-UCRL",
-    )
-
-
-def _start(beta: Part, data: Data) -> State:
-    return State(**bind(data, beta=beta), confidence=blank_confidence(data, data.rewards, data.rewards))
-
-
-@kernel
-def _observe(own: State, data: Data, out: Outputs) -> None:
-    for step in range(data.step_count):
-        h, s, a = data.steps[step, 0], data.steps[step, 1], data.steps[step, 2]
-        move_to(own.cell, h, s, a, data.visits[h, s, a])
-        own.confidence.radii[h, s, a] = scaled(data.scale, evaluate(own.beta)) / data.visits[h, s, a]
-
-
-@kernel
-def replan(own: State, data: Data, out: Outputs) -> None:
-    """Recompute the bracket, both policies and whether to stop."""
-    back_up(own.confidence, data, out)
-    out.gap_bound = out.upper[0, data.start] - out.lower[0, data.start]
-    out.stop = out.gap_bound <= data.epsilon
+    options.setdefault("scale", 1.0)
+    return Planner(partial(plan, beta=beta), outputs=OUTPUTS, randomised=False, **options)
 
 
 BUILT_IN = (BPIUCRL(),)

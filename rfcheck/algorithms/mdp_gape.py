@@ -1,24 +1,23 @@
-"""MDP-GapE (Jonsson et al., 2020, "Planning in Markov decision processes with gap-dependent sample complexity").
+"""MDP-GapE, undiscounted, with its statistics kept per stage, state and action: Jonsson et al. (2020).
 
-It is undiscounted here, and keeps its statistics per stage, state and action.
+"Planning in Markov decision processes with gap-dependent sample complexity", https://arxiv.org/abs/2006.05879
 """
 
 import math
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from rfcheck.algorithms.algorithm import Algorithm, Guarantee, Guarantees, bonus_scale, inherited, variant_name
-from rfcheck.algorithms.kl_ball import Confidence, back_up, bernoulli_limits, blank_confidence
-from rfcheck.algorithms.parts import BoundPart, Cell, Part, bind, evaluate_at, move_to, scaled
-from rfcheck.algorithms.state import ASK, Data, Outputs
-from rfcheck.arrays import Floats
+import rfcheck
+from rfcheck import Algorithm, Formula, Guarantee, Options, Planner, published
+from rfcheck.algorithms.bpi_ucrl import OUTPUTS
+from rfcheck.algorithms.kl_ball import back_up, bernoulli_limit
 from rfcheck.errors import whole_number
-from rfcheck.jit import kernel
-from rfcheck.native.structs import Struct
-from rfcheck.planning.api import plan
 
+Threshold = Callable[[float, Any], float]
 SOURCE = "Jonsson et al. (2020)"
 
 
@@ -37,7 +36,7 @@ def transition_beta(B: float, c: Any) -> float:
     return union_term(B, c) + (B - 1) * (1 + math.log1p(c.n / max(B - 1, 1.0)))
 
 
-def first_action_gaps(q: Floats, epsilon: float) -> Floats:
+def first_action_gaps(q: np.ndarray, epsilon: float) -> np.ndarray:
     """g = max(the action's own gap, the gap between the best two, ε), from Q* at the start."""
     gaps = q.max() - q
     return np.maximum(gaps, max(np.sort(gaps)[1], epsilon))
@@ -49,7 +48,7 @@ def stopping_time_bound(branching: int | None, c: Any) -> float:
     X = (64√2(1 + √2))²·(BA)^(H−1)/g², and ℓ = log(3(BA)^H/δ).
     """
     B = branching or c.S
-    level, gaps = union_term(B, c), first_action_gaps(plan(c.mdp).Q[0, c.mdp.start], c.epsilon)
+    level, gaps = union_term(B, c), first_action_gaps(rfcheck.plan(c.mdp).Q[0, c.mdp.start], c.epsilon)
     with np.errstate(over="ignore"):
         size = (64 * math.sqrt(2) * (1 + math.sqrt(2)) / gaps) ** 2 * np.float64(B * c.A) ** (c.H - 1)
         inner = size * (level / math.sqrt(B - 1) + 2 * math.sqrt(math.e * (B - 1)))
@@ -75,98 +74,76 @@ def _guarantees(branching: int | None) -> tuple[tuple[Guarantee, ...], Guarantee
     return correctness, Guarantee("stopping-time", bound, applies=partial(_has_closed_form, branching), source=source)
 
 
-_PUBLISHED = {f.__name__: Part(f.__name__, f, takes_argument=True) for f in (reward_beta, transition_beta)}
-
-
-class State(Struct):
-    cell: Cell
-    reward_beta: BoundPart
-    transition_beta: BoundPart
-    confidence: Confidence
-
-
-def MDPGapE(
-    reward_beta: Any = None,
-    transition_beta: Any = None,
-    *,
-    branching: int | None = None,
-    name: str | None = None,
-    scale: float = 1.0,
-    guarantees: Guarantees | None = None,
-) -> Algorithm:
-    """Finds an ε-optimal first action, from noisy rewards, where no cell has more than `branching` successors.
-
-    Left out, `branching` is S. Each threshold is a function of (B, c), and gives the KL radius scale·β/n. The
-    recommendation holds the first action, and ASK everywhere else.
-    """
-    given = {"reward_beta": reward_beta, "transition_beta": transition_beta}
-    parts = {role: _PUBLISHED[role] if f is None else Part(role, f, takes_argument=True) for role, f in given.items()}
-    branching = None if branching is None else whole_number("branching", branching)
-    scale = bonus_scale(scale)
-    is_published = parts == _PUBLISHED and scale == 1
-    correctness, cost = _guarantees(branching)
-    return Algorithm(
-        name=variant_name(f"mdp-gape-b{branching}" if branching else "mdp-gape", name, scale, *given.values()),
-        start=partial(_start, parts, branching),
-        observe=_observe,
-        replan=replan,
-        outputs=frozenset({"upper", "lower", "q_upper", "q_lower", "recommendation", "gap_bound", "stop"}),
-        guarantees=inherited(correctness, [cost], guarantees, is_published=is_published),
-        rewards="observed",
-        count_based=True,
-        scale=scale,
-        description="Plans the first action, at a gap-dependent cost" if is_published else "A variant of MDP-GapE",
-        reconstructed="Successors not yet seen, from the authors' code",
-        settings={"branching": branching or "S", "recommends": "the first action"},
-    )
-
-
-def _start(parts: dict[str, Part], branching: int | None, data: Data) -> State:
-    low, high = np.zeros_like(data.visits), np.ones_like(data.visits)
-    return State(**bind(data, **parts), confidence=blank_confidence(data, low, high, branching or data.S))
-
-
-@kernel
-def _observe(own: State, data: Data, out: Outputs) -> None:
-    confidence, B = own.confidence, float(own.confidence.branching)
-    for step in range(data.step_count):
-        h, s, a = data.steps[step, 0], data.steps[step, 1], data.steps[step, 2]
-        n = data.visits[h, s, a]
-        move_to(own.cell, h, s, a, n)
-        confidence.radii[h, s, a] = scaled(data.scale, evaluate_at(own.transition_beta, B)) / n
-        radius = scaled(data.scale, evaluate_at(own.reward_beta, B)) / n
-        limits = bernoulli_limits(confidence.ball, data.rewards[h, s, a], radius)
-        confidence.low_rewards[h, s, a], confidence.high_rewards[h, s, a] = limits
-
-
-@kernel
-def _best_other(upper: Floats, action: int) -> int:
-    """The action with the largest upper value among the others, or −1 if there is no other."""
-    rival = -1
-    for other in range(len(upper)):
-        if other != action and (rival < 0 or upper[other] > upper[rival]):
-            rival = other
-    return rival
-
-
-@kernel
-def replan(own: State, data: Data, out: Outputs) -> None:
-    """Recompute the bracket. At the start, play the less certain of the best action and its challenger."""
-    back_up(own.confidence, data, out)
-    upper, lower = out.q_upper[0, data.start], out.q_lower[0, data.start]
-    leader = out.policy[0, data.start]
-    runner_up = _best_other(upper, leader)
-    best, challenger, gap = 0, 0, math.inf if data.A > 1 else 0.0
-    for action in range(data.A if data.A > 1 else 0):
-        rival = runner_up if action == leader else leader
+def first_actions(upper: np.ndarray, lower: np.ndarray) -> tuple[int, int, float]:
+    """The action that can lose least, the less certain of it and its challenger, and what it can lose."""
+    leader, best, challenger, gap = int(upper.argmax()), 0, 0, math.inf if len(upper) > 1 else 0.0
+    others = upper.copy()
+    others[leader] = -math.inf
+    for action in range(len(upper) if len(upper) > 1 else 0):
+        rival = int(others.argmax()) if action == leader else leader
         if upper[rival] - lower[action] < gap:
             best, challenger, gap = action, rival, upper[rival] - lower[action]
     is_wider = upper[challenger] - lower[challenger] > upper[best] - lower[best]
-    out.policy[0, data.start] = challenger if is_wider else best
-    for h in range(data.H):
-        for s in range(data.S):
-            out.recommendation[h, s] = best if h == 0 and s == data.start else ASK
-    out.gap_bound, out.stop = max(gap, 0.0), gap <= data.epsilon
+    return best, challenger if is_wider else best, gap
 
 
+def _at_branching(threshold: Threshold, branching: int | None, c: Any) -> float:
+    return threshold(float(branching or c.S), c)
+
+
+def plan(counts: np.ndarray, c: Any, reward_beta: Formula, transition_beta: Formula, branching: int) -> Any:
+    B, visits, scratch = branching if branching else c.S, counts.sum(axis=3), np.empty((2, 2))
+    low, high, radii = np.zeros(visits.shape), np.ones(visits.shape), np.full(visits.shape, math.inf)
+    for h, s, a in np.ndindex(visits.shape):
+        if (n := visits[h, s, a]) > 0:
+            radii[h, s, a] = c.scale * c.evaluate(transition_beta, n, h) / n if c.scale else 0.0
+            radius = c.scale * c.evaluate(reward_beta, n, h) / n if c.scale else 0.0
+            low[h, s, a] = bernoulli_limit(c.rewards[h, s, a], radius, -1.0, scratch)
+            high[h, s, a] = bernoulli_limit(c.rewards[h, s, a], radius, 1.0, scratch)
+    q_upper, upper = back_up(counts, high, radii, 1.0, B, c)
+    q_lower, lower = back_up(counts, low, radii, -1.0, B, c)
+    policy, recommendation = q_upper.argmax(axis=2), np.full((c.H, c.S), -1)
+    recommendation[0, c.start], policy[0, c.start], gap = first_actions(q_upper[0, c.start], q_lower[0, c.start])
+    return policy, upper, lower, q_upper, q_lower, recommendation, max(gap, 0.0), gap <= c.epsilon
+
+
+def MDPGapE(
+    reward_beta: Threshold | None = reward_beta,
+    transition_beta: Threshold | None = transition_beta,
+    *,
+    branching: int | None = None,
+    **options: Unpack[Options],
+) -> Algorithm:
+    """Finds an ε-optimal first action from noisy rewards. Its recommendation leaves every other action open.
+
+    Parameters
+    ----------
+    reward_beta, transition_beta : function of ``(B, c)``
+        Each threshold β gives the KL radius scale·β/n.
+    branching : int, optional
+        B: no pair has more successors. By default it is S.
+    **options
+        As for `Planner`. It learns the rewards unless `known_rewards` is True.
+
+    Examples
+    --------
+    >>> import rfcheck
+    >>> rfcheck.MDPGapE(branching=2).name
+    'mdp-gape-b2'
+    """
+    B = None if branching is None else whole_number("branching", branching)
+    correctness, cost = _guarantees(B)
+    id, description = f"mdp-gape-b{B}" if B else "mdp-gape", "Plans the first action, at a gap-dependent cost"
+
+    @published(id, description, correctness, [cost], "Successors not yet seen, from the authors' code")
+    def build(of_rewards: Threshold = _PUBLISHED[0], of_moves: Threshold = _PUBLISHED[1], **options: Any) -> Algorithm:
+        first, second = (partial(_at_branching, threshold, B) for threshold in (of_rewards, of_moves))
+        function = partial(plan, reward_beta=first, transition_beta=second, branching=B or 0)
+        return Planner(function, outputs=OUTPUTS, randomised=False, **{"known_rewards": False, "scale": 1.0, **options})
+
+    settings = {"branching": B or "S", "recommends": "the first action"}
+    return replace(build(reward_beta, transition_beta, **options), settings=settings)  # type: ignore[arg-type]
+
+
+_PUBLISHED = reward_beta, transition_beta
 BUILT_IN = (MDPGapE(),)

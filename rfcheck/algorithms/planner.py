@@ -1,21 +1,23 @@
 """A planner written with NumPy, from counts to outputs."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from functools import partial
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from rfcheck.algorithms.adapters import BadOutput, context_of, declared_outputs, guarantees_of, store, with_stop
-from rfcheck.algorithms.algorithm import Algorithm, Guarantees, bonus_scale
+from rfcheck.algorithms.adapters import Adapter, reward_access
+from rfcheck.algorithms.algorithm import Algorithm, Guarantees, bonus_scale, checked_constants
+from rfcheck.algorithms.outputs import BadOutput, are_equal, declared_outputs, store
+from rfcheck.algorithms.rehearsal import REPLAN
 from rfcheck.algorithms.state import Data, Outputs, dense_counts
-from rfcheck.errors import UserCodeError
+from rfcheck.arrays import Floats, Ints
+from rfcheck.jit import kernel
 from rfcheck.native.blame import traced
+from rfcheck.native.classes.translation import skipped_when_compiled
+from rfcheck.native.indexing import flat
+from rfcheck.native.streams import uniform
 from rfcheck.native.user_code import may_read
-
-_WORK_PER_STAGE = 12_000.0
-_WORK_PER_COUNT = 6.0
 
 
 def Planner(
@@ -23,56 +25,147 @@ def Planner(
     *,
     reward_free: bool = False,
     outputs: Iterable[str] | None = None,
+    known_rewards: bool = True,
     stationary_only: bool = False,
+    total_reward: float | None = None,
+    randomised: bool | None = None,
+    constants: Mapping[str, float] | None = None,
+    scale: float | None = None,
+    compile: bool = True,
     name: str | None = None,
-    scale: float = 1.0,
     guarantees: Guarantees | None = None,
 ) -> Algorithm:
-    """An algorithm from `function(counts, c) -> (policy, bound)`, where `counts` has shape (H, S, A, S).
+    """An algorithm that plans afresh from its counts.
 
-    The bound is the (H, S) optimistic values or, if `reward_free`, the bound on the value error at the start. To
-    give more, name them in `outputs` and return a dict with those keys and "policy".
+    Parameters
+    ----------
+    function : callable
+        `function(counts, c)`, where `counts` has shape (H, S, A, S). It returns `(policy, bound)`: (H, S) actions or
+        (H, S, A) probabilities, and (H, S) optimistic values or, if `reward_free`, the bound on the value error.
+    reward_free : bool
+        Whether the rewards are hidden from it.
+    outputs : iterable of str, optional
+        What it returns beside the policy, as a tuple in this order or as a dict. Each output brings its claim.
+    known_rewards : bool
+        If False, `c.rewards` and `c.reward_variance`, of shape (H, S, A), are empirical, and it meets noisy rewards.
+    stationary_only : bool
+        Whether its claims assume the same model at every stage.
+    total_reward : float, optional
+        Its claims assume that rewards total at most this on every path.
+    randomised : bool, optional
+        True says that its values are draws, from `c.rng`, and claim nothing. A planner that draws plays every
+        episode by itself; by default that is found by trying it.
+    constants : mapping, optional
+        Named numbers, read as `c.name`. Changing one compiles nothing.
+    scale : float, optional
+        `c.scale`, for a planner that multiplies its bonus by it. By default it is 1.
+    compile : bool
+        If False it runs in Python, with no warning.
+    name : str, optional
+    guarantees : iterable, optional
+        Further claims: ids, lemmas or `Guarantee` records.
+
+    Returns
+    -------
+    Algorithm
+
+    Examples
+    --------
+    >>> import numpy as np, rfcheck
+    >>> def plan(counts, c):
+    ...     return counts.sum(axis=3).argmin(axis=2), np.full((c.H, c.S), c.H)
+    >>> rfcheck.Planner(plan)
+    Algorithm('plan')
     """
-    declared = declared_outputs(function, reward_free, outputs)
-    return Algorithm(
+    declared, access = declared_outputs(outputs, reward_free), reward_access(reward_free, known_rewards)
+    adapter = Adapter(function, _Planning, declared, access, checked_constants(constants), compile, is_planner=True)
+    draws = randomised
+    if draws is None:
+        draws = any(may_read(function, word) for word in ("seed", "rng", "random")) and adapter.is_swayed_by(seed=1)
+    if scale is None and may_read(function, "scale") and adapter.is_swayed_by(scale=1e-3):
+        scale = 1.0
+    return adapter.algorithm(
+        guarantees,
+        claims_values=not randomised,
         name=name or getattr(function, "__name__", "planner"),
-        start=partial(_Planning, function, declared),
-        replan=_Planning.replan,
-        outputs=with_stop(declared),
-        guarantees=guarantees_of(declared, guarantees),
-        rewards="hidden" if reward_free else "known",
         count_based=True,
+        randomised=draws,
+        needs_every_episode=draws,  # a batch would hold one draw for many episodes
         stationary_only=stationary_only,
-        scale=bonus_scale(scale) if scale != 1 or may_read(function, "scale") else None,
+        total_reward=total_reward,
+        scale=None if scale is None else bonus_scale(scale),
         description="A planner written with NumPy",
     )
 
 
-@dataclass
 class _Planning:
-    function: Callable[..., Any]
-    declared: tuple[str, ...]
-    data: Data
+    def __init__(self, adapter: Adapter, data: Data) -> None:
+        self.adapter, self.mode, self.names = adapter, REPLAN, ("policy", *adapter.declared)
+        self.places, self.stops_at_its_bound = _numbered(self.names), adapter.stops_at_its_bound
+        self.rewards, self.variance = data.rewards.copy(), np.zeros(data.rewards.shape)
+        given = {"hidden": {}, "known": {"rewards": self.rewards}}
+        learnt = {"rewards": self.rewards, "reward_variance": self.variance}
+        self.c = adapter.context(data, **given.get(adapter.access, learnt))
+        self.fields = vars(self.c)
+        self.tables: dict[str, np.ndarray] = {}
 
-    def replan(self, data: Data, out: Outputs) -> None:
-        counts = dense_counts(data)
-        given, rewards = counts.copy(), data.rewards.copy()
-        known = {} if np.isnan(rewards.flat[0]) else {"rewards": rewards}
-        c = context_of(data, scale=data.scale, **known)
-        answer = self.function(given, c)
-        if (given != counts).any() or (known and (rewards != data.rewards).any()):
-            out.altered_inputs = True
-        try:
-            store(self._named(answer), self.declared, data, out)
-        except BadOutput as error:
-            place = traced(self.function, counts, c)[1]
-            raise UserCodeError(f"{place}, after {data.episodes} episodes: {error}") from None
-        data.work += _WORK_PER_STAGE * (data.H + 3) + _WORK_PER_COUNT * counts.size
+    def step(self, mode: int, data: Data, out: Outputs) -> None:
+        if mode == REPLAN:
+            counts = np.zeros((data.H, data.S, data.A, data.S))
+            _fill_counts(counts, data.first, data.seen, data.successors, data.counts)
+            _fill_rewards(self.rewards, self.variance, data.rewards, data.reward_squares)
+            self.fields["seed"] = int(uniform(data.random) * 4294967296)
+            answer = _in_order(self.adapter.function(counts, self.c), self.names)
+            if not _holds_counts(counts, data.first, data.seen, data.successors, data.counts):
+                out.altered_inputs = True
+            if self.adapter.access != "hidden" and not are_equal(self.rewards, data.rewards):
+                out.altered_inputs = True
+            for place, name in self.places:
+                store(name, answer[place], data, out)
+            if self.stops_at_its_bound:
+                out.stop = out.error_bound <= data.epsilon / 2
 
-    def _named(self, answer: Any) -> Mapping[str, Any]:
-        names = ("policy", *self.declared)
-        if isinstance(answer, tuple) and len(answer) == len(names):
-            return dict(zip(names, answer, strict=True))
-        if isinstance(answer, Mapping) and answer.keys() == set(names):
-            return answer
-        raise BadOutput(f"it must return ({', '.join(names)}), as a tuple or as a dict with just those keys.")
+    def source_of(self, output: str, data: Data) -> str:
+        return traced(self.adapter.function, dense_counts(data), self.c)[1]
+
+
+@cache
+def _numbered(names: tuple[str, ...]) -> tuple[tuple[int, str], ...]:
+    """One object for all runs, so that its numbers are compiled as constants."""
+    return tuple(enumerate(names))
+
+
+@skipped_when_compiled
+def _in_order(answer: Any, names: tuple[str, ...]) -> Any:
+    if isinstance(answer, tuple) and len(answer) == len(names):
+        return answer
+    if isinstance(answer, Mapping) and answer.keys() == set(names):
+        return [answer[name] for name in names]
+    raise BadOutput(f"it must return ({', '.join(names)}), as a tuple or as a dict with just those keys.")
+
+
+@kernel
+def _fill_counts(table: Floats, first: Ints, seen: Ints, successors: Ints, counts: Floats) -> None:
+    for cell in range(first.size):
+        for slot in range(flat(first)[cell], flat(first)[cell] + flat(seen)[cell]):
+            flat(table)[cell * table.shape[3] + successors[slot]] = counts[slot]
+
+
+@kernel
+def _holds_counts(table: Floats, first: Ints, seen: Ints, successors: Ints, counts: Floats) -> bool:
+    others = 0
+    for count in flat(table):
+        others += count != 0
+    for cell in range(first.size):
+        for slot in range(flat(first)[cell], flat(first)[cell] + flat(seen)[cell]):
+            if flat(table)[cell * table.shape[3] + successors[slot]] != counts[slot]:
+                return False
+            others -= counts[slot] != 0
+    return others == 0
+
+
+@kernel
+def _fill_rewards(rewards: Floats, variance: Floats, means: Floats, squares: Floats) -> None:
+    for cell in range(means.size):
+        flat(rewards)[cell] = flat(means)[cell]
+        flat(variance)[cell] = max(flat(squares)[cell] - flat(means)[cell] ** 2, 0.0)

@@ -1,4 +1,7 @@
-"""What UCB-H and UCB-B share: optimistic Q-learning (Jin et al., 2018, "Is Q-learning provably efficient?")."""
+"""Optimistic Q-learning, with the Hoeffding and the Bernstein bonus: Jin et al. (2018), Algorithms 1 and 2.
+
+"Is Q-learning provably efficient?", https://arxiv.org/abs/1807.03765
+"""
 
 import math
 from functools import partial
@@ -6,97 +9,58 @@ from typing import Any
 
 import numpy as np
 
-from rfcheck.algorithms.algorithm import Algorithm, Formula
-from rfcheck.algorithms.parts import BoundPart, Cell, Part, bind, evaluate, move_to, scaled
-from rfcheck.algorithms.state import Data, Outputs
-from rfcheck.jit import kernel
-from rfcheck.native.structs import Floats3, Struct
+from rfcheck import Agent, Algorithm, Context, Formula
 
 SOURCE = "Jin et al. (2018)"
-_WORK_PER_STEP = 20.0
 
 
-def iota(c: Any) -> float:
+def iota(c: Context) -> float:
     """ι = log(SAT/δ), with T = KH."""
     return math.log(c.S * c.A * c.K * c.H / c.delta)
 
 
-def step_size(c: Any) -> float:
+def step_size(c: Context) -> float:
     """α = (H + 1)/(H + n)."""
     return (c.H + 1) / (c.H + c.n)
 
 
-_STEP_SIZE = Part("step_size", step_size)
-
-
-class State(Struct):
-    cell: Cell
-    bonus: BoundPart
-    step_size: BoundPart
-    # Of the next values seen at each cell: their mean, and the sum of their squared deviations from it.
-    means: Floats3
-    spreads: Floats3
-    totals: Floats3  # β at the cell's last visit
-    is_total: bool
-    started: bool = False
-
-
-def q_learner(bonus: Part, step_size: Formula | None, *, is_total: bool, **fields: Any) -> Algorithm:
+class QLearning:
     """Q ← (1 − α)·Q + α·(r + V′ + b) at each visit, with V = min(H, max Q), played greedily.
 
-    The part gives b itself or, if `is_total`, β = twice the weighted sum of all the cell's bonuses so far.
+    The formula gives b itself or, if `is_total`, β = twice the weighted sum of all the cell's bonuses so far.
     """
-    parts = {"bonus": bonus, "step_size": _STEP_SIZE if step_size is None else Part("step_size", step_size)}
-    return Algorithm(
-        start=partial(_start, parts, is_total),
-        observe=observe,
-        replan=_replan,
-        outputs=frozenset({"upper", "q_upper"}),
-        rewards="observed",
-        **fields,
-    )
+
+    def __init__(self, c: Any, bonus: Formula, step_size: Formula, is_total: bool) -> None:
+        self.c, self.bonus, self.step_size, self.is_total = c, bonus, step_size, is_total
+        self.Q, self.V = np.full((c.H, c.S, c.A), float(c.H)), np.full((c.H + 1, c.S), float(c.H))
+        self.V[c.H], self.greedy = 0.0, np.zeros((c.H, c.S), int)
+        # Of the next values seen: their mean, and the sum of their squared deviations from it. And the last β.
+        self.n, self.means, self.spreads, self.totals = np.zeros((4, c.H, c.S, c.A))
+
+    def observe(self, h: int, s: int, a: int, reward: float | None, next_state: int) -> None:
+        c, cell, later = self.c, (h, s, a), self.V[h + 1, next_state]
+        n = self.n[cell] = self.n[cell] + 1
+        deviation = later - self.means[cell]
+        self.means[cell] += deviation / n
+        self.spreads[cell] += deviation * deviation * (n - 1) / n
+        alpha, b = c.evaluate(self.step_size, n, h), c.evaluate(self.bonus, n, h, self.spreads[cell] / n)
+        b = c.scale * b if c.scale else 0.0
+        weighted = (b - (1 - alpha) * self.totals[cell]) / 2 if self.is_total else alpha * b
+        self.totals[cell] = b
+        self.Q[cell] = (1 - alpha) * self.Q[cell] + alpha * ((0.0 if reward is None else reward) + later) + weighted
+        best = self.greedy[h, s] = self.Q[h, s].argmax()
+        self.V[h, s] = min(self.Q[h, s, best], c.H)
+
+    def policy(self) -> np.ndarray:
+        return self.greedy
+
+    def values(self) -> np.ndarray:
+        return self.V
+
+    def q_upper(self) -> np.ndarray:
+        return self.Q
 
 
-def _start(parts: dict[str, Part], is_total: bool, data: Data) -> State:
-    means, spreads, totals = np.zeros((3, *data.visits.shape))
-    return State(**bind(data, **parts), means=means, spreads=spreads, totals=totals, is_total=is_total)
-
-
-@kernel
-def _weighted_bonus(own: State, data: Data, cell: tuple[int, int, int], later: float, alpha: float) -> float:
-    """α·b, after adding this next value to the cell's variance."""
-    n, deviation = data.visits[cell], later - own.means[cell]
-    own.means[cell] += deviation / n
-    own.spreads[cell] += deviation**2 * (n - 1) / n
-    own.cell.c.variance = own.spreads[cell] / n
-    value = scaled(data.scale, evaluate(own.bonus))
-    if not own.is_total:
-        return alpha * value
-    before, own.totals[cell] = own.totals[cell], value
-    return (value - (1 - alpha) * before) / 2
-
-
-@kernel
-def observe(own: State, data: Data, out: Outputs) -> None:
-    """Update the episode's cells in stage order, so that each sees V′ as it stood when the episode began."""
-    for step in range(data.step_count):
-        h, s, a = data.steps[step, 0], data.steps[step, 1], data.steps[step, 2]
-        move_to(own.cell, h, s, a, data.visits[h, s, a])
-        alpha, later, Q = evaluate(own.step_size), out.upper[h + 1, data.steps[step, 3]], out.q_upper[h, s]
-        bonus = _weighted_bonus(own, data, (h, s, a), later, alpha)
-        Q[a] = (1 - alpha) * Q[a] + alpha * (data.step_rewards[step] + later) + bonus
-        choice = 0
-        for other in range(data.A):
-            choice = other if Q[other] > Q[choice] else choice
-        out.upper[h, s], out.policy[h, s] = min(Q[choice], data.H), choice
-    data.work += _WORK_PER_STEP * data.step_count
-
-
-@kernel
-def _replan(own: State, data: Data, out: Outputs) -> None:
-    for h in range(0 if own.started else data.H):
-        for s in range(data.S):
-            out.upper[h, s] = data.H
-            for a in range(data.A):
-                out.q_upper[h, s, a] = data.H
-    own.started = True
+def q_learner(bonus: Formula, step_size: Formula = step_size, *, is_total: bool = False, **options: Any) -> Algorithm:
+    factory = partial(QLearning, bonus=bonus, step_size=step_size, is_total=is_total)
+    return Agent(factory, **{"outputs": ["upper", "q_upper"], "scale": 1.0, **options})

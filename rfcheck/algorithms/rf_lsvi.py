@@ -1,29 +1,19 @@
-"""Reward-free LSVI (Wang, Du, Yang and Salakhutdinov, 2020), on a finite linear MDP or with one-hot features.
+"""Reward-free LSVI, on a finite linear MDP: Wang, Du, Yang and Salakhutdinov (2020), https://arxiv.org/abs/2006.11274.
 
-Only the paper's abstract and rate were available. The algorithm and its lemmas are reconstructed.
+The algorithm and its lemmas are reconstructed from the paper's abstract and rate.
 """
 
 import math
-from functools import partial
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rfcheck.algorithms.algorithm import Algorithm, Guarantee, Guarantees, as_guarantees, bonus_scale, variant_name
-from rfcheck.algorithms.state import Data, Outputs, empirical_mean
-from rfcheck.arrays import Floats, Ints
-from rfcheck.errors import InputError
-from rfcheck.jit import kernel
-from rfcheck.mdp import validation
-from rfcheck.native.structs import Floats1, Floats2, Floats3, Struct
-from rfcheck.tolerances import ROW_SUM
+from rfcheck import Algorithm, Guarantee, InputError, Options, Planner, published
 
 SOURCE = "Wang, Du, Yang and Salakhutdinov (2020), reconstructed"
-
-
-def _dimension(c: Any, features: Floats | None) -> int:
-    return c.S * c.A if features is None else features.shape[2]
+_LARGEST_NORM = 1 + 1e-6
 
 
 def beta(c: Any, d: int) -> float:
@@ -31,165 +21,87 @@ def beta(c: Any, d: int) -> float:
     return d * c.H * math.sqrt(math.log(d * c.H * c.K / c.delta))
 
 
-def accuracy(c: Any, features: Floats | None) -> float:
-    """√(d³H⁶ι/K): the published number of episodes, solved for ε."""
-    d = _dimension(c, features)
-    return beta(c, d) * c.H**2 * math.sqrt(d / c.K)
+@dataclass(frozen=True, eq=False)
+class LSVI:
+    """The planner that explores. Its claims read `features`, and call `plan`."""
+
+    features: np.ndarray | None  # (S, A, d), or None for one-hot features
+
+    def __call__(self, counts: np.ndarray, c: Any) -> tuple[np.ndarray, np.ndarray]:
+        Q, u = self.back_up(counts, c, None)
+        return Q.argmax(axis=2), u
+
+    def plan(self, counts: np.ndarray, c: Any, reward: np.ndarray) -> np.ndarray:
+        """The policy of the planning phase."""
+        return self.back_up(counts, c, reward)[0].argmax(axis=2)
+
+    def back_up(self, counts: np.ndarray, c: Any, reward: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """Q = min(w·φ + r + u, H), and u. Without a reward, r = u/H."""
+        n, Q, u, V = counts.sum(axis=3), np.empty((c.H, c.S, c.A)), np.empty((c.H, c.S, c.A)), np.zeros(c.S)
+        for h in range(c.H - 1, -1, -1):
+            predicted, spread = self.regress(n[h], counts[h] @ V)
+            u[h] = np.minimum(c.scale * beta(c, self.dimension(c)) * np.sqrt(spread), c.H)
+            Q[h] = np.minimum(predicted + (u[h] / c.H if reward is None else reward[h]) + u[h], c.H)
+            V = Q[h].max(axis=1)
+        return Q, u
+
+    def regress(self, n: np.ndarray, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """w·φ and φᵀΛ⁻¹φ. Λ = RᵀR is never formed: it would lose its identity term once counts are large."""
+        if self.features is None:
+            return sums / (n + 1), 1 / (n + 1)
+        if self.features.shape[:2] != n.shape:
+            sizes = self.features.shape[:2]
+            raise InputError(f"The features are for (S, A) = {sizes}. Give their model (--mdp, or mdps=).")
+        phi, roots = self.features.reshape(n.size, -1), np.sqrt(n).reshape(n.size, 1)
+        orthogonal, R = np.linalg.qr(np.concatenate((roots * phi, np.eye(phi.shape[1]))))
+        x = np.linalg.solve(R.T, phi.T)
+        y = (sums.ravel() / np.maximum(roots[:, 0], 1)) @ orthogonal[: n.size]
+        return (y @ x).reshape(n.shape), (x * x).sum(axis=0).reshape(n.shape)
+
+    def dimension(self, c: Any) -> int:
+        return c.S * c.A if self.features is None else self.features.shape[2]
+
+    def accuracy(self, c: Any) -> float:
+        """√(d³H⁶ι/K): the published number of episodes, solved for ε."""
+        return beta(c, self.dimension(c)) * c.H**2 * math.sqrt(self.dimension(c) / c.K)
 
 
-class State(Struct):
-    features: Floats3  # (S, A, d), with d = 0 for one-hot features
-    factor: Floats2  # [R | y], where RᵀR = Λ and Rw = y
-    row: Floats1
-    predicted: Floats2  # w·φ at one stage
-    values: Floats2
-    Q: Floats3
-    beta: float
-
-    def plan(self, data: Data, out: Outputs, reward: Floats) -> Ints:
-        """The planning phase: the policy that is greedy in min(w·φ + r + u, H)."""
-        _back_up(self, data, out, np.array(reward, float, order="C"), 1.0)
-        return self.Q.argmax(axis=2)
-
-    def basis(self) -> Floats | None:
-        """The features, or None if they are one-hot."""
-        return self.features if self.features.shape[2] else None
-
-
-def RFLSVI(
-    features: ArrayLike | None = None, *, name: str | None = None, scale: float = 1.0, guarantees: Guarantees = ()
-) -> Algorithm:
+def RFLSVI(features: ArrayLike | None = None, **options: Unpack[Options]) -> Algorithm:
     """Greedy in Q = min(w·φ + u/H + u, H), with u = min(β·√(φᵀΛ⁻¹φ), H) and w the ridge regression of V′ on φ.
 
-    `features` is an (S, A, d) array of norm at most 1, and one-hot by default. `scale` is the open constant in β.
+    Parameters
+    ----------
+    features : (S, A, d) array, optional
+        Of norm at most 1. By default they are one-hot.
+    **options
+        As for `Planner`. `scale` is the open constant in β.
+
+    Examples
+    --------
+    >>> import rfcheck
+    >>> rfcheck.RFLSVI().settings
+    {'features': 'one-hot'}
     """
-    table, scale = None if features is None else _checked(features), bonus_scale(scale)
-    bound = partial(accuracy, features=table)
-    published = [Guarantee(id, bound, open_constant=True, source=SOURCE) for id in ("planner-gap", "width-value")]
-    return Algorithm(
-        name=variant_name("rf-lsvi", name, scale, table),
-        start=partial(_start, table),
-        replan=_replan,
-        outputs=frozenset({"width"}),
-        guarantees=as_guarantees([*published, *as_guarantees(guarantees, published)]),
-        rewards="hidden",
-        count_based=True,
-        scale=scale,
-        description="Reward-free least-squares value iteration (reconstructed)",
-        reconstructed="Everything but the setting and the rate",
-        settings={"features": "one-hot" if table is None else table.shape[2]},
-    )
+    lsvi = LSVI(None if features is None else _checked(features))
+    claims = [Guarantee(id, lsvi.accuracy, open_constant=True, source=SOURCE) for id in ("planner-gap", "width-value")]
+    description = "Reward-free least-squares value iteration (reconstructed)"
+
+    @published("rf-lsvi", description, claims, reconstructed="Everything but the setting and the rate")
+    def build(features: object = None, **options: Any) -> Algorithm:
+        return Planner(lsvi, reward_free=True, outputs=["width"], randomised=False, **{"scale": 1.0, **options})
+
+    settings = {"features": "one-hot" if lsvi.features is None else lsvi.features.shape[2]}
+    return replace(build(features, **options), settings=settings)
 
 
-def _checked(features: ArrayLike) -> Floats:
-    table = np.array(validation.numbers("features", features), order="C")
-    if table.ndim != 3 or table.size == 0:
-        raise InputError(f"features must have shape (S, A, d), not {table.shape}.")
+def _checked(features: ArrayLike) -> np.ndarray:
+    table = np.asarray(features)
+    if table.ndim != 3 or table.size == 0 or table.dtype.kind not in "biuf":
+        raise InputError(f"features must be numbers in shape (S, A, d), not {table.dtype} in {table.shape}.")
     norms = np.linalg.norm(table, axis=2)
-    for s, a in np.argwhere(~(norms <= 1 + ROW_SUM))[:1].tolist():
+    for s, a in np.argwhere(~(norms <= _LARGEST_NORM))[:1].tolist():
         raise InputError(f"The features of state {s}, action {a} have norm {norms[s, a]:g}; it must be at most 1.")
-    return table
-
-
-def _start(features: Floats | None, data: Data) -> State:
-    S, A, H = data.S, data.A, data.H
-    if features is not None and features.shape[:2] != (S, A):
-        raise InputError(
-            f"The features are for (S, A) = {features.shape[:2]}. Give the model that they belong to (--mdp, or mdps=)."
-        )
-    table = np.zeros((S, A, 0)) if features is None else features
-    d = table.shape[2]
-    return State(
-        features=table,
-        factor=np.zeros((d, d + 1)),
-        row=np.zeros(d + 1),
-        predicted=np.zeros((S, A)),
-        values=np.zeros((H + 1, S)),
-        Q=np.zeros((H, S, A)),
-        beta=data.scale * beta(data, _dimension(data, features)),
-    )
-
-
-@kernel
-def _absorb(factor: Floats, row: Floats) -> None:
-    """Rotate a row into the factor. Forming Λ would lose its identity term to rounding once counts are large."""
-    for i in range(len(factor)):
-        length = math.sqrt(factor[i, i] ** 2 + row[i] ** 2)
-        cosine, sine = factor[i, i] / length, row[i] / length
-        for j in range(i, len(row)):
-            factor[i, j], row[j] = cosine * factor[i, j] + sine * row[j], cosine * row[j] - sine * factor[i, j]
-
-
-@kernel
-def _factorise(own: State, data: Data, h: int) -> None:
-    d = len(own.factor)
-    for i in range(d):
-        for j in range(d + 1):
-            own.factor[i, j] = i == j
-    for s in range(data.S):
-        for a in range(data.A):
-            if data.visits[h, s, a] > 0:
-                root = math.sqrt(data.visits[h, s, a])
-                for i in range(d):
-                    own.row[i] = root * own.features[s, a, i]
-                own.row[d] = root * empirical_mean(data, h, s, a, own.values[h + 1])
-                _absorb(own.factor, own.row)
-
-
-@kernel
-def _regress(own: State, data: Data, out: Outputs, h: int) -> None:
-    """With Rᵀx = φ, the prediction is x·y and φᵀΛ⁻¹φ is x·x."""
-    d, x = len(own.factor), own.row
-    _factorise(own, data, h)
-    for s in range(data.S):
-        for a in range(data.A):
-            predicted = spread = 0.0
-            for i in range(d):
-                x[i] = own.features[s, a, i]
-                for j in range(i):
-                    x[i] -= own.factor[j, i] * x[j]
-                x[i] /= own.factor[i, i]
-                predicted, spread = predicted + x[i] * own.factor[i, d], spread + x[i] ** 2
-            own.predicted[s, a], out.width[h, s, a] = predicted, min(own.beta * math.sqrt(spread), data.H)
-    data.work += data.S * data.A * d * (20 + 2 * d)
-
-
-@kernel
-def _regress_one_hot(own: State, data: Data, out: Outputs, h: int) -> None:
-    """Λ is diagonal, with entries n + 1."""
-    for s in range(data.S):
-        for a in range(data.A):
-            n = data.visits[h, s, a]
-            own.predicted[s, a] = n / (n + 1) * empirical_mean(data, h, s, a, own.values[h + 1]) if n > 0 else 0.0
-            out.width[h, s, a] = min(own.beta / math.sqrt(n + 1), data.H)
-    data.work += 6 * data.S * data.A
-
-
-@kernel
-def _back_up(own: State, data: Data, out: Outputs, reward: Floats, weight: float) -> None:
-    """Q = min(w·φ + weight·reward + u, H)."""
-    for h in range(data.H - 1, -1, -1):
-        if len(own.factor):
-            _regress(own, data, out, h)
-        else:
-            _regress_one_hot(own, data, out, h)
-        for s in range(data.S):
-            best = -math.inf
-            for a in range(data.A):
-                own.Q[h, s, a] = min(own.predicted[s, a] + weight * reward[h, s, a] + out.width[h, s, a], data.H)
-                best = max(best, own.Q[h, s, a])
-            own.values[h, s] = best
-
-
-@kernel
-def _replan(own: State, data: Data, out: Outputs) -> None:
-    _back_up(own, data, out, out.width, 1 / data.H)
-    for h in range(data.H):
-        for s in range(data.S):
-            choice = 0
-            for a in range(1, data.A):
-                choice = a if own.Q[h, s, a] > own.Q[h, s, choice] else choice
-            out.policy[h, s] = choice
+    return np.array(table, float, order="C")
 
 
 BUILT_IN = (RFLSVI(),)

@@ -1,4 +1,6 @@
-"""RF-RL-Explore (Jin et al., 2020, "Reward-free exploration for reinforcement learning"), from a secondary source.
+"""RF-RL-Explore (Jin et al., 2020), from a secondary source.
+
+"Reward-free exploration for reinforcement learning", https://arxiv.org/abs/2002.02794
 
 As published it stores all of EULER's policies, and then plays N episodes with policies drawn from that pool. Here the
 draws come in sorted order, and each is played as soon as its policy exists. The dataset has the same law, and no
@@ -6,16 +8,14 @@ policy has to be kept. The episodes of the dataset are those whose policy is ran
 """
 
 import math
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
-from rfcheck.algorithms import euler, tallies
-from rfcheck.algorithms.algorithm import Algorithm, Guarantee, Guarantees, as_guarantees, bonus_scale, variant_name
-from rfcheck.algorithms.state import RANDOMISED, Data, Outputs, blank_outputs
+import numpy as np
+
+from rfcheck import Agent, Algorithm, Guarantee, Options, published
 from rfcheck.errors import number_between
-from rfcheck.jit import kernel
-from rfcheck.native.streams import uniform
-from rfcheck.native.structs import Struct
 
 SOURCE = "Jin et al. (2020), from a secondary source"
 
@@ -42,108 +42,94 @@ def accuracy(c: Any, share: float) -> float:
     return math.sqrt(c.H**5 * c.S**2 * c.A * math.log(c.S * c.A * c.H * N / c.delta) / N)
 
 
-class State(Struct):
-    euler: euler.State
-    counts: Data  # of the current target's run of EULER, with that target's reward
-    plan: Outputs
-    per_target: int
-    pool: int  # SH·N₀ policies
-    draws_left: int
-    draw: float = 0.0  # the next of N sorted uniform draws; policy i owns [i, i + 1)/pool
-    current: int = -1  # the policy in `plan`
-    is_collecting: bool = False
+class Explorer:
+    """One run of EULER for each target, a stage and state that pays 1. Policy i of the pool owns draws in [i, i + 1)."""
+
+    def __init__(self, c: Any, share: float) -> None:
+        self.c, self.per_target, self.draws_left = c, episodes_per_target(c, share), dataset_size(c, share)
+        self.pool, self.level = c.S * c.H * self.per_target, math.log(28 * c.S * c.A * c.H**2 * self.per_target / c.delta)
+        self.counts, self.n = np.zeros((c.H, c.S, c.A, c.S)), np.zeros((c.H, c.S, c.A))
+        self.upper, self.lower = np.zeros((2, c.H + 1, c.S))
+        self.greedy, self.current, self.draw, self.is_collecting = np.zeros((c.H, c.S), int), -1, 0.0, True
+        self.draws_left += 1
+        self.end_episode()
+
+    def policy(self) -> np.ndarray:
+        return self.greedy
+
+    def observe(self, h: int, s: int, a: int, reward: None, next_state: int) -> None:
+        if not self.is_collecting:
+            self.counts[h, s, a, next_state] += 1
+            self.n[h, s, a] += 1
+
+    def end_episode(self) -> None:
+        self.draws_left -= self.is_collecting
+        if self.is_collecting and self.draws_left > 0:  # the least of the uniform draws left, all above the last
+            self.draw -= (1 - self.draw) * math.expm1(math.log1p(-self.c.rng.random()) / self.draws_left)
+        self.is_collecting = self.draws_left > 0 and min(int(self.draw * self.pool), self.pool - 1) == self.current
+        if self.is_collecting:
+            self.greedy[divmod(self.current // self.per_target, self.c.S)] = -1
+            return
+        self.current += 1
+        if self.current % self.per_target == 0:
+            self.counts[:], self.n[:] = 0.0, 0.0
+        self.plan(self.current // self.per_target % (self.c.S * self.c.H))
+
+    def plan(self, target: int) -> None:
+        for h in range(self.c.H - 1, -1, -1):
+            for s in range(self.c.S):
+                reward, best, choice = float(h * self.c.S + s == target), -math.inf, 0
+                for a in range(self.c.A):
+                    q = min(self.c.H - h, reward + self.side(self.upper, h, s, a, 1.0))
+                    best, choice = (q, a) if q > best else (best, choice)
+                self.upper[h, s], self.greedy[h, s] = best, choice
+                self.lower[h, s] = max(0.0, reward + self.side(self.lower, h, s, choice, -1.0))
+
+    def side(self, V: np.ndarray, h: int, s: int, a: int, sign: float) -> float:
+        """p̂·V′ ± EULER's bonus."""
+        n, H, C = self.n[h, s, a], self.c.H, self.level
+        if n == 0:
+            return sign * math.inf
+        mean = variance = squared_gap = 0.0
+        for y in range(self.c.S):
+            mean += self.counts[h, s, a, y] * V[h + 1, y] / n
+        for y in range(self.c.S):
+            variance += self.counts[h, s, a, y] * (V[h + 1, y] - mean) ** 2 / n
+            squared_gap += self.counts[h, s, a, y] * (self.upper[h + 1, y] - self.lower[h + 1, y]) ** 2 / n
+        roots = math.sqrt(2 * C * variance / n) + math.sqrt(2 * C * squared_gap / n)
+        rest = (7 + H) * C / (3 * max(n - 1, 1.0)) + (4 * H * C / 3 + H * math.sqrt(2 * C)) / n
+        return mean + sign * self.c.scale * (roots + rest)
 
 
-def RFRLExplore(
-    *, share: float = 0.5, name: str | None = None, scale: float = 1.0, guarantees: Guarantees = ()
-) -> Algorithm:
+def RFRLExplore(*, share: float = 0.5, **options: Unpack[Options]) -> Algorithm:
     """Run EULER towards every stage and state, then collect a dataset with a uniform mixture of all its policies.
 
-    EULER gets `share` of the K episodes, and `scale` multiplies its bonus.
+    Parameters
+    ----------
+    share : float
+        Of the K episodes, that EULER gets.
+    **options
+        As for `Agent`. `scale` multiplies EULER's bonus.
+
+    Examples
+    --------
+    >>> import rfcheck
+    >>> rfcheck.RFRLExplore(share=0.2).name
+    'rf-rl-explore-variant'
     """
-    share, scale = number_between("share", share, 0, 1), bonus_scale(scale)
-    published = (
+    share = number_between("share", share, 0, 1)
+    claims = (
         Guarantee("coverage", partial(significance, share=share), open_constant=True, source=f"{SOURCE}, Theorem 3.3"),
         Guarantee("dataset-error", partial(accuracy, share=share), open_constant=True, source=f"{SOURCE}, Lemma 3.6"),
     )
-    return Algorithm(
-        name=variant_name("rf-rl-explore", name, scale, None if share == 0.5 else share),
-        start=partial(_start, share),
-        observe=_observe,
-        replan=_replan,
-        guarantees=as_guarantees([*published, *as_guarantees(guarantees, published)]),
-        rewards="hidden",
-        scale=scale,
-        description="Reward-free exploration by one run of EULER per stage and state (reconstructed)",
-        reconstructed="EULER, from a third party's code; the statements, from a secondary source",
-        settings={"share": share},
-    )
+    description = "Reward-free exploration by one run of EULER per stage and state (reconstructed)"
+    reconstructed = "EULER, from a third party's code; the statements, from a secondary source"
 
+    @published("rf-rl-explore", description, claims, reconstructed=reconstructed)
+    def build(share: float = 0.5, **options: Any) -> Algorithm:
+        return Agent(partial(Explorer, share=share), reward_free=True, outputs=(), **{"scale": 1.0, **options})
 
-def _start(share: float, data: Data) -> State:
-    N0 = episodes_per_target(data, share)
-    counts = tallies.blank_tally(data, data.H, N0)
-    own = State(
-        euler=euler.start(counts),
-        counts=counts,
-        plan=blank_outputs(data.H, data.S, data.A),
-        per_target=N0,
-        pool=data.S * data.H * N0,
-        draws_left=dataset_size(data, share),
-    )
-    _next_draw(own, data)
-    return own
-
-
-@kernel
-def _next_draw(own: State, data: Data) -> None:
-    """The least of the uniform draws that are left, all of which lie above the last."""
-    if own.draws_left > 0:
-        own.draw -= (1 - own.draw) * math.expm1(math.log1p(-uniform(data.random)) / own.draws_left)
-
-
-@kernel
-def _observe(own: State, data: Data, out: Outputs) -> None:
-    if own.is_collecting:
-        own.draws_left -= 1
-        _next_draw(own, data)
-        return
-    for h in range(data.H):
-        tallies.add(own.counts, h, data.steps[h, 1], data.steps[h, 2], data.steps[h, 3], 1.0)
-
-
-@kernel
-def _aim(own: State, target: int, reward: float) -> None:
-    for a in range(own.counts.A):
-        own.counts.rewards[target // own.counts.S, target % own.counts.S, a] = reward
-
-
-@kernel
-def _next_policy(own: State, data: Data) -> None:
-    own.current += 1
-    if own.current % own.per_target == 0:
-        target, targets = own.current // own.per_target, data.S * data.H
-        tallies.clear(own.counts)
-        _aim(own, (target + targets - 1) % targets, 0.0)
-        _aim(own, target % targets, 1.0)
-    own.counts.work = 0.0
-    euler.replan(own.euler, own.counts, own.plan)
-    data.work += own.counts.work
-
-
-@kernel
-def _replan(own: State, data: Data, out: Outputs) -> None:
-    own.is_collecting = own.draws_left > 0 and min(int(own.draw * own.pool), own.pool - 1) == own.current
-    if not own.is_collecting:
-        _next_policy(own, data)
-    for h in range(data.H):
-        for s in range(data.S):
-            out.policy[h, s] = own.plan.policy[h, s]
-    if own.is_collecting:
-        h, s = divmod(own.current // own.per_target, data.S)
-        out.policy[h, s] = RANDOMISED
-        for a in range(data.A):
-            out.mixture[h, s, a] = 1 / data.A
+    return replace(build(None if share == 0.5 else share, **options), settings={"share": share})  # type: ignore[arg-type]
 
 
 BUILT_IN = (RFRLExplore(),)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rfcheck.algorithms.state import dense_counts
 from rfcheck.arrays import Floats
 from rfcheck.claims.accuracy import final_loss
 from rfcheck.claims.claim import Case, Claim, Measurement, Monitor
@@ -25,7 +26,7 @@ def _linear_part(tables: Floats, features: Floats) -> Floats:
 
 def _features(mdp: MDP, simulation: Simulation) -> Floats | None:
     """The algorithm's features, if it has any but one-hot ones. The model has to be linear in them."""
-    features = simulation.state.basis() if hasattr(simulation.state, "basis") else None
+    features = getattr(getattr(simulation.state, "agent", None), "features", None)
     if features is not None:
         rows = np.moveaxis(mdp.transitions, 0, -1)
         if (miss := np.abs(rows - _linear_part(rows, features)).max()) > ROW_SUM:
@@ -49,12 +50,12 @@ def _rewards(case: Case, features: Floats | None) -> list[Floats]:
 
 class _PlannerGap(Monitor):
     def conclude(self, simulation: Simulation) -> Measurement:
-        case, mdp, own = self.case, self.case.mdp, simulation.state
+        case, mdp, own = self.case, self.case.mdp, getattr(simulation.state, "agent", None)
         if not hasattr(own, "plan"):
-            raise InputError(f"planner-gap needs a method plan(data, out, reward) on {case.algorithm.name}'s state.")
-        gap = 0.0
+            raise InputError(f"planner-gap needs a method plan(counts, c, reward), which {case.algorithm.name} lacks.")
+        gap, counts, c = 0.0, dense_counts(simulation.data), simulation.state.driver.c
         for reward in _rewards(case, _features(mdp, simulation)):
-            policy = own.plan(simulation.data, simulation.out, reward)
+            policy = own.plan(counts, c, reward)
             gap = max(gap, plan(mdp, reward).value - evaluate(mdp, policy, reward).value)
         return final_loss(case, simulation, gap, gap, ceiling=mdp.H)
 

@@ -1,8 +1,11 @@
 """UCBZero's guarantee: replaying the episodes through Q-learning solves each of N tasks."""
 
+import math
+
 import numpy as np
 
 from rfcheck.algorithms import ucbzero
+from rfcheck.algorithms.state import Data
 from rfcheck.arrays import Floats
 from rfcheck.claims.accuracy import final_loss
 from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Monitor
@@ -11,7 +14,7 @@ from rfcheck.engine.true_model import Run, true_mean
 from rfcheck.errors import InputError
 from rfcheck.jit import kernel
 from rfcheck.native.streams import stream, uniform
-from rfcheck.native.structs import Floats1, Floats2, Floats4, Struct, Words1
+from rfcheck.native.structs import Floats1, Floats2, Floats4, Ints3, Struct, Words1
 from rfcheck.oracles.reward_classes import FiniteRewards
 from rfcheck.planning.api import evaluate, plan
 
@@ -19,7 +22,9 @@ from rfcheck.planning.api import evaluate, plan
 class Notes(Struct):
     """The replay keeps pace with the run, which gives the same policies and stores no episode."""
 
-    learners: ucbzero.Learners
+    Q: Floats4  # of each task's learner
+    greedy: Ints3
+    first_bonus: float
     rewards: Floats4  # the tasks' means
     values: Floats1  # of each task's current policy
     totals: Floats1  # of those values over the episodes so far
@@ -36,9 +41,24 @@ def monitor(notes: Notes, run: Run) -> None:
         for h in range(data.H):
             mean = notes.rewards[task, h, data.steps[h, 1], data.steps[h, 2]]
             is_paid = mean == 1 or (mean > 0 and uniform(notes.random) < mean)
-            changed |= ucbzero.learn(notes.learners, task, data, h, 1.0 if is_paid else 0.0)
+            changed |= _learn(notes, task, data, h, 1.0 if is_paid else 0.0)
         if changed:
             notes.values[task] = _value(notes, run, task)
+
+
+@kernel
+def _learn(notes: Notes, task: int, data: Data, h: int, reward: float) -> bool:
+    """Q ← (1 − α)·Q + α·(r + V′ + b), α = (H + 1)/(H + n), at stage h of the last episode. Did the policy change?"""
+    s, a, following = data.steps[h, 1], data.steps[h, 2], data.steps[h, 3]
+    Q, greedy, n = notes.Q[task], notes.greedy[task], data.visits[h, s, a]
+    later = min(data.H, Q[h + 1, following, greedy[h + 1, following]]) if h + 1 < data.H else 0.0
+    Q[h, s, a] += (data.H + 1) / (data.H + n) * (reward + later + notes.first_bonus / math.sqrt(n) - Q[h, s, a])
+    before, choice = greedy[h, s], 0
+    for other in range(1, data.A):
+        choice = other if Q[h, s, other] > Q[h, s, choice] else choice
+    greedy[h, s] = choice
+    data.work += 12
+    return choice != before
 
 
 @kernel
@@ -46,7 +66,7 @@ def _value(notes: Notes, run: Run, task: int) -> float:
     true_model, V = run.true_model, notes.scratch
     for h in range(true_model.H - 1, -1, -1):
         for s in range(true_model.S):
-            a = notes.learners.greedy[task, h, s]
+            a = notes.greedy[task, h, s]
             V[h, s] = notes.rewards[task, h, s, a] + true_mean(true_model, h, s, a, V[h + 1])
     run.data.work += 4 * true_model.H * true_model.S + len(run.places) / true_model.A
     return V[0, true_model.start]
@@ -76,11 +96,13 @@ class _Monitor(Monitor):
             raise InputError(f"replay-gap needs a fixed budget of episodes, and {case.algorithm.name} stops by itself.")
         mdp, rewards, scale = case.mdp, tasks_of(case), case.algorithm.scale
         width = ucbzero.first_bonus(case.settings.context(mdp), _task_count(case), 1.0 if scale is None else scale)
-        learners = ucbzero.learners(mdp, len(rewards), width)
+        greedy = np.zeros(rewards.shape[:3], np.int64)
         self.notes = Notes(
-            learners=learners,
+            Q=np.full(rewards.shape, float(mdp.H)),
+            greedy=greedy,
+            first_bonus=width,
             rewards=rewards,
-            values=np.array([evaluate(mdp, learners.greedy[0], reward).value for reward in rewards]),
+            values=np.array([evaluate(mdp, greedy[0], reward).value for reward in rewards]),
             totals=np.zeros(len(rewards)),
             scratch=np.zeros((mdp.H + 1, mdp.S)),
             random=stream(),

@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from rfcheck.algorithms import bpi_ucbvi, pooled, q_learning, ucbvi_ch
+from rfcheck.algorithms import bpi_ucbvi, bpi_ucrl, pooled, q_learning, ucbvi_ch
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.algorithms.bpi_ucbvi import BPIUCBVI
 from rfcheck.algorithms.bpi_ucrl import BPIUCRL
 from rfcheck.algorithms.mdp_gape import MDPGapE
 from rfcheck.algorithms.q_ucb_h import QUCBH
-from rfcheck.algorithms.state import Data
+from rfcheck.algorithms.planner import Planner
 from rfcheck.algorithms.ucbvi_bf import UCBVIBF
 from rfcheck.algorithms.ucbvi_ch import UCBVICH
 from rfcheck.mutants.mutant import Mutant
@@ -19,14 +19,13 @@ from rfcheck.mutants.mutant import Mutant
 _BRACKET, _OPTIMISM = ("q-bracket",), ("optimism",)
 
 
-def _start_without_unseen(algorithm: Algorithm, data: Data) -> Any:
-    own = algorithm.start(data)
-    own.confidence.branching = 1  # once a cell has shown one successor, it is taken to hide no other
-    return own
+def _on_seen_states(algorithm: Algorithm, name: str, **more: Any) -> Algorithm:
+    """Once a pair has shown one successor, it is taken to hide no other."""
+    claims = [replace(guarantee, applies=None) for guarantee in algorithm.guarantees if guarantee.id != "stopping-time"]
+    return replace(algorithm, name=name, guarantees=tuple(claims), **more)
 
 
-def _without_unseen_successors(algorithm: Algorithm) -> Algorithm:
-    return replace(algorithm, start=partial(_start_without_unseen, algorithm))
+_SEEN_STATES_ONLY = Planner(partial(bpi_ucrl.plan, branching=1), outputs=bpi_ucrl.OUTPUTS, randomised=False, scale=1)
 
 
 def _variance_only(c: Any) -> float:
@@ -55,7 +54,7 @@ MUTANTS = (
         breaks=("certificate", "pac"),
     ),
     Mutant(
-        _without_unseen_successors(BPIUCRL(name="kl-ball-on-seen-states")),
+        _on_seen_states(BPIUCRL(), "kl-ball-on-seen-states", start=_SEEN_STATES_ONLY.start),
         "record",
         "A ball on the states seen so far is one point after one sample, and excludes the other side of a fork.",
         breaks=_BRACKET,
@@ -67,7 +66,7 @@ MUTANTS = (
         breaks=_BRACKET,
     ),
     Mutant(
-        _without_unseen_successors(MDPGapE(name="gape-without-unseen-successor")),
+        _on_seen_states(MDPGapE(branching=1), "gape-without-unseen-successor"),
         "record",
         "With no room for a successor not yet seen, a fork's first sample is taken for all that it can do.",
         breaks=_BRACKET,

@@ -7,17 +7,15 @@ import numpy as np
 import pytest
 from support.plain_policies import kl_maximum
 
-from rfcheck.algorithms.kl_ball import bernoulli_limits, blank_ball, least_gap
+from rfcheck.algorithms.kl_ball import bernoulli_limit, least_gap
 
 
 def solved(weights, gaps, radius):
-    ball = blank_ball(len(weights))
-    ball.weights[:], ball.gaps[:], ball.size = weights, gaps, len(weights)
-    return least_gap(ball, float(radius))
+    return least_gap(np.array(weights, float), np.array(gaps, float), float(radius))
 
 
 def limits(mean, radius):
-    return bernoulli_limits(blank_ball(2), float(mean), float(radius))
+    return tuple(bernoulli_limit(float(mean), float(radius), sign, np.empty((2, 2))) for sign in (-1.0, 1.0))
 
 
 def test_values_that_a_public_library_gets_wrong():

@@ -1,0 +1,335 @@
+"""NumPy operations that numba lacks or is slow to compile, written out as loops for the types at hand."""
+
+import ast
+import hashlib
+import math
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, wraps
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import TypingError, types
+from numba.extending import intrinsic, overload
+
+Form = Callable[..., Any]
+
+
+class Failed(Exception):
+    """Compiled code met what would be an exception in Python. Running the step in Python tells which."""
+
+
+@intrinsic
+def _keep_rolled(_: Any) -> Any:
+    """Stops LLVM from unrolling and vectorising a loop, which takes it seconds and gains nothing on small tables."""
+
+    def generate(context: Any, builder: Any, *_: Any) -> Any:
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], True).attributes.add("convergent")
+        return context.get_dummy_value()
+
+    return types.void(), generate
+
+
+def form(write: Callable[..., Sequence[str]], *, boundscheck: bool = False, **scope: Any) -> Form:
+    """A function for compiled code, whose body is write(*types of its arguments x0, x1, ...)."""
+
+    def function(*arguments: Any) -> Any:
+        raise NotImplementedError
+
+    @overload(
+        function,
+        strict=False,
+        jit_options={"boundscheck": boundscheck, "error_model": "numpy", "no_cfunc_wrapper": True},
+    )
+    def choose(*kinds: Any) -> Any:
+        try:
+            body = "\n    ".join(write(*kinds))
+        except (TypeError, AttributeError, IndexError) as error:  # numba tries again once it knows the types better
+            raise TypingError(str(error)) from None
+        name = f"form_{hashlib.sha256(body.encode()).hexdigest()[:16]}"  # cached code is linked by name
+        names = {"np": np, "math": math, "Failed": Failed, "keep_rolled": _keep_rolled, "__name__": __name__, **scope}
+        exec(f"def {name}({', '.join(f'x{i}' for i in range(len(kinds)))}):\n    {body}", names)
+        return names[name]
+
+    return function
+
+
+def labelled(make: Callable[..., Form]) -> Callable[..., Form]:
+    """Make each form once, with a `label` that identifies it in any process."""
+
+    @cache
+    @wraps(make)
+    def make_once(*arguments: Any) -> Form:
+        made = make(*arguments)
+        vars(made)["label"] = repr((make.__name__, arguments))
+        return made
+
+    return make_once
+
+
+def loops(axes: Iterable[Any], body: Sequence[str]) -> list[str]:
+    """The body, inside a loop of i<axis> up to n<axis> for each axis."""
+    for place, axis in enumerate(reversed(list(axes))):
+        body = body if place else ["keep_rolled()", *body]
+        body = [f"for i{axis} in range(n{axis}):", *(f"    {line}" for line in body)]
+    return list(body)
+
+
+def listed(prefix: str, axes: Iterable[Any]) -> str:
+    return "(" + "".join(f"{prefix}{axis}, " for axis in axes) + ")"
+
+
+def rank(kind: Any) -> int:
+    if not isinstance(kind, (types.Array, types.Number, types.Boolean)):
+        raise TypingError(f"expected a number or an array, not {kind}")
+    return getattr(kind, "ndim", 0)
+
+
+def _dtype(*kinds: Any) -> str:
+    name = np.result_type(*(str(getattr(kind, "dtype", kind)) for kind in kinds)).name
+    return "np.bool_" if name == "bool" else f"np.{name}"
+
+
+def broadcast(operands: dict[str, Any], ndim: int, *, is_sized: bool) -> tuple[list[str], list[str]]:
+    """Lines that find the lengths n0, n1, ... (or check them, if `is_sized`), and each operand's item at i0, i1, ..."""
+    lines, items = [] if is_sized else [f"n{axis} = 1" for axis in range(ndim)], []
+    for name, kind in operands.items():
+        if rank(kind) > ndim:
+            raise TypingError("the value has more axes than its place")
+        places = []
+        for own, axis in enumerate(range(ndim - rank(kind), ndim)):
+            length = f"{name}.shape[{own}]"
+            lines += [] if is_sized else [f"if n{axis} == 1: n{axis} = {length}"]
+            lines += [f"if {length} != 1 and {length} != n{axis}: raise Failed"]
+            places.append(f"i{axis} * ({length} != 1), ")
+        items.append(f"{name}[({''.join(places)})]" if isinstance(kind, types.Array) else name)
+    return lines, items
+
+
+_SPREAD = ["gap = x - mean", "mean += gap / (k + 1)", "total += gap * (x - mean)"]
+# How each reduction starts, takes in its k-th item x, and ends.
+REDUCTIONS = {
+    "sum": ("total = {dtype}(0)", ["total += x"], "total"),
+    "prod": ("total = {dtype}(1)", ["total *= x"], "total"),
+    "mean": ("total = 0.0", ["total += x"], "total / k"),
+    "var": ("mean = total = 0.0", _SPREAD, "total / k"),
+    "std": ("mean = total = 0.0", _SPREAD, "math.sqrt(total / k)"),
+    "any": ("found = False", ["found |= x != 0"], "found"),
+    "all": ("found = True", ["found &= x != 0"], "found"),
+    "max": ("best = {dtype}(0)", ["best = x if (k == 0) | (x > best) | (x != x) else best"], "best"),
+    "min": ("best = {dtype}(0)", ["best = x if (k == 0) | (x < best) | (x != x) else best"], "best"),
+    "argmax": ("best, at = {dtype}(0), 0", ["if k == 0 or not (x <= best or best != best): best, at = x, k"], "at"),
+    "argmin": ("best, at = {dtype}(0), 0", ["if k == 0 or not (x >= best or best != best): best, at = x, k"], "at"),
+}
+
+
+@labelled
+def reduction(name: str, axes: tuple[int, ...] | None, keepdims: bool) -> Form:
+    start, update, result = REDUCTIONS[name]
+
+    def write(kind: Any) -> list[str]:
+        if not isinstance(kind, types.Array):
+            return ["return again(stacked(x0))"]
+        every = range(kind.ndim)
+        gone = list(every) if axes is None else [every[axis] for axis in axes]
+        kept = [axis for axis in every if axis not in gone]
+        is_counted = name in ("sum", "prod") and not isinstance(kind.dtype, types.Float)
+        dtype = "np.int64" if is_counted else _dtype(kind)
+        inner = loops(gone, [f"x = x0[{listed('i', every)}]", *update, "k += 1"])
+        inner = [start.format(dtype=dtype), "k = 0", *inner]
+        head = [f"{listed('n', every)} = x0.shape"]
+        head += [f"if n{axis} == 0: raise Failed" for axis in gone if name[-3:] in ("max", "min")]
+        if not kept and not keepdims:
+            return [*head, *inner, f"return {result}"]
+        dtype = {"at": "np.int64", "found": "np.bool_", "best": dtype, "total": dtype}.get(result, "np.float64")
+        shown = every if keepdims else kept
+        shape = "".join(f"n{axis}, " if axis in kept else "1, " for axis in shown)
+        place = "".join(f"i{axis}, " if axis in kept else "0, " for axis in shown)
+        filling = loops(kept, [*inner, f"out[({place})] = {result}"])
+        return [*head, f"out = np.empty(({shape}), {dtype})", *filling, "return out"]
+
+    return form(write, again=form(write), stacked=stacked())
+
+
+def _contraction(subscripts: Sequence[Any], result: Any, kinds: Sequence[Any]) -> list[str]:
+    if [len(letters) for letters in subscripts] != [rank(kind) for kind in kinds]:
+        raise TypingError("the subscripts do not fit the arrays")
+    head, lengths = [], set()
+    *subscripts, result = ([ord(letter) for letter in letters] for letters in (*subscripts, result))
+    for index, letters in enumerate(subscripts):
+        for axis, letter in enumerate(letters):
+            length = f"x{index}.shape[{axis}]"
+            head.append(f"if n{letter} != {length}: raise Failed" if letter in lengths else f"n{letter} = {length}")
+            lengths.add(letter)
+    product = " * ".join(f"x{index}[{listed('i', letters)}]" for index, letters in enumerate(subscripts))
+    inner = [f"total = {_dtype(*kinds)}(0)", *loops(sorted(lengths - set(result)), [f"total += {product}"])]
+    if not result:
+        return [*head, *inner, "return total"]
+    filling = loops(result, [*inner, f"out[{listed('i', result)}] = total"])
+    return [*head, f"out = np.empty({listed('n', result)}, {_dtype(*kinds)})", *filling, "return out"]
+
+
+@labelled
+def einsum(subscripts: str) -> Form:
+    inputs, arrow, result = subscripts.replace(" ", "").partition("->")
+    result = result if arrow else "".join(sorted(letter for letter in inputs.replace(",", "") if inputs.count(letter) == 1))
+    return form(lambda *kinds: _contraction(inputs.split(","), result, kinds))
+
+
+@labelled
+def product(name: str) -> Form:
+    """`np.matmul`, `np.dot`, or `np.tensordot` over one axis."""
+    stacks = name == "matmul"
+
+    def write(left: Any, right: Any) -> list[str]:
+        if not rank(left) or not rank(right):
+            return ["return x0 * x1"]
+        if name == "tensordot":
+            first, second = "defg"[: left.ndim - 1], "tuvw"[: right.ndim - 1]
+            return _contraction([f"{first}k", f"k{second}"], first + second, (left, right))
+        rows, columns = "r" * (left.ndim > 1), "c" * (right.ndim > 1)
+        first = "defg"[: max(left.ndim - 2, 0)][::-1]
+        second = ("defg" if stacks else "tuvw")[: max(right.ndim - 2, 0)][::-1]
+        result = max(first, second, key=len) + rows + columns if stacks else first + rows + second + columns
+        return _contraction([f"{first}{rows}k", f"{second}k{columns}"], result, (left, right))
+
+    return form(write)
+
+
+@labelled
+def elementwise(formula: str) -> Form:
+    """A formula in x0, x1, ... made of operators, NumPy's ufuncs and `np.where`, as one loop."""
+
+    def write(*kinds: Any) -> list[str]:
+        if not any(isinstance(kind, types.Array) for kind in kinds):
+            return [f"return {_for_numbers(formula)}"]
+        operands = {f"x{i}": kind for i, kind in enumerate(kinds)}
+        axes = range(max(map(rank, kinds)))
+        head, items = broadcast(operands, len(axes), is_sized=False)
+        with np.errstate(all="ignore"):
+            result = eval(formula, {"np": np}, {name: _sample(kind) for name, kind in operands.items()})
+        body = [f"y{i} = {item}" for i, item in enumerate(items)]
+        body += [f"out[{listed('i', axes)}] = {re.sub(_OPERAND, 'y', _for_numbers(formula))}"]
+        return [*head, f"out = np.empty({listed('n', axes)}, {_dtype(result)})", *loops(axes, body), "return out"]
+
+    return form(write)
+
+
+_OPERAND = r"\bx(?=\d)"
+
+
+def _sample(kind: Any) -> Any:
+    return np.ones(1, str(kind.dtype)) if rank(kind) else np.ones((), str(kind)).item()
+
+
+class _WhereAsIf(ast.NodeTransformer):
+    def visit_Call(self, node: ast.Call) -> Any:
+        self.generic_visit(node)
+        return ast.IfExp(*node.args) if getattr(node.func, "attr", "") == "where" else node
+
+
+def _for_numbers(formula: str) -> str:
+    return ast.unparse(_WhereAsIf().visit(ast.parse(formula)))
+
+
+@labelled
+def update(operator: str) -> Form:
+    """x0 after `x0 += x1`, or the like."""
+
+    def write(left: Any, _: Any) -> list[str]:
+        return ["fill(x0, combine(x0, x1))" if isinstance(left, types.Array) else f"x0 {operator}= x1", "return x0"]
+
+    return form(write, fill=_FILL, combine=elementwise(f"x0 {operator} x1"))
+
+
+def _index_arrays(index: Any) -> list[Any]:
+    parts = index if isinstance(index, types.BaseTuple) else [index]
+    return [part for part in parts if isinstance(part, (types.Array, types.List))]
+
+
+def _at_each(index: Any) -> tuple[list[str], range, str]:
+    """For an index made of integer arrays and integers: lines that find its shape, its axes, and one place."""
+    axes = range(max(map(rank, index)))
+    head, items = broadcast({f"j{i}": part for i, part in enumerate(index)}, len(axes), is_sized=False)
+    return [f"{listed('j', range(len(index)))} = x1", *head], axes, f"x0[{', '.join(items)}]"
+
+
+@labelled
+def gather() -> Form:
+    """x0[x1], where x1 may hold several integer arrays."""
+
+    def write(array: Any, index: Any) -> list[str]:
+        if len(_index_arrays(index)) < 2:
+            return ["return x0[x1]"]
+        head, axes, item = _at_each(index)
+        rest = f"x0.shape[{len(index)}:]"
+        filling = loops(axes, [f"put(out, {listed('i', axes)}, {item})"])
+        return [*head, f"out = np.empty({listed('n', axes)} + {rest}, {_dtype(array)})", *filling, "return out"]
+
+    return form(write, boundscheck=True, put=assignment(True))
+
+
+@labelled
+def assignment(is_fresh: bool) -> Form:
+    """x0[x1] = x2. A fresh value shares no memory with its place."""
+
+    def write(array: Any, index: Any, value: Any) -> list[str]:
+        selectors, is_array = _index_arrays(index), isinstance(value, types.Array)
+        copying = ["x2 = x2.copy()"] if is_array and not is_fresh else []
+        if len(selectors) > 1:
+            head, axes, place = _at_each(index)
+            checks, (item,) = broadcast({"x2": value}, len(axes), is_sized=True)
+            return [*head, *checks, *copying, *loops(axes, [f"{place} = {item}"])]
+        if selectors == [index] and index.dtype == types.boolean and not is_array:
+            axes, cell = range(index.ndim), listed("i", range(index.ndim))
+            head = [f"{listed('n', axes)} = x1.shape", f"if x1.shape != x0.shape[:{index.ndim}]: raise Failed"]
+            return [*head, *loops(axes, [f"if x1[{cell}]: x0[{cell}] = x2"])]
+        if selectors or not is_array or not isinstance(array, types.Array):
+            return ["x0[x1] = x2"]
+        return [*copying, "fill(x0[x1], x2)"]
+
+    return form(write, boundscheck=True, fill=_FILL)
+
+
+def _write_fill(place: Any, value: Any) -> list[str]:
+    axes = range(rank(place))
+    checks, (item,) = broadcast({"x1": value}, len(axes), is_sized=True)
+    return [f"{listed('n', axes)} = x0.shape", *checks, *loops(axes, [f"x0[{listed('i', axes)}] = {item}"])]
+
+
+_FILL = form(_write_fill)
+
+
+@labelled
+def stacked() -> Form:
+    """`np.array` of an array, or of lists and tuples, however nested, of numbers or of arrays."""
+
+    def write(kind: Any) -> list[str]:
+        if not isinstance(kind, (types.List, types.UniTuple)):
+            return ["return np.array(x0)"]
+        item, first, shape = kind, "x0", ""
+        while isinstance(item, (types.List, types.UniTuple)):
+            item, first, shape = item.dtype, f"{first}[0]", f"{shape}len({first}), "
+        axes = range(shape.count(","))
+        place = "x0" + "".join(f"[i{axis}]" for axis in axes)
+        checks = [f"if len({place.split(f'[i{axis}]')[0]}) != n{axis}: raise Failed" for axis in axes[1:]]
+        head = [f"{listed('n', axes)} = ({shape})"]
+        head += [f"out = np.empty(({shape}){f' + {first}.shape' * bool(rank(item))}, {_dtype(item)})"]
+        return [*head, *loops(axes, [*checks, f"put(out, {listed('i', axes)}, {place})"]), "return out"]
+
+    return form(write, boundscheck=True, put=assignment(True))
+
+
+@labelled
+def backwards() -> Form:
+    """`reversed`."""
+    of_range = ["last = x0.start + (len(x0) - 1) * x0.step", "return range(last, x0.start - x0.step, -x0.step)"]
+    return form(lambda kind: of_range if isinstance(kind, types.RangeType) else ["return x0[::-1]"])
+
+
+@labelled
+def guarded(name: str) -> Form:
+    """A root or logarithm of `math`, which raises outside its domain as it does in Python."""
+    outside = {"sqrt": "x0 < 0", "log1p": "x0 <= -1"}.get(name, "x0 <= 0")
+    return form(lambda _: [f"if {outside}: raise Failed", f"return math.{name}(x0)"])

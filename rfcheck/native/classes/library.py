@@ -1,0 +1,153 @@
+"""Rewrites calls of NumPy, `math` and the built-ins as what numba can compile."""
+
+import ast
+import itertools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from rfcheck.native.classes import draws, forms
+
+Namer = Callable[[Any], ast.expr]  # gives the name by which compiled code reaches an object
+
+_REDUCTIONS = {getattr(np, name): name for name in forms.REDUCTIONS} | {np.amax: "max", np.amin: "min"}
+_AS_METHODS = {**_REDUCTIONS, np.dot: "dot", np.clip: "clip"}
+_GUARDED = (math.sqrt, math.log, math.log2, math.log10, math.log1p)
+_ALLOCATION = 55
+
+
+class Unsupported(Exception):
+    """Says what the line does that cannot be compiled."""
+
+
+def call(function: ast.expr, *arguments: ast.expr) -> ast.Call:
+    return ast.Call(function, list(arguments), [])
+
+
+def charged(value: ast.expr, once: int = _ALLOCATION, per_item: int = 1) -> ast.expr:
+    """The value, which counts as this much work if it is an array."""
+    return call(ast.Name("_charge", ast.Load()), RECORD, value, ast.Constant(once), ast.Constant(per_item))
+
+
+RECORD = ast.Name("_record", ast.Load())
+
+
+def _bind(node: ast.Call, **defaults: Any) -> list[ast.expr]:
+    """The arguments of a call, in the order of `defaults`."""
+    given = dict(zip(defaults, node.args, strict=False)) | {item.arg or "": item.value for item in node.keywords}
+    missing = [name for name, default in defaults.items() if default is draws.REQUIRED and name not in given]
+    if len(node.args) > len(defaults) or given.keys() - defaults.keys() or missing:
+        raise Unsupported(f"only the arguments {', '.join(defaults)} are supported here")
+    return [given.get(name, ast.Constant(default)) for name, default in defaults.items()]
+
+
+def _literal(node: ast.expr) -> Any:
+    try:
+        return ast.literal_eval(node)
+    except ValueError:
+        raise Unsupported("an axis, or the subscripts of einsum, must be a constant") from None
+
+
+def product(left: ast.expr, right: ast.expr, name: Namer, kind: str) -> ast.expr:
+    return charged(call(name(forms.product(kind)), charged(left, 0), charged(right, 0)))
+
+
+def method_call(receiver: ast.expr, method: str, node: ast.Call, name: Namer) -> ast.expr | None:
+    """In place of receiver.method(the node's arguments), where the receiver is an array; None to leave it."""
+    if method in forms.REDUCTIONS:
+        axis, keepdims = map(_literal, _bind(node, axis=None, keepdims=False))
+        reduction = forms.reduction(method, (axis,) if isinstance(axis, int) else axis, keepdims)
+        return charged(call(name(reduction), charged(receiver, 0)))
+    if method == "dot":
+        return product(receiver, *_bind(node, b=draws.REQUIRED), name, kind="dot")  # type: ignore[call-arg]
+    if method == "clip":
+        for item in node.keywords:
+            item.arg = (item.arg or "").removeprefix("a_")
+        formula, operands = "x0", [receiver]
+        for limit, function in zip(_bind(node, min=None, max=None), ("maximum", "minimum"), strict=True):
+            if not _is_none(limit):
+                formula, operands = f"np.{function}({formula}, x{len(operands)})", [*operands, limit]
+        return charged(call(name(forms.elementwise(formula)), *operands))
+    return None
+
+
+def _is_none(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and node.value is None
+
+
+def draw_call(generator: ast.expr, method: str, node: ast.Call, name: Namer) -> ast.expr:
+    if method not in draws.METHODS:
+        raise Unsupported(f"of a generator's methods, only {', '.join(draws.METHODS)} are compiled")
+    if method in ("choice", "dirichlet"):  # one draw at a time
+        size, more = ast.Constant(None), {"p": None} if method == "choice" else {}
+        parameters = _bind(node, **draws.METHODS[method][0], **more)
+    else:
+        *parameters, size = _bind(node, **draws.METHODS[method][0], size=None)  # type: ignore[assignment]
+    if method == "integers" and _is_none(parameters[1]):
+        parameters = [ast.Constant(0), parameters[0]]
+    return charged(call(name(draws.draw(method)), generator, size, *parameters), per_item=20)
+
+
+def ufunc_name(function: Any, count: int) -> str | None:
+    """Its name in NumPy, if it works item by item when given this many arguments."""
+    if function is abs or function is np.where:
+        return function.__name__ if count == (1 if function is abs else 3) else None
+    is_numpys = isinstance(function, np.ufunc) and getattr(np, function.__name__, None) is function
+    return function.__name__ if is_numpys and function.signature is None and function.nin == count else None
+
+
+def function_call(function: Any, node: ast.Call, name: Namer) -> ast.expr:
+    """In place of a call of a library's function, whose arguments are already rewritten."""
+    arguments = node.args
+    if function in _AS_METHODS and arguments:
+        rest = ast.Call(node.func, arguments[1:], node.keywords)
+        return method_call(arguments[0], _AS_METHODS[function], rest, name)  # type: ignore[return-value]
+    if function is np.matmul:
+        return product(*_bind(node, a=draws.REQUIRED, b=draws.REQUIRED), name, kind="matmul")  # type: ignore[call-arg]
+    if function is np.tensordot:
+        left, right, axes = _bind(node, a=draws.REQUIRED, b=draws.REQUIRED, axes=2)
+        if _literal(axes) == 1:
+            return product(left, right, name, "tensordot")
+    if function in (np.array, np.stack) and len(arguments) == 1 and not node.keywords:
+        return charged(call(name(forms.stacked()), *arguments))
+    if function in (max, min) and len(arguments) == 1 and isinstance(key := _keyword(node, "key"), ast.Lambda):
+        each = ast.comprehension(ast.Name(key.args.args[0].arg, ast.Store()), arguments[0], [], 0)
+        place = call(name(forms.reduction(f"arg{function.__name__}", None, False)), ast.ListComp(key.body, [each]))
+        return ast.Subscript(call(name(list), arguments[0]), place, ast.Load())
+    if function is np.einsum and "." not in (subscripts := _literal(arguments[0])):
+        return charged(call(name(forms.einsum(subscripts)), *(charged(array, 0) for array in arguments[1:])))
+    if function is np.divide and {item.arg for item in node.keywords} == {"out", "where"}:
+        left, right, out, where = _bind(node, a=draws.REQUIRED, b=draws.REQUIRED, out=None, where=None)
+        if isinstance(out, ast.Call):  # an array made for the purpose
+            return charged(call(name(forms.elementwise("np.where(x0, x1 / x2, x3)")), where, left, right, out))
+    if function is math.log and len(arguments) == 2:
+        above, below = (call(name(forms.guarded("log")), argument) for argument in arguments)
+        return ast.BinOp(above, ast.Div(), below)
+    if function in _GUARDED:
+        return call(name(forms.guarded(function.__name__)), *arguments)
+    if function is reversed:
+        return call(name(forms.backwards()), *arguments)
+    if function is itertools.product and all(_is_range(argument, name) for argument in arguments):
+        return call(name(np.ndindex), *(argument.args[0] for argument in arguments))  # type: ignore[attr-defined]
+    if function is zip:
+        return call(name(zip), *arguments)
+    if function is print or _draws_globally(function):
+        raise Unsupported("it prints" if function is print else "it draws from a generator other than c.rng or its own")
+    plain = ast.Call(name(function), arguments, node.keywords)
+    vars(plain)["work"] = getattr(function, "work", 0)  # a kernel may say what a call of it costs
+    return charged(plain) if getattr(function, "__module__", None) == "numpy" else plain
+
+
+def _keyword(node: ast.Call, name: str) -> ast.expr | None:
+    return node.keywords[0].value if [item.arg for item in node.keywords] == [name] else None
+
+
+def _is_range(node: ast.expr, name: Namer) -> bool:
+    return isinstance(node, ast.Call) and len(node.args) == 1 and ast.dump(node.func) == ast.dump(name(range))
+
+
+def _draws_globally(function: Any) -> bool:
+    home = getattr(function, "__module__", None) or type(getattr(function, "__self__", None)).__module__
+    return "random" in home

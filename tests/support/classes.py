@@ -1,0 +1,142 @@
+"""Agents and planners in the styles that people write, for the compiler to meet."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from math import sqrt
+
+import numpy as np
+
+WEIGHTS = np.array([0.5, 0.25, 0.125])
+
+
+@dataclass
+class Config:
+    kappa: float = 2.0
+    kind: str = "hoeffding"
+
+
+CONFIG = Config()
+
+
+def width(n, c, power=2):
+    return CONFIG.kappa * c.H * sqrt(math.log(c.K / c.delta, 2) / max(n, 1)) + (int(n) + 1) ** -power
+
+
+class Model:
+    def __init__(self, S, A, H):
+        self.counts = np.zeros((H, S, A, S), dtype=int)
+
+    def add(self, h, s, a, following):
+        self.counts[h][s, a, following] += 1
+
+    @property
+    def visits(self):
+        return self.counts.sum(-1)
+
+
+class Base:
+    rate = 0.5
+
+    def __init__(self, c):
+        self.c, self.V = c, np.zeros((c.H + 1, c.S))
+
+    def bonus(self, n):
+        return width(n, self.c)
+
+    def values(self):
+        return self.V[:-1]
+
+
+class Scalars(Base):
+    """Helpers, inheritance, a nested object, a list of steps, and attributes that change their type."""
+
+    def __init__(self, c, verbose=False):
+        super().__init__(c)
+        self.model, self.Q, self.steps = Model(c.S, c.A, c.H), np.ones((c.H, c.S, c.A)), []
+        self.earned, self.rarely, self.last, self.is_new = 0, 0, None, True
+        self.verbose, self.options = verbose, {"floor": 0.25}
+        self.step_size = lambda n: (c.H + 1) / (c.H + n)
+
+    def bonus(self, n):
+        return self.rate * super().bonus(n) if CONFIG.kind == "hoeffding" else "never"
+
+    def act(self, h, s):
+        return int(np.argmax(self.Q[h, s]))
+
+    def observe(self, h, s, a, reward, next_state):
+        assert 0 <= reward <= 1, f"{reward} is no reward"
+        if self.verbose:
+            print(h, s, a)
+        self.model.add(h, s, a, next_state)
+        self.steps.append((h, s, a, reward, next_state))
+        self.earned += reward
+        if self.last is not None and self.last[0] == h:
+            raise ValueError("the same stage twice")
+        self.last, self.is_new = (h, s), False
+
+    def end_episode(self):
+        c, visits = self.c, self.model.visits
+        for h, s, a, reward, following in reversed(self.steps):
+            n = visits[h, s, a]
+            if n > 150:
+                self.rarely += 0.5
+            target = reward + self.V[h + 1, following] + self.bonus(n) + self.rarely / 1e3 + self.options["floor"]
+            self.Q[h, s, a] += self.step_size(n) * (target - self.Q[h, s, a])
+        for h, s in itertools.product(range(c.H), range(c.S)):
+            self.V[h, s] = max(self.Q[h, s, a] for a in range(c.A)) * WEIGHTS[h]
+        self.steps = []
+
+
+class Arrays:
+    """Whole-array NumPy, with arrays that are rebound and that share memory."""
+
+    def __init__(self, c):
+        self.c, self.counts, self.V = c, np.zeros((c.H, c.S, c.A, c.S)), np.zeros((c.H + 1, c.S))
+        self.end_episode()
+
+    def policy(self):
+        return self.pi
+
+    def observe(self, h, s, a, reward, next_state):
+        self.counts[h, s, a, next_state] += 1
+
+    def end_episode(self):
+        H, S, A = self.c.rewards.shape
+        self.before, self.V, self.pi = self.V, np.zeros((H + 1, S)), np.zeros((H, S), dtype=int)
+        n = np.sum(self.counts, axis=-1, keepdims=True)
+        with np.errstate(invalid="ignore"):
+            p = np.where(n > 0, self.counts / n, 1 / S)
+        for h in range(H - 1, -1, -1):
+            mean = p[h] @ self.V[h + 1]
+            spread = np.einsum("sat,t->sa", p[h], self.V[h + 1] ** 2) - mean**2
+            Q = self.c.rewards[h] + mean + np.sqrt(spread.clip(0, None) / (n[h, ..., 0] + 1))
+            Q[n[h, :, :, 0] == 0] = H
+            Q += self.before[h, :, None] / 8
+            self.pi[h] = Q.argmax(1)
+            self.V[h] = Q[np.arange(S), self.pi[h]] + Q.std(axis=1) / A
+        self.V[1:] = self.V[:-1]
+
+    def values(self):
+        return self.V
+
+
+class Draws:
+    """Each kind of draw, from a generator of its own."""
+
+    def __init__(self, c):
+        self.rng, self.A, self.V = np.random.default_rng(c.seed), c.A, np.zeros((c.H, c.S))
+
+    def act(self, h, s):
+        if self.rng.random() < 0.5:
+            return self.rng.integers(self.A)
+        return self.rng.choice(self.A, p=self.rng.dirichlet(np.ones(self.A)))
+
+    def observe(self, h, s, a, reward, next_state):
+        rng = self.rng
+        self.V[h] = rng.normal(reward, 2.0, size=len(self.V[h])) + rng.gamma(self.V[h] ** 2 + 0.1)
+        self.V[h, s] = rng.beta(1, 2) + rng.uniform(-1, 1) + rng.dirichlet(np.full(3, 0.01))[0] + rng.choice(WEIGHTS)
+        self.V[h] /= 1 + self.V[h].max() - self.V[h].min()
+
+    def values(self):
+        return self.V
