@@ -80,9 +80,10 @@ class _Curve:
         return self(K) - last**2 / (earlier - last) if 0 <= last <= 0.75 * earlier else None
 
     def tends_to_zero(self, K: int) -> bool:
-        if self.quantity == "loss":
-            return self(K) <= min(worst_loss(self.mdp) / 4, 0.7 * self(K // 4))
-        limit = self.limit(K)
+        low = worst_loss(self.mdp) / 4 if self.quantity == "loss" else _LEAST_WRONG_LIMIT * self.unit
+        if self(K) <= min(low, 0.7 * self(K // 4)):
+            return True
+        limit = None if self.quantity == "loss" else self.limit(K)
         return limit is not None and self(K) <= self.unit / 4 and limit <= 0.3 * self(K)
 
     def has_wrong_limit(self, K: int) -> bool:

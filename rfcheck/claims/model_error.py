@@ -8,7 +8,7 @@ import numpy as np
 from rfcheck.algorithms.state import Data, count_lists
 from rfcheck.arrays import Floats, Ints
 from rfcheck.engine.true_model import Run, count_of, row_of
-from rfcheck.jit import allocating_kernel, kernel
+from rfcheck.jit import allocating_kernel, inlined_kernel, kernel
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.successors import Successors, entry_rows
 from rfcheck.oracles.bracket import Bracket
@@ -26,6 +26,9 @@ def error_ceiling(run: Run, U: Floats, greedy: Ints) -> float:
             U[h, s] = 0.0
             if h == 0 and s != true_model.start:
                 continue
+            if _is_unvisited(data, h, s):  # its rows are not read, since only an unvisited pair can lead here
+                U[h, s] = true_model.H - 1 - h
+                continue
             for a in range(true_model.A):
                 n, row, missing, shared = data.visits[h, s, a], row_of(true_model, h, s, a), 0.0, 0.0
                 share = 1 / n if n > 0 else 0.0
@@ -36,8 +39,17 @@ def error_ceiling(run: Run, U: Floats, greedy: Ints) -> float:
                     shared += common * U[h + 1, true_model.states[entry]]
                 if (true_model.H - 1 - h) * missing + shared > U[h, s]:
                     U[h, s], greedy[h, s] = (true_model.H - 1 - h) * missing + shared, a
-    data.work += 2 * len(run.places)
+                data.work += 2 * (true_model.offsets[row + 1] - true_model.offsets[row])
+    data.work += data.visits.size
     return U[0, true_model.start]
+
+
+@inlined_kernel
+def _is_unvisited(data: Data, h: int, s: int) -> bool:
+    visits = 0.0
+    for a in range(data.A):
+        visits += data.visits[h, s, a]
+    return visits == 0
 
 
 def current_ceiling(run: Run) -> float:

@@ -9,18 +9,17 @@ import numpy as np
 
 from rfcheck import tolerances
 from rfcheck.algorithms.algorithm import Algorithm
-from rfcheck.algorithms.state import empirical_mean
-from rfcheck.arrays import Floats
+from rfcheck.arrays import Floats, Ints
 from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Place
 from rfcheck.claims.tightest import Tally, TightestMoment, hold, is_due
 from rfcheck.claims.trivial import largest_values, reachable
 from rfcheck.engine.simulation import Simulation
-from rfcheck.engine.true_model import Run, count_of, row_of, true_model_of
-from rfcheck.jit import inlined_kernel, kernel
+from rfcheck.engine.true_model import Run, count_of, true_model_of
+from rfcheck.jit import kernel
 from rfcheck.mdp.model import MDP
 from rfcheck.native.fingerprint import once_per_job
 from rfcheck.native.indexing import flat
-from rfcheck.native.structs import Floats1, Floats2, Floats3, Struct
+from rfcheck.native.structs import Floats1, Ints1, Struct
 from rfcheck.planning.api import plan
 
 # Slack costs a backup of its own, so it is measured each time the run has grown by this factor.
@@ -28,33 +27,43 @@ _SLACK_SPACING = 1.05
 
 
 class Truth(Struct):
-    """What the claim compares an algorithm's values with. The runs of a case share it."""
+    """What the claim compares an algorithm's values with, in flat tables. The runs of a case share it."""
 
-    values: Floats1  # V* or Q*, flat; NaN where the claim says nothing
-    largest: Floats2  # the trivial bound on V*; NaN there too
+    values: Floats1  # V* or Q*; NaN where the claim says nothing
+    largest: Floats1  # the trivial bound on each; NaN there too
     by_action: bool
-    from_above: bool
-    from_below: bool
-    pooled: bool
+    first_side: int  # side 0 is the upper bound, and side 1 the lower
+    last_side: int
+
+
+class Pool(Struct):
+    """The counts of all stages together, as `Data` holds those of one. Empty unless the algorithm pools them."""
+
+    visits: Floats1
+    rewards: Floats1
+    first: Ints1
+    seen: Ints1
+    successors: Ints1
+    counts: Floats1
 
 
 class Notes(Struct):
     tally: Tally
     truth: Truth
-    estimated: Floats2  # optimal values under the algorithm's estimate, with no bonus
-    pooled_pairs: Floats3  # (S, A, 2): visits and the sum of rewards, over all stages
-    pooled_counts: Floats1  # by entry of the true model
+    pool: Pool
+    estimated: Floats1  # optimal values under the algorithm's estimate, with no bonus
+    estimated_q: Floats1
 
 
 @kernel
 def step(notes: Notes, run: Run) -> None:
-    tally, truth, values = notes.tally, notes.truth, notes.truth.values
+    tally, truth, values, data = notes.tally, notes.truth, notes.truth.values, run.data
     if not is_due(tally, run):
         return
     upper = flat(run.out.q_upper) if truth.by_action else flat(run.out.upper)
     lower = flat(run.out.q_lower) if truth.by_action else flat(run.out.lower)
-    least, worst, bound = math.inf, 0, math.inf
-    for side in range(0 if truth.from_above else 1, 2 if truth.from_below else 1):
+    least, worst, bound, share = math.inf, 0, math.inf, 0.0
+    for side in range(truth.first_side, truth.last_side + 1):
         bounds, sign = lower if side else upper, 1.0 - 2 * side
         for i in range(len(values)):
             margin = sign * (bounds[i] - values[i])
@@ -64,82 +73,79 @@ def step(notes: Notes, run: Run) -> None:
                 elif math.isnan(bounds[i]):
                     run.batch = 0
                     return
-        run.data.work += len(values) * truth.by_action
-    tally.margin, violated, share = min(tally.margin, least), least < -tolerances.VALUE, 0.0
-    if violated or run.data.episodes >= tally.next_measure or run.batch == 0:
-        tally.next_measure, share = _SLACK_SPACING * run.data.episodes, _share_used(notes, run, upper, lower)
+        data.work += len(values) * truth.by_action
+    tally.margin, violated = min(tally.margin, least), least < -tolerances.VALUE
+    if violated or data.episodes >= tally.next_measure or run.batch == 0:
+        tally.next_measure = _SLACK_SPACING * data.episodes
+        _estimate(notes, run)
+        # The largest share of the room between the plain estimate and a non-vacuous bound that the truth uses up.
+        estimates = notes.estimated_q if truth.by_action else notes.estimated
+        for side in range(truth.first_side, truth.last_side + 1):
+            bounds, sign = lower if side else upper, 1.0 - 2 * side
+            for i in range(len(values)):
+                over_trivial = (sign * bounds[i] + side * truth.largest[i] + tolerances.VALUE) / truth.largest[i]
+                error, room = sign * (values[i] - estimates[i]), sign * (bounds[i] - estimates[i])
+                if truth.largest[i] > 0:
+                    tally.over_trivial = min(tally.over_trivial, over_trivial)
+                if over_trivial < 1 and error > tolerances.VALUE:
+                    share = max(share, error / room if room > 0 else math.inf)
     elif len(tally.grid) == 0:
         return
-    state, action = divmod(worst, run.data.A) if truth.by_action else (worst, -1)
-    hold(tally, run, violated, share, values[worst], bound, (state // run.data.S, state % run.data.S, action))
+    state, action = (worst // data.A, worst % data.A) if truth.by_action else (worst, -1)
+    hold(tally, run, violated, share, values[worst], bound, (state // data.S, state % data.S, action))
 
 
 @kernel
-def _share_used(notes: Notes, run: Run, upper: Floats, lower: Floats) -> float:
-    """The largest share of the room between the plain estimate and a bound that the truth uses up."""
-    data, by_action, share = run.data, notes.truth.by_action, 0.0
-    if notes.truth.pooled:
-        _pool(notes, run)
+def _estimate(notes: Notes, run: Run) -> None:
+    """Plan on r̂ and p̂. A pair with no data has no estimate to be wrong, and takes Q*."""
+    data, pool, V, S, A = run.data, notes.pool, notes.estimated, run.data.S, run.data.A
+    visits, first, seen = flat(data.visits), flat(data.first), flat(data.seen)
+    successors, counts = data.successors, data.counts
+    rewards = flat(data.rewards) if run.observes_rewards else flat(run.true_model.rewards)
+    if len(pool.visits):
+        visits, first, seen, rewards = pool.visits, pool.first, pool.seen, pool.rewards
+        successors, counts = pool.successors, pool.counts
     for h in range(data.H - 1, -1, -1):
-        for s in range(data.S):
-            best, state = 0.0, h * data.S + s
-            for a in range(data.A):
-                q = _estimated_q(notes, run, h, s, a)
-                best = max(best, q)
-                if by_action:
-                    share = max(share, _share(notes, upper, lower, state * data.A + a, q, notes.truth.largest[h, s]))
-            notes.estimated[h, s] = best
-            if not by_action:
-                share = max(share, _share(notes, upper, lower, state, best, notes.truth.largest[h, s]))
-    data.work += (2 + 2 * by_action) * data.visits.size + run.distinct
-    return share
+        skipped = h * S * A if len(pool.visits) else 0
+        for state in range(h * S, (h + 1) * S):
+            best = 0.0
+            for cell in range(state * A, (state + 1) * A):
+                pair, q = cell - skipped, flat(run.true_model.optimal_q)[cell]
+                if visits[pair] > 0:
+                    q = 0.0
+                    for slot in range(first[pair], first[pair] + seen[pair]):
+                        q += counts[slot] * V[(h + 1) * S + successors[slot]]
+                    q = rewards[pair] + q / visits[pair]
+                notes.estimated_q[cell], best = q, max(best, q)
+            V[state] = best
+    data.work += 2 * data.visits.size + run.distinct + 2 * len(notes.truth.values)
 
 
-@inlined_kernel
-def _share(notes: Notes, upper: Floats, lower: Floats, i: int, estimate: float, largest: float) -> float:
-    truth, share = notes.truth, 0.0
-    for side in range(0 if truth.from_above else 1, 2 if truth.from_below else 1):
-        bound, sign = lower[i] if side else upper[i], 1.0 - 2 * side
-        if largest > 0:  # a trivial bound is never crossed, however close the truth comes
-            over_trivial = ((largest - bound if side else bound) + tolerances.VALUE) / largest
-            notes.tally.over_trivial = min(notes.tally.over_trivial, over_trivial)
-            error, room = sign * (truth.values[i] - estimate), sign * (bound - estimate)
-            if over_trivial < 1 and error > tolerances.VALUE:
-                share = max(share, error / room if room > 0 else math.inf)
-    return share
-
-
-@inlined_kernel
-def _estimated_q(notes: Notes, run: Run, h: int, s: int, a: int) -> float:
-    """r̂ + p̂·V′. A pair with no data has no estimate to be wrong, and takes Q*."""
-    model, data, later = run.true_model, run.data, notes.estimated[h + 1]
-    n = notes.pooled_pairs[s, a, 0] if notes.truth.pooled else data.visits[h, s, a]
-    if n == 0:
-        return model.optimal_q[h, s, a]
-    if not notes.truth.pooled:
-        reward = data.rewards[h, s, a] if run.observes_rewards else model.rewards[h, s, a]
-        return reward + empirical_mean(data, h, s, a, later)
-    total, row = notes.pooled_pairs[s, a, 1], row_of(model, h, s, a)
-    for entry in range(model.offsets[row], model.offsets[row + 1]):
-        total += notes.pooled_counts[entry] * later[model.states[entry]]
-    return total / n
-
-
-@inlined_kernel
-def _pool(notes: Notes, run: Run) -> None:
-    model, data = run.true_model, run.data
-    for s in range(data.S):
-        for a in range(data.A):
-            n, paid, row = 0.0, 0.0, row_of(model, 0, s, a)
+@kernel
+def pooled_step(notes: Notes, run: Run) -> None:
+    model, data, pool = run.true_model, run.data, notes.pool
+    if data.episodes >= notes.tally.next_measure or run.batch == 0:
+        rewards = data.rewards if run.observes_rewards else model.rewards
+        for pair in range(len(pool.visits)):
+            (s, a), n, paid = divmod(pair, data.A), 0.0, 0.0
             for h in range(data.H):
-                n += data.visits[h, s, a]
-                paid += data.visits[h, s, a] * (data.rewards if run.observes_rewards else model.rewards)[h, s, a]
-            notes.pooled_pairs[s, a, 0], notes.pooled_pairs[s, a, 1] = n, paid
-            for entry in range(model.offsets[row], model.offsets[row + 1] if n > 0 else 0):
-                notes.pooled_counts[entry] = 0.0
+                n, paid = n + data.visits[h, s, a], paid + data.visits[h, s, a] * rewards[h, s, a]
+            pool.visits[pair], pool.rewards[pair] = n, paid / n
+            for entry in range(model.offsets[pair], model.offsets[pair + 1] if n > 0 else 0):
+                pool.counts[entry] = 0.0
                 for h in range(data.H):
-                    notes.pooled_counts[entry] += count_of(run, h, s, a, entry)
-    data.work += 2 * data.visits.size + 3 * run.distinct
+                    pool.counts[entry] += count_of(run, h, s, a, entry)
+        data.work += 2 * data.visits.size + 3 * run.distinct
+    step(notes, run)
+
+
+def _blank_pool(offsets: Ints, states: Ints) -> Pool:
+    seen = np.diff(offsets)
+    numbers = {"visits": np.zeros(len(seen)), "rewards": np.zeros(len(seen)), "counts": np.zeros(len(states))}
+    return Pool(first=offsets[:-1].copy(), seen=seen, successors=states.copy(), **numbers)
+
+
+_NO_POOL = _blank_pool(np.zeros(1, np.int64), np.zeros(0, np.int64))
 
 
 @once_per_job
@@ -149,11 +155,10 @@ def _truth(algorithm: Algorithm, mdp: MDP, outputs: frozenset[str]) -> Truth:
     covered = np.where(reachable(mdp)[:-1] if algorithm.total_reward else True, np.ones((mdp.H, mdp.S)), math.nan)
     return Truth(
         values=(model.optimal_q * covered[..., None] if by_action else model.optimal[:-1] * covered).ravel(),
-        largest=largest_values(algorithm, mdp) * covered,
+        largest=(largest_values(algorithm, mdp) * covered).repeat(mdp.A if by_action else 1),
         by_action=by_action,
-        from_above=bool(outputs & {"upper", "q_upper"}),
-        from_below=bool(outputs & {"lower", "q_lower"}),
-        pooled=algorithm.stationary_only and mdp.stationary and getattr(algorithm, "pooled", True),
+        first_side=outputs.isdisjoint({"upper", "q_upper"}),
+        last_side=not outputs.isdisjoint({"lower", "q_lower"}),
     )
 
 
@@ -181,14 +186,15 @@ class _Monitor(TightestMoment):
         super().__init__(case, detail)
         mdp, self.output = case.mdp, max(case.claim.needs)
         self.truth = _truth(case.algorithm, mdp, case.claim.needs)
+        pools = case.algorithm.pooled and mdp.stationary
         notes = Notes(
             tally=self.tally,
             truth=self.truth,
-            estimated=np.zeros((mdp.H + 1, mdp.S)),
-            pooled_pairs=np.zeros((mdp.S * self.truth.pooled, mdp.A, 2)),
-            pooled_counts=np.zeros(len(mdp.lists.states) * self.truth.pooled),
+            pool=_blank_pool(mdp.lists.offsets, mdp.lists.states) if pools else _NO_POOL,
+            estimated=np.zeros((mdp.H + 1) * mdp.S),
+            estimated_q=np.zeros(mdp.H * mdp.S * mdp.A),
         )
-        self.step = step, notes
+        self.step = pooled_step if pools else step, notes
         if self.output == "upper" and not self.grid:
             self.guard = _Guard(self.tally, self.truth.values.reshape(mdp.H, mdp.S))
 
@@ -200,7 +206,7 @@ class _Monitor(TightestMoment):
     def conclude(self, simulation: Simulation) -> Measurement:
         tally, algorithm = self.tally, self.case.algorithm
         own: dict[str, Any] = {}
-        if algorithm.stationary_only and not hasattr(algorithm, "pooled"):  # its estimate is not known
+        if algorithm.stationary_only and not algorithm.pooled:  # it may pool its counts, or not
             own["slack"] = None
         if not tally.violated:
             own["bound"], own["measured"], _ = self.traced(simulation)
@@ -212,7 +218,7 @@ class _Monitor(TightestMoment):
 
     def _widths_over_room(self, simulation: Simulation) -> float:
         """A capped value does not show how far it is from leaving its cap. Its bonus does."""
-        room = self.truth.largest[..., None] - simulation.run.true_model.optimal_q
+        room = largest_values(self.case.algorithm, self.case.mdp)[..., None] - simulation.run.true_model.optimal_q
         factors = np.divide(simulation.out.width, room, out=np.full(room.shape, math.inf), where=room > 0).max(axis=2)
         return float(factors.min()) if factors.min() < math.inf else 1.0
 

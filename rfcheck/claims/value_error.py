@@ -8,6 +8,7 @@ import numpy as np
 
 from rfcheck import tolerances
 from rfcheck.algorithms.state import estimate
+from rfcheck.arrays import Floats, Ints
 from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Place, TracePoint, ratio
 from rfcheck.claims.model_error import both_kernels, error_ceiling, estimated_model, worst_case_evidence
 from rfcheck.claims.tightest import Tally, TightestMoment, hold, is_due
@@ -15,7 +16,7 @@ from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run
 from rfcheck.jit import allocating_kernel, kernel
 from rfcheck.mdp.model import MDP
-from rfcheck.mdp.successors import to_dense
+from rfcheck.mdp.successors import Successors
 from rfcheck.native.structs import Floats2, Ints2, Struct
 from rfcheck.oracles.bracket import Bracket
 from rfcheck.oracles.value_error import worst_value_error
@@ -110,16 +111,25 @@ class _Monitor(TightestMoment):
         return self.measurement(simulation, **own)
 
 
-def _attained_by(policy: np.ndarray, mdp: MDP, simulation: Simulation) -> Bracket:
+def _attained_by(policy: Ints, mdp: MDP, simulation: Simulation) -> Bracket:
     """The policy with its worst reward, 1{d̂ > d}."""
-    true, estimated = mdp.transitions, to_dense(estimate(simulation.data))
+    true, estimated = mdp.lists, estimate(simulation.data)
     d = d_hat = mdp.start_distribution
     states, reward, error = np.arange(mdp.S), np.zeros((mdp.H, mdp.S, mdp.A)), 0.0
     for h in range(mdp.H):
         reward[h, states, policy[h]] = d_hat > d
         error += np.maximum(d_hat - d, 0).sum()
-        d, d_hat = d @ true[h, states, policy[h]], d_hat @ estimated[h, states, policy[h]]
+        d, d_hat = _moved_on(true, h, policy[h], d), _moved_on(estimated, h, policy[h], d_hat)
     return Bracket(error, math.inf, False, policy, reward)
+
+
+def _moved_on(lists: Successors, h: int, actions: Ints, d: Floats) -> Floats:
+    """The law of the next state. An empty row stands for the uniform distribution."""
+    played = (h % lists.stages * lists.S + np.arange(lists.S)) * lists.A + actions
+    mass = np.zeros(len(lists.offsets) - 1)
+    mass[played], lengths = d, np.diff(lists.offsets)
+    moved = np.bincount(lists.states, np.repeat(mass, lengths) * lists.probabilities, lists.S)
+    return moved + d[lengths[played] == 0].sum() / lists.S
 
 
 def _error_of(mdp: MDP, place: Place, evidence: Mapping[str, Any]) -> float:
