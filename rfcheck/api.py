@@ -24,6 +24,7 @@ from rfcheck.checking.lemmas.witness import LemmaWitness, load_witness
 from rfcheck.checking.replay import recheck, replay_on
 from rfcheck.checking.request import DEFAULT_DELTA, Request
 from rfcheck.checking.results import Outcome
+from rfcheck.checking.sharpest import sharpest as sharpest
 from rfcheck.checking.witness import Witness
 from rfcheck.checking.work import QUICK_BUDGET
 from rfcheck.engine.executor import using

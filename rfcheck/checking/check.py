@@ -12,6 +12,7 @@ from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.checking.fitting import planned_case
 from rfcheck.checking.models import default_panel
 from rfcheck.checking.panel import judge_model, prior_model
+from rfcheck.checking.rates import follow_rates
 from rfcheck.checking.request import Request
 from rfcheck.checking.results import Outcome, Result, SearchSummary, claim_verdicts, overall_verdict
 from rfcheck.checking.scope import scope_of
@@ -179,6 +180,9 @@ class _Check:
             else:
                 found = None if self.models else smallest_refutation(self.request, known.sample, confirm_as_is=False)
             if found is not None:
+                self.results.append(found.but(declared=assertion.declared))
+        for assertion in (assertion for assertion in open_ended if assertion.guarantee.open_constant):
+            if not self.is_over and (found := follow_rates(self.request, assertion, self.models)) is not None:
                 self.results.append(found.but(declared=assertion.declared))
 
     def advise(self) -> None:

@@ -11,7 +11,7 @@ from rfcheck.mutants.mutant import Mutant
 Answer = tuple[Ints, Any]
 
 
-def _estimate(counts: Floats) -> tuple[Floats, Floats]:
+def estimate(counts: Floats) -> tuple[Floats, Floats]:
     n = counts.sum(axis=3)
     return counts / np.maximum(n, 1)[..., None], n
 
@@ -20,7 +20,7 @@ def _hoeffding(n: Floats, c: Any) -> Floats:
     return np.where(n > 0, c.H * np.sqrt(np.log(c.S * c.A * c.H * c.K / c.delta) / np.maximum(n, 1)), np.inf)
 
 
-def _back_up(p: Floats, gains: Floats, caps: Any, last: float = 0.0, combine: Any = np.max) -> Answer:
+def back_up(p: Floats, gains: Floats, caps: Any, last: float = 0.0, combine: Any = np.max) -> Answer:
     Q, V = np.empty_like(gains), np.full((len(p) + 1, p.shape[1]), last)
     caps = np.broadcast_to(caps, len(p))
     for h in reversed(range(len(p))):
@@ -30,13 +30,13 @@ def _back_up(p: Floats, gains: Floats, caps: Any, last: float = 0.0, combine: An
 
 
 def numpy_ucbvi(counts: Floats, c: Any) -> Answer:
-    p, n = _estimate(counts)
-    return _back_up(p, c.rewards + _hoeffding(n, c), c.H)
+    p, n = estimate(counts)
+    return back_up(p, c.rewards + _hoeffding(n, c), c.H)
 
 
 def cap_from_reward_range(counts: Floats, c: Any) -> Answer:
-    p, n = _estimate(counts)
-    return _back_up(p, c.rewards + _hoeffding(n, c), (np.ptp(c.rewards) or 1.0) * np.arange(c.H, 0, -1))
+    p, n = estimate(counts)
+    return back_up(p, c.rewards + _hoeffding(n, c), (np.ptp(c.rewards) or 1.0) * np.arange(c.H, 0, -1))
 
 
 def stages_pooled(counts: Floats, c: Any) -> Answer:
@@ -44,18 +44,18 @@ def stages_pooled(counts: Floats, c: Any) -> Answer:
 
 
 def last_value_one(counts: Floats, c: Any) -> Answer:
-    p, n = _estimate(counts)
-    return _back_up(p, c.rewards + _hoeffding(n, c), c.H, last=1.0)
+    p, n = estimate(counts)
+    return back_up(p, c.rewards + _hoeffding(n, c), c.H, last=1.0)
 
 
 def reward_counted_twice(counts: Floats, c: Any) -> Answer:
-    p, n = _estimate(counts)
-    return _back_up(p, 2 * c.rewards + _hoeffding(n, c), c.H)
+    p, n = estimate(counts)
+    return back_up(p, 2 * c.rewards + _hoeffding(n, c), c.H)
 
 
 def no_bonus_when_unvisited(counts: Floats, c: Any) -> Answer:
-    p, n = _estimate(counts)
-    return _back_up(p, c.rewards + np.where(n > 0, _hoeffding(n, c), 0.0), c.H)
+    p, n = estimate(counts)
+    return back_up(p, c.rewards + np.where(n > 0, _hoeffding(n, c), 0.0), c.H)
 
 
 def termination_never_recorded(counts: Floats, c: Any) -> Answer:
@@ -67,19 +67,19 @@ def termination_never_recorded(counts: Floats, c: Any) -> Answer:
 def counts_overwritten(counts: Floats, c: Any) -> Answer:
     n = counts.sum(axis=3)
     counts /= np.maximum(n, 1)[..., None]
-    return _back_up(counts, c.rewards + _hoeffding(n, c), c.H)
+    return back_up(counts, c.rewards + _hoeffding(n, c), c.H)
 
 
 def plays_without_the_bonus(counts: Floats, c: Any) -> Answer:
-    return _back_up(_estimate(counts)[0], c.rewards, c.H)[0], numpy_ucbvi(counts, c)[1]
+    return back_up(estimate(counts)[0], c.rewards, c.H)[0], numpy_ucbvi(counts, c)[1]
 
 
-def _error_bound(counts: Floats, c: Any, threshold: Any, combine: Any = np.max) -> Answer:
+def error_bound(counts: Floats, c: Any, threshold: Any, combine: Any = np.max) -> Answer:
     """The simulation lemma, with TV(p̂, p) taken to be at most √(threshold(n, c)/2n)."""
-    p, n = _estimate(counts)
+    p, n = estimate(counts)
     m, later = np.maximum(n, 1), np.arange(c.H - 1, -1, -1)
     distance = np.where(n > 0, np.sqrt(threshold(m, c) / (2 * m)), 1.0)
-    policy, errors = _back_up(p, later[:, None, None] * distance, later, combine=combine)
+    policy, errors = back_up(p, later[:, None, None] * distance, later, combine=combine)
     return policy, errors[0, c.start]
 
 
@@ -88,19 +88,19 @@ def _weissman(n: Floats, c: Any) -> Floats:
 
 
 def weissman_certificate(counts: Floats, c: Any) -> Answer:
-    return _error_bound(counts, c, _weissman)
+    return error_bound(counts, c, _weissman)
 
 
 def radius_free_of_states(counts: Floats, c: Any) -> Answer:
-    return _error_bound(counts, c, lambda n, c: np.log(c.S * c.A * c.H / c.delta))
+    return error_bound(counts, c, lambda n, c: np.log(c.S * c.A * c.H / c.delta))
 
 
 def best_known_action_certified(counts: Floats, c: Any) -> Answer:
-    policy, bound = _error_bound(counts, c, _weissman, combine=np.min)
+    policy, bound = error_bound(counts, c, _weissman, combine=np.min)
     return np.zeros_like(policy), bound
 
 
-def _specimen(function: Any, reason: str, breaks: tuple[str, ...] = (), keeps: tuple[str, ...] = ()) -> Mutant:
+def _mutant(function: Any, reason: str, breaks: tuple[str, ...] = (), keeps: tuple[str, ...] = ()) -> Mutant:
     reward_free = "value-error" in (*breaks, *keeps)
     planner = Planner(function, reward_free=reward_free, name=function.__name__.replace("_", "-"))
     return Mutant(planner, "planner", reason, breaks, keeps)
@@ -108,35 +108,35 @@ def _specimen(function: Any, reason: str, breaks: tuple[str, ...] = (), keeps: t
 
 _OPTIMISM, _SHRINK, _BOTH = ("optimism",), ("values-shrink",), ("value-error", "pac")
 MUTANTS = (
-    _specimen(cap_from_reward_range, "With rewards 0.9 and 1 and H = 3, the cap is 0.3 and V* is 3.", _OPTIMISM),
-    _specimen(stages_pooled, "Where two stages have opposite kernels, p̂ tends to their average.", _OPTIMISM),
-    _specimen(last_value_one, "Every value is too high by 1 for ever.", _SHRINK, _OPTIMISM),
-    _specimen(reward_counted_twice, "V̂ tends to twice V*, or to the cap.", _SHRINK, _OPTIMISM),
-    _specimen(no_bonus_when_unvisited, "Before any data, V̂ is the next reward alone.", _OPTIMISM),
-    _specimen(
+    _mutant(cap_from_reward_range, "With rewards 0.9 and 1 and H = 3, the cap is 0.3 and V* is 3.", _OPTIMISM),
+    _mutant(stages_pooled, "Where two stages have opposite kernels, p̂ tends to their average.", _OPTIMISM),
+    _mutant(last_value_one, "Every value is too high by 1 for ever.", _SHRINK, _OPTIMISM),
+    _mutant(reward_counted_twice, "V̂ tends to twice V*, or to the cap.", _SHRINK, _OPTIMISM),
+    _mutant(no_bonus_when_unvisited, "Before any data, V̂ is the next reward alone.", _OPTIMISM),
+    _mutant(
         termination_never_recorded,
         "An action that ends the episode is never counted, so it keeps its full bonus and is played for ever.",
         ("values-shrink", "policy-improves"),
     ),
-    _specimen(counts_overwritten, "It divides the caller's counts in place.", ("inputs-unchanged",), _OPTIMISM),
-    _specimen(
+    _mutant(counts_overwritten, "It divides the caller's counts in place.", ("inputs-unchanged",), _OPTIMISM),
+    _mutant(
         plays_without_the_bonus,
         "Its values are optimistic, but it plays greedily on p̂, so an action that it never tries keeps V̂ at the cap.",
         _SHRINK,
         _OPTIMISM,
     ),
-    _specimen(
+    _mutant(
         radius_free_of_states,
         "For uniform p the L1 error is about √(2S/πn), which no radius with only log S in it covers (Qian et al.).",
         ("value-error",),
     ),
-    _specimen(
+    _mutant(
         best_known_action_certified,
         "It takes the least error over actions and plays only the first, so the others are never seen.",
         _BOTH,
     ),
-    _specimen(numpy_ucbvi, "It is the lecture's algorithm.", keeps=_OPTIMISM),
-    _specimen(
+    _mutant(numpy_ucbvi, "It is the lecture's algorithm.", keeps=_OPTIMISM),
+    _mutant(
         weissman_certificate,
         "Weissman's inequality at level δ/(SAH·n(n + 1)) bounds each TV distance, and the simulation lemma sums them.",
         keeps=_BOTH,

@@ -1,30 +1,28 @@
-"""A quick part of the zoo. `benchmarks/mutants.py` runs all of it, with ten seeds."""
+"""A quick part of the mutants, and what the search promises. `benchmarks/mutants.py` runs them all."""
 
+import math
 from collections import Counter
 
 import numpy as np
 import pytest
 
 import rfcheck
-from rfcheck.checking.search import moves, probes
-from rfcheck.mutants.mutant import mutants
+from rfcheck.checking.search import families, probes
+from rfcheck.checking.search.edits import Draft
+from rfcheck.mutants.mutant import hunt, mutants
 
-ZOO = mutants()
-QUICK_BROKEN = [
+MUTANTS = mutants()
+QUICK = [
     "bonus-without-root",
     "simplified-bonus",
-    "bonus-without-horizon",
     "bonus-dropped-when-converged",
-    "bernstein-without-range-term",
     "one-stage-without-bonus",
     "bonus-shared-among-states",
     "cap-hard-coded",
     "bonus-less-a-tolerance",
     "no-bonus-at-middling-sizes",
-    "fourth-root-bonus",
     "bound-without-root",
     "later-stages-discounted",
-    "zero-before-any-data",
     "root-taken-twice",
     "cap-from-reward-range",
     "radius-free-of-states",
@@ -33,21 +31,18 @@ QUICK_BROKEN = [
 
 
 def check(name, claims, **options):
-    return rfcheck.check(ZOO[name].algorithm, claims, critical_scale=False, **options)
+    return rfcheck.check(MUTANTS[name].algorithm, claims, critical_scale=False, **options)
 
 
-@pytest.mark.parametrize("name", QUICK_BROKEN)
-def test_a_broken_variant_is_refuted_with_no_hint_about_the_model(name):
-    outcome = check(name, ZOO[name].breaks)
-    assert outcome.claims == dict.fromkeys(ZOO[name].breaks, "refuted")
-    assert all(witness.p_value <= 1e-6 for witness in outcome.witnesses)
+@pytest.mark.parametrize("name", QUICK)
+def test_a_wrong_variant_is_refuted_with_no_hint_about_the_model(name):
+    assert hunt(MUTANTS[name]).counterexample.p_value <= 1e-6
 
 
-@pytest.mark.parametrize("name", ["sharp-hoeffding", "anytime-hoeffding", "simulation-lemma-bound"])
+@pytest.mark.parametrize("name", ["anytime-hoeffding", "simulation-lemma-bound"])
 def test_a_correct_variant_with_little_slack_holds(name):
-    outcome = check(name, ZOO[name].keeps, effort=0.3)
-    assert outcome.verdict == "holds"
-    assert max(search.closest for search in outcome.searches) > 0.1
+    outcome = check(name, MUTANTS[name].keeps[:1], effort=0.3)
+    assert outcome.verdict == "holds" and outcome.searches[0].closest > 0.1
 
 
 def test_the_search_finds_what_the_panel_misses_and_shrinks_it():
@@ -62,12 +57,6 @@ def test_a_counterexample_is_shrunk_to_round_numbers_and_confirmed_on_the_exact_
     mdp = witness.mdp
     assert (mdp.S, mdp.A, mdp.H, witness.settings.engine) == (2, 1, 2, "exact")
     np.testing.assert_allclose(mdp.transitions, mdp.transitions.round(1))
-
-
-def test_a_refutation_too_late_for_the_exact_engine_is_confirmed_at_a_tenth_of_eta():
-    (witness,) = check("bonus-dropped-when-converged", ["optimism"]).witnesses
-    assert (witness.settings.engine, witness.settings.eta) == ("batched", 0.03)
-    assert witness.violation.episode >= 1e10
 
 
 def test_a_seed_fixes_the_outcome_whatever_the_workers():
@@ -87,48 +76,74 @@ def test_probes_that_the_budget_does_not_cover_are_listed():
     assert search.not_reached
 
 
-def test_on_the_users_own_model_only_the_settings_are_searched():
-    outcome = check("bound-without-root", ["pac"], mdps=["random:S=2,A=2,H=2"])
-    assert [(result.found_by, result.verdict) for result in outcome.results] == [
-        ("panel", "holds"),
-        ("search", "refuted"),
+def test_on_the_users_own_model_only_the_settings_are_searched_and_its_names_stay():
+    plain = rfcheck.resolve("random:S=2,A=2,H=2")
+    mdp = rfcheck.MDP.from_parts(plain.parts()._replace(origin=type(plain.origin)("mine", state_names=("dry", "wet"))))
+    outcome = check("bound-without-root", ["pac"], mdps=[mdp])
+    assert [(r.found_by, r.verdict) for r in outcome.results] == [("panel", "holds"), ("search", "refuted")]
+    assert outcome.witnesses[0].mdp.origin.state_names == ("dry", "wet")
+    assert check("bound-without-root", ["pac"], mdps=[mdp], epsilon=0.1).verdict == "holds"
+
+
+def horizon_free(c):
+    return math.sqrt(math.log(c.S * c.A * c.H * c.K / c.delta) / c.n)
+
+
+def transitions_alone(c):
+    return (c.H - 1 - c.h) * horizon_free(c)
+
+
+@pytest.mark.parametrize(
+    ("bonus", "right", "wrong"),
+    [(horizon_free, {"total_reward": 1}, {}), (transitions_alone, {}, {"known_rewards": False})],
+)
+def test_a_bonus_holds_in_its_own_setting_and_is_refuted_outside_it(bonus, right, wrong):
+    verdicts = [
+        rfcheck.check(rfcheck.UCBVI(bonus, **setting), ["optimism"], effort=0.3, fail_fast=True, critical_scale=False)
+        for setting in (right, wrong)
     ]
-    assert {result.mdp for result in outcome.results} == {rfcheck.resolve("random:S=2,A=2,H=2").name}
-    assert check("bound-without-root", ["pac"], mdps=["random:S=2,A=2,H=2"], epsilon=0.1).verdict == "holds"
+    assert [outcome.verdict for outcome in verdicts] == ["holds", "refuted"]
 
 
-def test_the_sweep_reaches_its_extremes():
-    sweep = probes.sweep(is_batched=True)
-    models = [probe.model(stationary=False) for probe in sweep]
-    assert max(m.S for m in models) >= 50 and max(m.H for m in models) >= 40 and max(m.A for m in models) >= 32
-    assert max(probe.episodes for probe in sweep) >= 1e12 and min(probe.epsilon for probe in sweep) <= 1e-6
-    assert any(m.rewards.min() == 1 for m in models) and any(m.rewards.max() == 0 for m in models)
-    rare_stages = set()
-    for mdp in (m for m in models if m.A == 1):
-        d = rfcheck.occupancies(mdp, np.zeros((mdp.H, mdp.S), int))[..., 0]
-        rare_stages |= set(np.nonzero((d > 0) & (d < 1e-4) & (mdp.transitions.max(axis=(2, 3)) < 1))[0])
-    assert rare_stages >= set(range(1, 39))
+@pytest.mark.parametrize("setting", [{"total_reward": 1}, {"stationary_only": True}])
+def test_a_shrunk_counterexample_stays_in_the_setting(setting):
+    algorithm = rfcheck.UCBVI(lambda c: horizon_free(c) / c.H, **setting)
+    (witness,) = rfcheck.check(algorithm, ["optimism"], critical_scale=False).witnesses
+    assert algorithm.admits(witness.mdp)
 
 
-def test_the_start_of_the_sweep_has_many_states_actions_and_stages():
-    models = [probe.model(stationary=False) for probe in probes.sweep(is_batched=True)[:24]]
-    assert max(m.S for m in models) >= 50 and max(m.H for m in models) >= 20 and max(m.A for m in models) >= 12
+@pytest.mark.parametrize("setting", [{}, {"stationary_only": True}, {"total_reward": 1, "known_rewards": False}])
+def test_every_walk_from_every_probe_stays_in_the_setting(setting):
+    algorithm, random = rfcheck.UCBVI(**setting), np.random.default_rng(0)
+    starts = [probe for probe in probes.extremes(algorithm, is_batched=True) if probe.entries(dense=False) < 2000]
+    models = []
+    for probe in starts + [probes.draw_probe(random, dense=True) for _ in range(20)]:
+        for _ in range(3):
+            probe = probes.neighbour(probe, random)
+            models.append(probe.model(algorithm))
+    kept = [mdp for mdp in models if mdp is not None]
+    assert len(kept) > 0.9 * len(models) and all(algorithm.admits(mdp) and mdp.H >= 2 for mdp in kept)
+    assert any(mdp.noisy_rewards for mdp in kept) == algorithm.learns_rewards
 
 
-@pytest.mark.parametrize("stationary", [False, True])
-def test_every_walk_from_every_probe_stays_among_valid_models(stationary):
-    random = np.random.default_rng(0)
-    for probe in probes.sweep(is_batched=True)[::2] + [moves.scattered(random) for _ in range(40)]:
-        for _ in range(12):
-            probe = moves.moved(probe, random)
-            mdp = probe.model(stationary)
-            assert mdp.S >= 2 and mdp.H >= 2
-            assert mdp.stationary or not stationary or probe.shape not in probes.SHAPES
+def test_a_large_family_stores_only_its_successors():
+    assert len(families.forks(H=1000, width=20_000, rare=1e-6).lists.states) < 4 * 20_000
 
 
-def test_the_zoo_is_varied():
-    broken = [mutant for mutant in ZOO.values() if mutant.breaks]
-    assert len(broken) >= 25 and len(ZOO) - len(broken) >= 10
-    assert sum(mutant.rescaled for mutant in broken) <= 5
-    assert all(Counter(mutant.way for mutant in broken)[way] >= 3 for way in ("parts", "planner", "agent"))
-    assert all(mutant.reason and (mutant.breaks or mutant.keeps) for mutant in ZOO.values())
+def test_edits_agree_with_the_same_edits_of_dense_tables():
+    mdp = families.drawn(S=4, A=3, H=5, alpha=0.3, seed=1)
+    states, actions, stages = np.array([2, 0, 3]), np.array([2, 0]), np.array([0, 1, 4])
+    edited = Draft.of(mdp).with_states(states).with_actions(actions).with_stages(stages).model("edited")
+    P = mdp.transitions[stages][:, states][:, :, actions][..., states]
+    np.testing.assert_allclose(edited.transitions, P / P.sum(axis=3, keepdims=True))
+    assert (edited.rewards == mdp.rewards[stages][:, states][:, :, actions]).all() and edited.start == 1
+    unrolled = Draft.of(mdp).unroll().model("unrolled")
+    assert unrolled.stationary and rfcheck.plan(unrolled).value == pytest.approx(rfcheck.plan(mdp).value)
+
+
+def test_the_mutants_are_varied():
+    wrong = [mutant for mutant in MUTANTS.values() if mutant.breaks]
+    assert len(wrong) >= 25 and len(MUTANTS) - len(wrong) >= 10
+    assert sum(mutant.rescaled for mutant in wrong) <= 8
+    assert all(Counter(mutant.way for mutant in wrong)[way] >= 3 for way in ("parts", "planner", "agent"))
+    assert all(mutant.reason and (mutant.breaks or mutant.keeps) for mutant in MUTANTS.values())

@@ -101,9 +101,9 @@ def test_observed_rewards_have_the_bernoulli_law(engine):
 
 def test_noise_is_added_only_for_guarantees_that_cover_it():
     planner, other, probe = rfcheck.MDPGapE(), rfcheck.BPIUCRL(), probes.Probe("drawn")
-    assert any(mdp.noisy_rewards for mdp in default_panel(planner)) and probe.model_for(planner).noisy_rewards
-    assert not any(mdp.noisy_rewards for mdp in (*default_panel(other), probe.model_for(other)))
-    assert probes.Probe(FORK).model_for(planner) is FORK
+    assert any(mdp.noisy_rewards for mdp in default_panel(planner)) and probe.model(planner).noisy_rewards
+    assert not any(mdp.noisy_rewards for mdp in (*default_panel(other), probe.model(other)))
+    assert probes.Probe(FORK).model(planner) is FORK
 
 
 def test_a_witness_keeps_its_noise():

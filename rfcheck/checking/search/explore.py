@@ -1,4 +1,4 @@
-"""The search for one claim: sweep the extremes, climb from the closest probes, and then try random ones."""
+"""The search for one claim: try the extremes, follow the computed margin, draw random probes, and climb."""
 
 import math
 from collections.abc import Sequence
@@ -8,32 +8,34 @@ from statistics import fmean
 import numpy as np
 
 from rfcheck.checking.confirming import confirmed, runs_to_refute
-from rfcheck.checking.fitting import affordable_episodes
 from rfcheck.checking.request import SECOND, Request, changed, with_own_delta
 from rfcheck.checking.results import Result, SearchSummary
-from rfcheck.checking.search import moves, probes
+from rfcheck.checking.search import computed, probes
+from rfcheck.checking.search.margins import START_WORK
 from rfcheck.checking.search.probes import Probe
 from rfcheck.checking.search.shrink import smallest_refutation
 from rfcheck.checking.trials import Order, extended, play, runs_in_python
 from rfcheck.checking.verdicts import Sample
+from rfcheck.checking.work import affordable_episodes
 from rfcheck.claims.catalogue import Assertion
-from rfcheck.claims.claim import Detail
+from rfcheck.claims.claim import Case, Detail
 from rfcheck.mdp.model import MDP
 from rfcheck.progress import track
 
-_WORK = 10 * SECOND
-_WORK_IN_PYTHON = 24 * SECOND
-_SWEEP_SHARE = 0.55
+_WORK = 3 * SECOND
+_WORK_IN_PYTHON = 9 * SECOND
+# It is spent only on a model where failure is predicted, so a correct algorithm never pays it.
+_CONFIRMING_WORK = 30 * SECOND
+_SWEEP_UNTIL, _DRAW_UNTIL = 0.6, 0.75  # shares of the budget; the climb has the rest
 _FIRST_RUNS = 2
 _GENERATION = 8
 _CONTENDERS = 6
 _MOST_RUNS_OF_A_CONTENDER = 24
 _MOST_GENERATIONS = 100
 _MOST_ATTEMPTS = 4
-_SCATTERED_GENERATIONS = 24
-_SCATTER_UNTIL = 0.7  # of the budget, so that some is left for a second climb
+_DRAWN_GENERATIONS = 8
 _PROGRESS = 0.02  # in score
-_PATIENCE = 12  # generations without progress, for leads that are near a violation; fewer for far ones
+_PATIENCE = 8  # generations without progress, for leads that are near a violation; fewer for far ones
 
 
 @dataclass
@@ -58,32 +60,60 @@ class _Lead:
 
 
 class _Search:
-    def __init__(self, request: Request, assertion: Assertion, share: float, first: Probe, shrink: bool) -> None:
-        self.request, self.assertion, self.may_move = request, assertion, not isinstance(first.shape, MDP)
-        self.may_shrink = shrink and self.may_move
+    def __init__(self, request: Request, assertion: Assertion, share: float, may_move: bool, shrink: bool) -> None:
+        self.request, self.assertion, self.share = request, assertion, share
+        self.may_move, self.may_shrink = may_move, shrink and may_move
         self.random = np.random.default_rng(request.fresh_seed())
         self.leads: list[_Lead] = []
         self.not_reached: list[str] = []
-        self.spent, self.attempts = 0.0, 0
+        self.spent, self.computing, self.attempts = 0.0, 0.0, 0
         self.found: Result | None = None
-        case = request.case(assertion, first.model_for(request.algorithm), episodes=100, epsilon=1.0)
-        self.budget = share * request.effort * (_WORK_IN_PYTHON if runs_in_python(case) else _WORK)
-        # Batched runs end by themselves, and are cut off only if very dear. Exact ones are as long as they may be.
-        self.work_per_run = self.budget / (50 if request.is_batched(assertion) else 600)
+        self.budget = self.work_per_run = 0.0
+        self.is_dense = not request.algorithm.takes_told_sizes
 
     @property
     def is_over(self) -> bool:
         return self.found is not None or self.spent >= self.budget
 
     def sweep(self, candidates: list[Probe]) -> None:
+        request = self.request
+        first = next(filter(None, (probe.case(request, self.assertion) for probe in candidates)), None)
+        self.budget = self.share * request.effort * (_WORK_IN_PYTHON if first and runs_in_python(first) else _WORK)
+        # Batched runs end by themselves, and are cut off only if very dear. Exact ones are as long as they may be.
+        self.work_per_run = self.budget / (30 if request.is_batched(self.assertion) else 400)
         generations = [candidates[i : i + _GENERATION] for i in range(0, len(candidates), _GENERATION)]
         for generation in track(generations, f"Searching for a model that breaks {self.assertion.claim.id}"):
             if self.found is not None:
                 return
-            if self.spent < _SWEEP_SHARE * self.budget:
+            if self.spent < _SWEEP_UNTIL * self.budget:
                 self._try(generation)
             else:
-                self.not_reached += [_describe(lead.sample) for lead in self._prepared(generation, fit=False)]
+                self.not_reached += [_describe(case) for p in generation if (case := p.case(request, self.assertion))]
+
+    def compute(self, allowance: float) -> None:
+        optimisers = computed.optimisers(self.request, self.assertion, allowance)
+        for optimiser in track(optimisers, f"Computing where {self.assertion.claim.id} is closest to failing"):
+            for attempt in range(_MOST_ATTEMPTS - 1):
+                if self.found is not None or (prediction := optimiser.best(again=attempt > 0)) is None:
+                    break
+                if (sample := optimiser.try_out(prediction)) is None:
+                    self.not_reached += computed.beyond_reach(prediction, allowance)
+                    # Outputs that favour recent data vary more than is predicted, so real runs take over from here.
+                    if not self.request.algorithm.count_based:
+                        self._try([replace(prediction.probe, patience=4)])
+                    break
+                self.leads.append(lead := _Lead(prediction.probe, sample))
+                if lead.evidence >= computed.SUSPECT:
+                    self._refute(lead)
+                lead.dismissed = True
+            self.computing += optimiser.spent
+
+    def draw(self) -> None:
+        generations = math.ceil(_DRAWN_GENERATIONS * self.request.effort)
+        for _ in track(range(generations), f"Trying random models against {self.assertion.claim.id}"):
+            if self.found is not None or self.spent >= _DRAW_UNTIL * self.budget:
+                break
+            self._try([probes.draw_probe(self.random, self.is_dense) for _ in range(_GENERATION)])
 
     def climb(self) -> None:
         """It ends early once several generations in a row have come no closer."""
@@ -95,57 +125,45 @@ class _Search:
             if self.is_over or not contenders or stalled > self.request.effort * _PATIENCE * (0.2 + record):
                 return
             # A lead that is ahead by luck falls back as it gets more runs.
-            unsure = [lead for lead in contenders if lead.sample.runs < _MOST_RUNS_OF_A_CONTENDER]
+            enough = _MOST_RUNS_OF_A_CONTENDER * min(contenders[0].score, 1.0)
+            unsure = [lead for lead in contenders if lead.sample.runs < max(enough, _FIRST_RUNS + 1)]
             self._play([(lead, lead.sample.runs) for lead in unsure])
             self._follow_up(unsure)
             if self.may_move and not self.is_over:
                 contenders = self._contenders()
                 ranks = np.minimum(self.random.geometric(0.4, _GENERATION), len(contenders)) - 1
-                self._try([moves.moved(contenders[rank].probe, self.random) for rank in ranks if rank >= 0])
+                self._try([probes.neighbour(contenders[rank].probe, self.random) for rank in ranks if rank >= 0])
             elif not unsure:
                 return
 
-    def scatter(self) -> None:
-        """With the work that the climb left, try probes from anywhere, and climb again if one of them leads."""
-        known, generations = len(self.leads), math.ceil(_SCATTERED_GENERATIONS * self.request.effort)
-        for _ in track(range(generations), f"Trying random models against {self.assertion.claim.id}"):
-            if self.found is not None or self.spent >= _SCATTER_UNTIL * self.budget:
-                break
-            self._try([moves.scattered(self.random) for _ in range(_GENERATION)])
-        if any(lead is best for best in self._contenders()[:1] for lead in self.leads[known:]):
-            self.climb()
-
     def _contenders(self) -> list[_Lead]:
-        """The best leads, with at most half of them of one shape, so that one dead end cannot take all the runs."""
+        """The best leads, with at most half of them of one family, so that one dead end cannot take all the runs."""
         chosen: list[_Lead] = []
         for lead in sorted(self.leads, key=lambda lead: -lead.score):
-            alike = sum(other.probe.shape == lead.probe.shape for other in chosen)
+            alike = sum(other.probe.family == lead.probe.family for other in chosen)
             if not lead.dismissed and lead.score > 0 and 2 * alike < _CONTENDERS and len(chosen) < _CONTENDERS:
                 chosen.append(lead)
         return chosen
 
-    def _prepared(self, candidates: Sequence[Probe], fit: bool = True) -> list[_Lead]:
-        request, leads = self.request, []
-        for probe in candidates:
-            mdp = probe.model_for(request.algorithm)
-            case = request.case(self.assertion, mdp, episodes=probe.episodes, epsilon=probe.epsilon)
-            work = self.work_per_run * (probe.patience if case.settings.engine == "exact" else min(probe.patience, 1))
-            if fit and case.settings.engine == "exact" and request.episodes is None:
-                episodes = min(affordable_episodes(case, work), case.settings.last_episode)
-                case = with_own_delta(changed(case, **{"limit" if request.algorithm.stops else "episodes": episodes}))
-                if probe.numbers.get("rare", 1) * episodes < 1:  # a state that is never reached shows nothing
-                    rare = float(f"{min(10 / episodes, 0.5):.1g}")
-                    probe = replace(probe, numbers={**probe.numbers, "rare": rare})
-                    case = replace(case, mdp=probe.model_for(request.algorithm))
-            if case.hypotheses_met:
-                leads.append(_Lead(probe, Sample(changed(case, seed=request.fresh_seed(), work_limit=2 * work))))
-        return leads
+    def _prepare(self, probe: Probe) -> _Lead | None:
+        request = self.request
+        if probe.entries(self.is_dense) > self.budget / 1000 or (case := probe.case(request, self.assertion)) is None:
+            return None
+        work = self.work_per_run * (probe.patience if case.settings.engine == "exact" else min(probe.patience, 1))
+        if case.settings.engine == "exact" and request.episodes is None and probe.episodes > 100:
+            episodes = min(affordable_episodes(case, work), case.settings.last_episode)
+            case = with_own_delta(changed(case, **{"limit" if request.algorithm.stops else "episodes": episodes}))
+            if probe.numbers.get("rare", 1) * episodes < 1:  # a state that is never reached shows nothing
+                probe = replace(probe, numbers={**probe.numbers, "rare": float(f"{min(10 / episodes, 0.5):.1g}")})
+                case = replace(case, mdp=probe.model(request.algorithm) or case.mdp)
+        case = changed(case, seed=request.fresh_seed(), work_limit=2 * work + 100 * probe.entries(self.is_dense))
+        return _Lead(probe, Sample(case)) if case.hypotheses_met else None
 
     def _try(self, candidates: Sequence[Probe]) -> None:
-        leads = self._prepared(candidates)
+        leads = list(filter(None, map(self._prepare, candidates)))
         self._play([(lead, _FIRST_RUNS) for lead in leads])
         self.leads += leads
-        self.not_reached += [_describe(lead.sample) for lead in leads if lead.sample.cut_off == lead.sample.runs]
+        self.not_reached += [_describe(lead.sample.case) for lead in leads if lead.sample.cut_off == lead.sample.runs]
         self._follow_up(leads)
 
     def _play(self, wanted: Sequence[tuple[_Lead, int]]) -> None:
@@ -155,22 +173,22 @@ class _Search:
         ]
         for (lead, _), trials in zip(wanted, play(orders), strict=True):
             extended(lead.sample, trials)
-            self.spent += sum(trial.work for trial in trials)
+            self.spent += sum(trial.work + START_WORK for trial in trials)
 
     def _follow_up(self, leads: Sequence[_Lead]) -> None:
         """Give the most suspect lead more runs for as long as it fails more often than it may."""
         for lead in sorted(leads, key=lambda lead: (-lead.evidence, lead.sample.work))[:2]:
             sample = lead.sample
-            while self.found is None and not lead.dismissed and sample.strength > 0 and self.spent < 1.5 * self.budget:
-                if lead.evidence >= 7 and (sample.runs >= 8 or math.isinf(lead.evidence)):
+            while self.found is None and not lead.dismissed and sample.strength > 0 and self.spent < 2 * self.budget:
+                if lead.evidence >= computed.SUSPECT and (sample.runs >= 8 or math.isinf(lead.evidence)):
                     self._refute(lead)
-                elif sample.runs >= 16 and self._cost_to_refute(sample) > self.spent:
+                elif sample.runs >= 16 and self._cost_to_refute(sample) > self.budget:
                     break  # the climb may well find a stronger one for less
                 else:
                     self._play([(lead, sample.runs)])
 
     def _cost_to_refute(self, sample: Sample) -> float:
-        return runs_to_refute(self.request, sample) * sample.work / sample.runs
+        return runs_to_refute(self.request, sample) * (sample.work / sample.runs + START_WORK)
 
     def _refute(self, lead: _Lead) -> None:
         lead.dismissed = True
@@ -185,9 +203,9 @@ class _Search:
         """A lead that fails only a little too often is worth a large sample, now that nothing better turned up."""
         lead = max((lead for lead in self.leads if not lead.dismissed), key=lambda lead: lead.evidence, default=None)
         while self.found is None and lead and not lead.dismissed and lead.sample.strength > 0:
-            if lead.evidence >= 7:
+            if lead.evidence >= computed.SUSPECT:
                 self._refute(lead)
-            elif lead.sample.work > self.budget / 2:
+            elif lead.sample.work + START_WORK * lead.sample.runs > self.budget:
                 return
             else:
                 self._play([(lead, lead.sample.runs)])
@@ -198,28 +216,35 @@ class _Search:
             claim=self.assertion.claim.id,
             probes=len(self.leads),
             runs=sum(lead.sample.runs for lead in self.leads),
-            work=self.spent,
+            work=self.spent + self.computing,
             closest=closest.closeness if closest else 0.0,
-            closest_probe=_describe(closest.sample) if closest else None,
+            closest_probe=_describe(closest.sample.case) if closest else None,
             not_reached=tuple(dict.fromkeys(self.not_reached)),
         )
 
 
-def _describe(sample: Sample) -> str:
-    settings = sample.case.settings
+def _describe(case: Case) -> str:
+    settings = case.settings
     aim = f"ε = {settings.epsilon:g}" if settings.episodes is None else f"K = {settings.episodes:.3g}"
-    return f"{sample.case.mdp.name.removeprefix('search: ')}, {aim}"
+    return f"{case.mdp.name.removeprefix('search: ')}, {aim}"
 
 
 def search_claim(
-    request: Request, assertion: Assertion, models: Sequence[MDP] | None, share: float = 1.0, *, shrink: bool = True
+    request: Request,
+    assertion: Assertion,
+    models: Sequence[MDP] | None,
+    share: float = 1.0,
+    *,
+    shrink: bool = True,
 ) -> tuple[Result | None, SearchSummary]:
-    """A refutation, if one is found within this share of the budget. The user's own models replace the shapes."""
-    candidates = probes.sweep(request.is_batched(assertion)) if models is None else probes.over_settings(list(models))
-    search = _Search(request, assertion, share, candidates[0], shrink)
-    search.sweep(candidates)
-    search.climb()
+    """A refutation, if one is found within this share of the budget. The user's own models replace the families."""
+    search = _Search(request, assertion, share, models is None, shrink)
     if models is None:
-        search.scatter()
+        search.sweep(probes.extremes(request.algorithm, request.is_batched(assertion)))
+        search.compute(_CONFIRMING_WORK * request.effort * (1 if request.algorithm.batchable else 2))
+        search.draw()
+    else:
+        search.sweep(probes.over_settings(list(models)))
+    search.climb()
     search.last_chance()
     return search.found, search.summary()

@@ -1,137 +1,227 @@
-"""Probes: a model with a budget and an ε. And the fixed sweep of them over the extremes."""
+"""Probes: a model with a budget, an ε and a δ. The extremes to start from, random probes, and a probe's neighbours."""
 
+import inspect
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from rfcheck.algorithms.algorithm import Algorithm
-from rfcheck.checking.search.shapes import PAYS, SHAPES, Tables, model_of
+from rfcheck.checking.request import Request, changed, with_own_delta
+from rfcheck.checking.search.edits import Draft
+from rfcheck.checking.search.families import FAMILIES, PAYS
+from rfcheck.checking.setting import fit_to_setting
+from rfcheck.claims.catalogue import Assertion
+from rfcheck.claims.claim import Case
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.options import format_options
-from rfcheck.mdp.specs import resolve, with_noise
+from rfcheck.mdp.specs import resolve
 
 LONGEST = 10**15
-BUDGETS = (LONGEST, 10**4, 10**7)
-EPSILONS = (1e-6, 1.0, 1e-3, 0.1)
-MOST_PATIENCE = 32
-_TINY: tuple[tuple[str, dict[str, Any]], ...] = (
-    ("leak", {"H": 2, "rare": 0.5}),
-    ("forks", {"H": 4, "rare": 0.003}),
-    ("forks", {"H": 10, "rare": 0.01, "width": 3}),
-    ("forks", {"H": 2, "stage": 0, "A": 2, "gap": 0.8}),
-)
+SMALLEST_DELTA = 1e-9
+_SETTINGS = ((LONGEST, 1e-6), (10**4, 1.0), (10**7, 1e-3), (10**10, 0.1))  # budgets and accuracies
+_MOST_PATIENCE = 64
+_LEAST = {"S": 2, "A": 1, "H": 2, "width": 1, "stage": 0, "depth": 1, "tail": 1}
+_LARGEST_DRAWN = 128  # of each size; the climb and the computed margin go further
+_MOST_DRAWN_ENTRIES = 20_000
+_PATIENCE_WHEN_DRAWN = 0.1  # so that a few large models cannot take all the work
+
+Numbers = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Probe:
-    """A shape with its numbers, or a given model; then changed by each of the seeded `nudges`."""
+    """A family with its numbers, a SPEC, or the user's own model. Each of `nudges` seeds a small change."""
 
-    shape: str | MDP
+    family: str | MDP
     numbers: Mapping[str, Any] = field(default_factory=dict)
-    episodes: int = BUDGETS[0]
-    epsilon: float = EPSILONS[0]
+    episodes: int = LONGEST
+    epsilon: float = 1e-6
+    delta: float = 1.0  # it counts only where it is below the check's own, and the user has not fixed that
     shuffle: int = 0
     nudges: tuple[int, ...] = ()
+    eta: float | None = None  # of the batched engine, where its coarsest would hide the failure
     patience: float = 1  # how many times the usual work a run may take; a batched run never needs more than once
 
-    def model_for(self, algorithm: Algorithm) -> MDP:
-        """The model, in the hardest form that the algorithm's guarantees cover. A user's own stays as it is."""
-        mdp = self.model(algorithm.stationary_only)
-        return with_noise(mdp) if algorithm.learns_rewards and mdp is not self.shape else mdp
+    @property
+    def label(self) -> str:
+        return f"{self.family}({format_options(self.numbers)})" + " moved" * bool(self.nudges)
 
-    def model(self, stationary: bool) -> MDP:
-        if isinstance(self.shape, MDP):
-            return self.shape
-        if self.shape not in SHAPES:
-            return resolve(self.shape).with_fixed_start()
-        tables = SHAPES[self.shape](**self.numbers)
-        for seed in self.nudges:
-            tables = _nudged(tables, np.random.default_rng(seed))
-        name = f"search: {self.shape}({format_options(self.numbers)})" + " moved" * bool(self.nudges)
-        return model_of(tables, name, stationary=stationary, shuffle=self.shuffle)
+    @property
+    def sizes(self) -> tuple[int, int, int]:
+        """About (S, A, H), known without building the model."""
+        if self.family not in FAMILIES:
+            return 1, 1, 1
+        numbers = {**_defaults(self.family), **self.numbers}
+        return numbers.get("S", 3 + numbers.get("width", 0)), numbers["A"], numbers["H"]
+
+    def entries(self, dense: bool) -> int:
+        """How many numbers one backup reads."""
+        S, A, H = self.sizes
+        return S * A * H * (S if dense or self.family == "drawn" else 1)
+
+    def model(self, algorithm: Algorithm) -> MDP | None:
+        """The model in the hardest form that the algorithm's setting allows. A user's own stays as it is."""
+        if isinstance(self.family, MDP):
+            return self.family
+        if self.family not in FAMILIES:
+            return fit_to_setting(algorithm, resolve(self.family).with_fixed_start())
+        mdp, name = FAMILIES[self.family](**self.numbers), f"search: {self.label}"
+        must_unroll = algorithm.stationary_only and not mdp.stationary
+        if must_unroll or self.nudges or self.shuffle:
+            draft = Draft.of(mdp).unroll() if must_unroll else Draft.of(mdp)
+            for seed in self.nudges:
+                draft = draft.nudge(np.random.default_rng(seed))
+            mdp = (draft.shuffle(np.random.default_rng(self.shuffle)) if self.shuffle else draft).model(name)
+        return fit_to_setting(algorithm, mdp.renamed(name))
+
+    def case(self, request: Request, assertion: Assertion, mdp: MDP | None = None) -> Case | None:
+        """Its case, or None if it lies outside the setting or the hypotheses. `mdp` stands in for its own model."""
+        if (mdp := mdp or self.model(request.algorithm)) is None:
+            return None
+        case = request.case(assertion, mdp, episodes=self.episodes, epsilon=self.epsilon)
+        if request.searches_delta and self.delta < request.delta:
+            case = with_own_delta(changed(case, delta=self.delta))
+        if self.eta and case.settings.eta:
+            case = changed(case, eta=self.eta)
+        if request.algorithm.stops and assertion.claim.time_uniform and request.episodes is None:
+            case = changed(case, limit=self.episodes)
+        return case if case.hypotheses_met else None
 
 
-def _extremes() -> Iterator[tuple[str, dict[str, Any]]]:
-    """One extreme at a time. Code in Python gets through only part of them, so one of each kind comes early."""
-    for H, rare in ((3, 0.01), (8, 0.01), (20, 0.01), (8, 1e-4), (20, 1e-6), (4, 1e-9)):
-        yield "forks", {"H": H, "rare": rare}
-    yield "ladder", {"H": 10, "rare": 1e-5}
-    yield "fan", {"S": 50, "A": 1, "H": 2}
-    yield "forks", {"H": 5, "width": 48, "rare": 1e-4}
-    yield "lock", {"A": 2, "H": 20, "tail": 3}
+def _extremes(algorithm: Algorithm) -> Iterator[tuple[str, Numbers]]:
+    """What no computed margin covers: choices, late stages, odd rewards. The cheapest of each kind come first."""
+    yield "forks", {"H": 3}
+    yield "forks", {"H": 20, "rare": 1e-6}
+    if algorithm.learns_rewards:
+        yield "forks", {"H": 2, "width": 6, "rare": 0.1, "noise": True}
+        yield "forks", {"H": 2, "stage": 0, "A": 2, "gap": 0.2, "noise": True}
+        yield "forks", {"H": 6, "depth": 3, "rare": 1e-4, "split": 0.05, "noise": True}
+    if algorithm.total_reward is not None:
+        yield "forks", {"H": 12, "depth": 6, "rare": 1e-5, "once": True}
+        yield "forks", {"H": 6, "stage": 0, "A": 2, "gap": 0.2, "once": True}
+        yield "lock", {"H": 12, "once": True}
+    yield "forks", {"H": 10, "depth": 5, "rare": 1e-5}
+    yield "fan", {"width": 49, "H": 2}
+    yield "lock", {"H": 20, "tail": 3}
     yield "forks", {"H": 8, "rare": 1e-4, "A": 12, "gap": 0.5}
-    yield "ladder", {"H": 24, "rare": 1e-7}
     for seed, pay in enumerate(PAYS):
         yield "drawn", {"S": 2 + seed % 2, "A": 1 + seed % 3, "H": 3 + seed % 2, "pay": pay, "seed": seed}
-    for H in (2, 6, 20):
-        yield "forks", {"H": H, "stage": 0}
+    for H in (2, 20):
         yield "forks", {"H": H, "stage": 0, "A": 2, "gap": 0.2}
         yield "drawn", {"S": 3, "H": H, "alpha": 0.0, "pay": "binary", "seed": H}
-        yield "drawn", {"S": 2, "A": 1, "H": H, "alpha": 0.0, "pay": "ones"}
         yield "leak", {"H": H, "rare": 0.5 / H}
-    for split in (0.02, 0.2, 0.9):
-        yield "forks", {"H": 12, "rare": 1e-5, "split": split, "width": 4}
-    yield "ladder", {"H": 12, "rare": 1e-4, "A": 3, "gap": 0.5}
-    for H, stage in ((4, 2), (8, 6), (20, 10)):
-        yield "forks", {"H": H, "stage": stage, "rare": 1e-4, "width": 3}
-    for gap in (1e-2, 1e-4):
-        yield "forks", {"H": 4, "stage": 0, "A": 2, "gap": gap}
-        yield "forks", {"H": 6, "A": 2, "gap": 0.5, "rare": gap}
-    for A, H in ((2, 6), (4, 12), (6, 20)):
-        yield "lock", {"A": A, "H": H, "tail": 1 + H // 10}
-    yield "lock", {"A": 2, "H": 12, "tail": 6, "rare": 0.1}
-    yield "forks", {"H": 6, "low": 0.9, "A": 2, "gap": 0.5}
-    for rare in (1e-3, 1e-6):
-        yield "leak", {"H": 20, "rare": rare}
-        yield "leak", {"H": 8, "rare": rare, "low": 1.0, "A": 2, "gap": 0.5}
-    for S, A, H in ((3, 2, 2), (8, 2, 3), (4, 2, 20), (50, 2, 2), (50, 1, 8)):
-        yield "fan", {"S": S, "A": A, "H": H}
-    yield "fan", {"S": 50, "H": 4, "rare": 1e-4}
+    yield "forks", {"H": 4, "stage": 0, "A": 2, "gap": 1e-3}
+    yield "forks", {"H": 6, "A": 2, "gap": 0.5, "low": 0.9}
+    yield "forks", {"H": 4, "stage": 2, "rare": 1e-4, "width": 3}
     yield "forks", {"H": 3, "stage": 0, "A": 32, "gap": 0.1}
-    yield "forks", {"H": 12, "width": 12, "rare": 1e-3}
-    yield "ladder", {"H": 40, "width": 2, "rare": 1e-7}
-    for S, A, H, alpha in ((4, 2, 4, 0.05), (3, 8, 2, 1.0), (5, 2, 5, 1.0), (3, 2, 20, 0.3), (50, 2, 3, 0.0)):
-        yield "drawn", {"S": S, "A": A, "H": H, "alpha": alpha, "pay": "states"}
+    yield "forks", {"H": 8, "depth": 4, "rare": 1e-4, "A": 3, "gap": 0.5}
+    yield "forks", {"H": 40, "depth": 20, "rare": 1e-7}
+    yield "lock", {"A": 4, "H": 6}
+    yield "lock", {"H": 12, "tail": 6, "rare": 0.1}
+    yield "leak", {"H": 8, "rare": 1e-3, "low": 1.0, "A": 2, "gap": 0.5}
+    yield "fan", {"width": 7, "A": 2, "safe": True}
+    yield "drawn", {"S": 4, "H": 4, "alpha": 0.05, "pay": "states"}
     for spec in ("riverswim:S=4,H=8", "domingues", "jin-gadget"):
         yield spec, {}
-    yield "forks", {"H": 20, "width": 48, "rare": 1e-5}
-    yield "drawn", {"S": 50, "A": 1, "H": 3, "pay": "states"}
-    yield "fan", {"S": 250, "A": 1, "H": 2}  # a width with log S in the place of S lasts until rows are this wide
 
 
-def sweep(is_batched: bool) -> list[Probe]:
-    """Every extreme with the longest budget and the smallest ε, and again with shorter ones and other labels.
+def extremes(algorithm: Algorithm, is_batched: bool) -> list[Probe]:
+    """The probes to start from: large models before any data, and small ones with the longest budget.
 
-    Played one by one, episodes are too dear for that. Each extreme gets short runs, and a few tiny models long ones.
+    Every third has other labels and a shorter budget too. Where episodes are played one by one, the smallest models
+    get long runs.
     """
-    extremes = list(_extremes())
-    first = [Probe(shape, numbers) for shape, numbers in extremes]
-    if not is_batched:
-        patient = [Probe(shape, numbers, patience=MOST_PATIENCE // 2) for shape, numbers in _TINY]
-        return first[:16] + patient + [replace(probe, shuffle=i % 2 * i) for i, probe in enumerate(first[16:])]
-    again = [
-        Probe(shape, numbers, BUDGETS[1 + i % 2], EPSILONS[1 + i % 3], shuffle=1 + i)
-        for i, (shape, numbers) in enumerate(extremes)
-    ]
-    return [probe for pair in zip(first, again, strict=True) for probe in pair]
+    sizes = [(12, 1, 1000), (300, 1, 8), (2, 300, 4), (40, 2, 100), (2, 1, 4000)]
+    if algorithm.takes_told_sizes:
+        sizes += [(10_000, 1, 3)]
+    unseen = [Probe("still", {"S": S, "A": A, "H": H}, episodes=2, epsilon=1.0) for S, A, H in sizes]
+    small = [Probe(family, numbers) for family, numbers in _extremes(algorithm)]
+    if is_batched:
+        again = [Probe(p.family, p.numbers, *_SETTINGS[1 + i % 3], shuffle=1 + i) for i, p in enumerate(small[::3])]
+        return small[:8] + unseen + small[8:] + again
+    tiny = [Probe("leak", {"H": 2, "rare": 0.5}), Probe("forks", {"H": 4, "rare": 0.003})]
+    tiny += [Probe("forks", {"H": 10, "width": 3}), Probe("forks", {"H": 2, "stage": 0, "A": 2, "gap": 0.8})]
+    later = [replace(probe, shuffle=i % 2 * i) for i, probe in enumerate(small[16:])]
+    return small[:16] + [replace(probe, patience=_MOST_PATIENCE / 4) for probe in tiny] + unseen + later
 
 
 def over_settings(models: list[MDP]) -> list[Probe]:
     """The user's own models, each with every budget and ε."""
-    pairs = zip((*BUDGETS[::-1], 10**10), EPSILONS[::-1], strict=True)
-    return [Probe(mdp, {}, episodes, epsilon) for episodes, epsilon in pairs for mdp in models]
+    return [Probe(mdp, {}, episodes, epsilon) for episodes, epsilon in sorted(_SETTINGS) for mdp in models]
 
 
-def _nudged(tables: Tables, random: np.random.Generator) -> Tables:
-    """One state's probabilities tilted, or its rewards pushed to an end, at one stage or at all."""
-    P, R = (table.copy() for table in tables)
-    H, S, A, _ = P.shape
-    state = random.integers(S)
-    stages = slice(None) if random.random() < 0.5 else slice(h := random.integers(H), h + 1)
-    if random.random() < 0.5:
-        P[stages, state] *= np.exp(random.normal(0, random.choice([0.5, 3.0]), (A, S)))
-    else:
-        R[stages, state] = random.integers(2, size=A if random.random() < 0.5 else 1)
-    return P / P.sum(axis=3, keepdims=True), R
+def draw_probe(random: np.random.Generator, dense: bool) -> Probe:
+    """A probe with all its numbers drawn at once. It finds what lies between the extremes, or needs several."""
+    while True:
+        family = str(random.choice(["forks", "forks", "forks", "fan", "lock", "leak", "drawn"]))
+        numbers = {name: _draw_number(name, default, random) for name, default in _defaults(family).items()}
+        episodes = LONGEST if random.random() < 0.5 else 10 ** int(random.integers(2, 15))
+        epsilon, shuffle = _SETTINGS[random.integers(len(_SETTINGS))][1], int(random.integers(3))
+        delta = 1.0 if random.random() < 0.7 else 10.0 ** -int(random.integers(2, 10))
+        probe = Probe(family, numbers, episodes, epsilon, delta, shuffle, patience=_PATIENCE_WHEN_DRAWN)
+        if probe.entries(dense) <= _MOST_DRAWN_ENTRIES / (1 if dense else 8):
+            return probe
+
+
+def _draw_number(name: str, default: Any, random: np.random.Generator) -> Any:
+    if name in ("A", "stage", "depth") and random.random() < 0.6:  # these keep most probes sharp
+        return int(random.integers(1, 3)) if name == "A" else 1
+    if name in _LEAST:
+        return int(np.exp(random.uniform(np.log(_LEAST[name] + 1), np.log(_LARGEST_DRAWN + 2)))) - 1
+    if name == "rare" and default < 1:
+        return 10.0 ** -int(random.integers(1, 10))
+    if name == "gap" and random.random() < 0.5:  # a better action draws the runs to itself, which makes them cheap
+        return 0.5
+    return _move_number(name, default, random) if name in ("pay", "seed") or random.random() < 0.25 else default
+
+
+def neighbour(probe: Probe, random: np.random.Generator) -> Probe:
+    """The probe with one to three of its numbers moved, or its model nudged."""
+    probe = replace(probe, patience=max(probe.patience, 1))
+    for _ in range(random.integers(1, 4)):
+        probe = _move(probe, random)
+    return probe
+
+
+def _move(probe: Probe, random: np.random.Generator) -> Probe:
+    kind = random.random()
+    if kind < 0.05:
+        return replace(probe, delta=float(np.clip(probe.delta * random.choice([1e-3, 1e3]), SMALLEST_DELTA, 1)))
+    if kind < 0.2 or probe.family not in FAMILIES:
+        factor = 10.0 ** random.choice([-4, -2, -1, 1, 2, 4])
+        epsilon = float(f"{np.clip(probe.epsilon / np.sqrt(factor), 1e-7, 1.0):.1g}")
+        episodes = int(np.clip(probe.episodes * factor, 10, LONGEST))
+        patience = int(np.clip(probe.patience * (4 if factor > 1 else 0.25), 1, _MOST_PATIENCE))
+        return replace(probe, episodes=episodes, epsilon=epsilon, patience=patience)
+    if kind < 0.35:
+        return replace(probe, nudges=(*probe.nudges, int(random.integers(2**32))))
+    defaults = _defaults(probe.family)
+    name = str(random.choice(list(defaults)))
+    value = _move_number(name, probe.numbers.get(name, defaults[name]), random)
+    return replace(probe, numbers={**probe.numbers, name: value})
+
+
+def _move_number(name: str, value: Any, random: np.random.Generator) -> Any:
+    if isinstance(value, bool):
+        return not value
+    if name == "pay":
+        return str(random.choice(PAYS))
+    if name == "seed":
+        return int(random.integers(10**6))
+    if name in _LEAST:
+        return max(int(random.choice([value // 2, value - 1, value + 1, 2 * value])), _LEAST[name])
+    if name == "low":
+        return float(random.choice([0.0, 0.5, 0.9, 1.0]))
+    if name == "split":  # moved in its odds
+        odds = value / (1 - value) * random.choice([0.1, 0.4, 2.5, 10])
+        return float(np.clip(float(f"{odds / (1 + odds):.2g}"), 1e-9, 0.99))
+    moved = (value or 0.03) * random.choice([0.01, 0.1, 0.3, 3, 10])
+    return float(f"{np.clip(moved, 1e-12, 10 if name == 'alpha' else 1):.1g}")
+
+
+@cache
+def _defaults(family: str) -> Numbers:
+    return {name: item.default for name, item in inspect.signature(FAMILIES[family]).parameters.items()}

@@ -1,4 +1,4 @@
-"""Slips of scale, rounding and indexing, most of which show only at one size, stage or count."""
+"""Mistakes of scale, rounding and indexing, most of which show only at one size, stage or count."""
 
 import math
 from typing import Any

@@ -1,0 +1,269 @@
+"""Follows a cost along S, A, H, 1/ε and K on hard models, to see whether its bound's open constant stays bounded."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from rfcheck.algorithms import catalogue
+from rfcheck.algorithms.algorithm import Algorithm, Guarantee
+from rfcheck.algorithms.context import MissingField, PlainContext
+from rfcheck.arrays import Floats
+from rfcheck.checking.request import SECOND, Request, changed
+from rfcheck.checking.results import Result, summarised
+from rfcheck.checking.search.margins import START_WORK
+from rfcheck.checking.search.probes import Probe
+from rfcheck.checking.stored import Record
+from rfcheck.checking.trials import Order, extended, play, runs_in_python
+from rfcheck.checking.verdicts import Sample
+from rfcheck.checking.work import affordable_episodes
+from rfcheck.claims.catalogue import Assertion, assertions
+from rfcheck.claims.claim import Case, Detail
+from rfcheck.engine.executor import using
+from rfcheck.mdp.model import MDP
+from rfcheck.progress import track
+
+CONFIDENCE = 0.95
+# Over these ranges a few logarithms left out of a bound add less than this to its exponent.
+LEAST_EXCESS = 0.2
+_BASE = {"S": 4, "A": 2, "H": 4}
+_VALUES = {"S": (4, 8, 16, 32, 64), "A": (2, 4, 8, 16, 32), "H": (4, 8, 16, 32, 64), "1/ε": (10, 100, 1000, 10_000)}
+_EPSILONS = (0.1, 0.03, 0.01, 1e-3, 1e-4)
+_LONG_BUDGET, _BUDGET_STEPS = 10**14, (1e-9, 1e-6, 1e-3, 1.0)
+_EXACT_BUDGET_STEPS = (1 / 64, 1 / 16, 1 / 4, 1.0)
+_REPEATS, _FITTED_POINTS = 4, 4
+_WORK_PER_RUN, _WORK_PER_RUN_IN_PYTHON, _WORK_PER_EXACT_RUN = 0.3 * SECOND, 0.6 * SECOND, 0.05 * SECOND
+_WIDEST_GAP = 0.8
+_HUGE = (1e15, 1e30)  # between these, a logarithm adds under 0.1 to a formula's slope
+
+Point = Mapping[str, float]
+
+
+class Rate(Record):
+    """A cost against one variable, with the others at their base values. Fits use the last four values."""
+
+    algorithm: str
+    claim: str
+    variable: str
+    values: tuple[float, ...]  # those within the hypotheses and the budget, and past the start-up of learning
+    costs: tuple[float, ...]  # on the hardest model at each value: geometric means over the repeats
+    constants: tuple[float, ...]  # cost ÷ bound
+    exponent: float | None  # of the cost
+    interval: tuple[float, float] | None
+    claimed: float | None  # the power in the bound, where that is a power of the sizes alone
+    excess: float | None  # the exponent of the constant
+    excess_interval: tuple[float, float] | None
+    diverges: bool
+    models: tuple[str, ...]
+
+
+def fitted_rates(
+    algorithm: Algorithm | str, claim: str = "stopping-time", *, delta: float = 0.1, seed: int = 0, effort: float = 1.0
+) -> tuple[Rate, ...]:
+    """The powers with which a cost grows, inside the hypotheses of the algorithm's bound. It need not state one."""
+    with using(None):
+        algorithm = catalogue.resolve(algorithm)
+        stated = next((guarantee for guarantee in algorithm.guarantees if guarantee.id == claim), None)
+        (assertion,) = assertions(algorithm, [stated or Guarantee(claim, lambda c: 1.0)])
+        rates = [rate for rate, _ in _follow(Request(algorithm, delta, seed=seed, effort=effort), assertion, None)]
+    no_bound = {"constants": (), "claimed": None, "excess": None, "excess_interval": None, "diverges": False}
+    return tuple(rate if stated else rate.model_copy(update=no_bound) for rate in rates)
+
+
+def follow_rates(request: Request, assertion: Assertion, models: Sequence[MDP] | None) -> Result | None:
+    """`diverges` if the constant grows as a power of some variable, else `measured`. None if nothing could be fitted.
+
+    On the user's own models only ε can be followed: on one model, a true bound on regret is loose at every other K.
+    """
+    if assertion.guarantee.bound is None or assertion.claim.monitor is None or assertion.claim.at_least:
+        return None
+    fits = [(rate, sample) for rate, sample in _follow(request, assertion, models) if rate.excess is not None]
+    if not fits:
+        return None
+    worst, sample = max(fits, key=lambda fit: (fit[0].diverges, fit[0].excess))
+    notes = [_describe(rate) for rate, _ in fits if rate.diverges] or [
+        "The constant grows as no power of "
+        + ", ".join(f"{r.variable} (exponent {r.excess:+.2f})" for r, _ in fits)
+        + "."
+    ]
+    assert sample is not None
+    return summarised(sample, "diverges" if worst.diverges else "measured", found_by="search", notes=tuple(notes))
+
+
+def _describe(rate: Rate) -> str:
+    low, high = rate.excess_interval or (math.nan, math.nan)
+    base = rate.variable if len(rate.variable) == 1 else f"({rate.variable})"
+    return (
+        f"The constant grows as {base}^{rate.excess:.2f}, {CONFIDENCE:.0%} interval {low:.2f} to {high:.2f}: "
+        f"from {rate.constants[0]:.3g} at {rate.variable} = {rate.values[0]:g} on {rate.models[0]} to "
+        f"{rate.constants[-1]:.3g} at {rate.values[-1]:g} on {rate.models[-1]}. This is a fit, and no refutation."
+    )
+
+
+def _follow(
+    request: Request, assertion: Assertion, models: Sequence[MDP] | None
+) -> Iterator[tuple[Rate, Sample | None]]:
+    study = _Study(request, assertion._replace(guarantee=replace(assertion.guarantee, open_constant=True)), models)
+    aim = ["1/ε"] * (request.epsilon is None) if request.algorithm.stops else ["K"] * (request.episodes is None)
+    # The error of one final answer is too noisy to fit over the narrow range of a size.
+    sizes = list(_BASE) if request.algorithm.stops or assertion.claim.length == "cost" else []
+    variables = [*aim, *sizes] if models is None else [variable for variable in aim if variable == "1/ε"]
+    for variable in track(variables, f"Following the constant of {assertion.claim.id}"):
+        rate, sample = study.along(variable)
+        yield rate, sample
+        if variable == "K" and rate.excess is None:  # it barely begins to learn at the smallest sizes
+            return
+
+
+@dataclass
+class _Study:
+    request: Request
+    assertion: Assertion
+    models: Sequence[MDP] | None
+
+    def along(self, variable: str) -> tuple[Rate, Sample | None]:
+        points, worst, gaps = self._points(variable), [], [0.5 / 2 ** (i / _REPEATS) for i in range(_REPEATS)]
+        for point in points:
+            samples = self._to_the_stop(point) if self.request.algorithm.stops else self._at_worst_gap(point, gaps)
+            if samples:
+                worst.append((point[variable], samples))
+            elif variable != "K":  # a larger size would be no easier
+                break
+        return self._fit(variable, worst), worst[-1][1][0] if worst else None
+
+    def _points(self, variable: str) -> list[Point]:
+        """For a stop, with the largest ε that meets the hypotheses at the most points."""
+        if self.request.algorithm.stops:
+            sweeps = [
+                [{**_BASE, "1/ε": 1 / epsilon, variable: value} for value in _VALUES[variable]] for epsilon in _EPSILONS
+            ]
+            return max(([point for point in sweep if self._case(point, 0.0)] for sweep in sweeps), key=len)
+        K, steps = _LONG_BUDGET, _BUDGET_STEPS
+        if not self.request.is_batched(self.assertion) and (case := self._case({**_BASE, "K": 100}, 0.5)):
+            K, steps = affordable_episodes(case, _WORK_PER_EXACT_RUN * self.request.effort), _EXACT_BUDGET_STEPS
+        values = _VALUES.get(variable) or [max(round(K * step), 1) for step in steps]
+        return [{**_BASE, "K": K, variable: value} for value in values]
+
+    def _case(self, point: Point, gap: float, model: str | MDP = "forks") -> Case | None:
+        """On `forks`, every state but three has A arms at every stage, and the best beats the rest by a share `gap`."""
+        request, (S, A, H) = self.request, (int(point[name]) for name in _BASE)
+        numbers: dict = {"S": S, "A": A, "H": H}
+        if model == "forks":
+            numbers = {"H": H, "A": A, "width": S - 3, "depth": max(H // 4, 1), "rare": 1.0, "gap": float(f"{gap:.2g}")}
+        probe = Probe(self.models[0] if self.models and model == "forks" else model, numbers, int(point.get("K", 1)))
+        probe = replace(probe, epsilon=1 / point.get("1/ε", 1))
+        if (case := probe.case(request, self.assertion)) is None:
+            return None
+        work = request.effort * (_WORK_PER_RUN_IN_PYTHON if runs_in_python(case) else _WORK_PER_RUN)
+        return changed(case, seed=request.fresh_seed(), work_limit=work + START_WORK)
+
+    def _play(self, cases: Sequence[Case | None]) -> list[Sample] | None:
+        """One run of each. None unless all end, since keeping only those that do would bias the fit."""
+        if not all(cases):
+            return None
+        orders = [Order((case,), range(1), Detail.VERDICT) for case in cases if case]
+        samples = [extended(Sample(order.cases[0]), runs) for order, runs in zip(orders, play(orders), strict=True)]
+        return samples if all(sample.measurements[0].is_final and not sample.cut_off for sample in samples) else None
+
+    def _to_the_stop(self, point: Point) -> list[Sample] | None:
+        """Each repeat has a slightly different ε, so that the ends of batches do not line up."""
+        nearby = [{**point, "1/ε": point["1/ε"] * (1 + i / 25)} for i in range(_REPEATS)]
+        rows = []
+        for model in self.models or ("forks", "mixing"):
+            if (row := self._play([self._case(at, min(4 / at["1/ε"] / at["H"], 0.5), model) for at in nearby])) is None:
+                return None
+            rows.append(row)
+        return [max(samples, key=_constant) for samples in zip(*rows, strict=True)]
+
+    def _at_worst_gap(self, point: Point, gaps: list[float]) -> list[Sample] | None:
+        """Each repeat halves or doubles its gap while that raises the cost, and starts from there at the next point.
+
+        If the widest gap is the worst, the algorithm has not begun to learn, and even a true bound looks too slow.
+        """
+        if point.get("K", 0) > 1e7 and min(gaps) > 0.1:
+            gaps[:] = [gap * 1e3 / math.sqrt(point["K"]) for gap in gaps]
+        found = []
+        for i, start in enumerate(gaps):
+            peak = _climb(lambda gap: self._play([self._case(point, gap)]), start)
+            if peak is None:
+                return None
+            gaps[i] = peak[0]
+            found.append(peak[1])
+        return found
+
+    def _fit(self, variable: str, worst: list[tuple[float, list[Sample]]]) -> Rate:
+        worst = [(value, samples) for value, samples in worst if min(map(_constant, samples)) > 0]
+        values = np.array([value for value, _ in worst], float)
+        constants = np.log([[_constant(sample) for sample in samples] for _, samples in worst]).reshape(-1, _REPEATS)
+        costs = constants + np.log([[s.case.bound for s in samples] for _, samples in worst]).reshape(-1, _REPEATS)
+        exponent = interval = excess = excess_interval = None
+        diverges = False
+        if len(values) >= 3:
+            last = slice(-_FITTED_POINTS, None)
+            # A cost like (H − 2)³ outgrows H³ for a while. A term in 1/H absorbs that, and a true power survives it.
+            exponent, interval = fit_exponent(values[last], costs[last], transient=variable in _BASE)
+            excess, excess_interval = fit_exponent(values[last], constants[last], transient=variable in _BASE)
+            steps = np.diff(constants[last].mean(axis=1)) / np.diff(np.log(values[last]))
+            diverges = bool(excess_interval[0] > 0 and min(excess, steps.min()) > LEAST_EXCESS)
+        return Rate(
+            algorithm=self.request.algorithm.name,
+            claim=self.assertion.claim.id,
+            variable=variable,
+            values=tuple(values),
+            costs=tuple(np.exp(costs.mean(axis=1))),
+            constants=tuple(np.exp(constants.mean(axis=1))),
+            exponent=exponent,
+            interval=interval,
+            claimed=claimed_exponent(self.assertion.guarantee, variable, self.request.delta),
+            excess=excess,
+            excess_interval=excess_interval,
+            diverges=diverges,
+            models=tuple(samples[0].case.mdp.name.removeprefix("search: ") for _, samples in worst),
+        )
+
+
+def _constant(sample: Sample) -> float:
+    return sample.measurements[0].closeness
+
+
+def _climb(run: Callable[[float], list[Sample] | None], gap: float) -> tuple[float, Sample] | None:
+    """A gap whose constant is no less than those at half and twice it."""
+    seen: dict[int, Sample] = {}
+    best = 0
+    for _ in range(40):
+        for power in {best - 1, best, best + 1} - seen.keys():
+            if gap * 2**power > _WIDEST_GAP * 1.3 or (samples := run(min(gap * 2**power, 1.0))) is None:
+                return None
+            seen[power] = samples[0]
+        if (top := max((best, best - 1, best + 1), key=lambda power: _constant(seen[power]))) == best:
+            return gap * 2**best, seen[best]
+        best = top
+    return None
+
+
+def fit_exponent(values: Floats, logs: Floats, transient: bool = False) -> tuple[float, tuple[float, float]]:
+    """The mean of each column's least-squares slope against log(values), with Student's interval over the columns."""
+    terms = [np.log(values), np.ones(len(values)), *[values[0] / values] * transient]
+    slopes = np.linalg.lstsq(np.column_stack(terms), logs)[0][0]
+    mean, count = float(slopes.mean()), len(slopes)
+    margin = float(special.stdtrit(count - 1, (1 + CONFIDENCE) / 2) * slopes.std(ddof=1) / math.sqrt(count))
+    return mean, (mean - margin, mean + margin)
+
+
+def claimed_exponent(guarantee: Guarantee, variable: str, delta: float) -> float | None:
+    """The power of the variable in a bound, to the nearest half, read off the bound's own formula."""
+    if guarantee.bound is None:
+        return None
+    points = [{**_BASE, "1/ε": 1e60, "K": 1e200, variable: value} for value in _HUGE]
+    try:
+        low, high = (
+            guarantee.bound(
+                PlainContext(S=at["S"], A=at["A"], H=at["H"], K=at["K"], epsilon=1 / at["1/ε"], delta=delta)
+            )
+            for at in points
+        )
+        return round(2 * math.log(high / low) / math.log(_HUGE[1] / _HUGE[0])) / 2
+    except (MissingField, ArithmeticError, ValueError):  # it reads the model's gaps, or is no power
+        return None

@@ -1,0 +1,226 @@
+"""Optimises a computed margin over a family's numbers, to propose the model that is cheapest to refute a claim on."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize
+
+from rfcheck.arrays import Floats
+from rfcheck.checking.request import SECOND, Request, changed
+from rfcheck.checking.search.margins import START_WORK, Bench, OutOfReach, Point, Prediction, predict_fan, predict_forks
+from rfcheck.checking.search.probes import LONGEST, SMALLEST_DELTA
+from rfcheck.checking.statistics import bernoulli_kl
+from rfcheck.checking.trials import Order, extended, play
+from rfcheck.checking.verdicts import Sample
+from rfcheck.claims.catalogue import Assertion
+from rfcheck.claims.claim import Detail
+from rfcheck.errors import UserCodeError
+
+# Evidence, in nats, that a pilot sample and the fresh runs after it are planned to gather.
+EVIDENCE = 42.0
+SUSPECT = 7.0  # a pilot sample with this much goes on to fresh runs
+LEAST_RUNS = 24
+_SUREST = 0.95  # no prediction is trusted beyond this failure rate
+_WORK, _WORK_ON_REAL_SIZES = 1.0 * SECOND, 3.0 * SECOND
+_RANDOM_POINTS = 32
+_ROUNDS = ((4, 2), (2, 3), (1, 10))  # how many climbers go on, and for how many sweeps over the axes
+_OUT_OF_REACH = -1e9
+_LIKING_FOR_LARGE_DELTA = 0.15
+_VALUE_CLAIMS = ("optimism", "pessimism", "q-bracket", "q-optimism", "q-pessimism")
+
+
+class Design(NamedTuple):
+    """A way to fail, and the range of each of its numbers. Only the cost of confirming bounds the sizes."""
+
+    predict: Callable[[Bench, Point], Prediction]
+    ranges: dict[str, tuple[float, float]]
+
+    def point(self, x: Floats) -> Point:
+        """Numbers from a point of the unit cube, on log scales."""
+        return {name: low * (high / low) ** t for (name, (low, high)), t in zip(self.ranges.items(), x, strict=True)}
+
+
+def designs(request: Request, assertion: Assertion, allowance: float) -> Iterator[Design]:
+    """The ways in which one pair's bad luck can break the claim. `allowance` is the work that confirming may take."""
+    algorithm, claim, guarantee = request.algorithm, assertion.claim, assertion.guarantee
+    if (
+        algorithm.randomised
+        or guarantee.in_expectation
+        or claim.prior
+        or "each" in (claim.episodes, guarantee.episodes)
+    ):
+        return
+    is_told, is_batched = algorithm.takes_told_sizes and algorithm.batchable, request.is_batched(assertion)
+    cells = max(allowance / LEAST_RUNS / (500 if is_told else 5000), 100.0)
+    widest, longest = (cells / 3, cells / 50) if is_told else (math.sqrt(cells), math.sqrt(cells))
+    visits = (1.0, LONGEST if is_batched else max(cells / 10, 100.0))
+    delta = {"delta": (min(SMALLEST_DELTA, request.delta) if request.searches_delta else request.delta, request.delta)}
+    odds = {"odds": (1e-6 if is_batched else 1e-3, 100.0)}
+    if claim.id in _VALUE_CLAIMS:
+        forks = {"width": (1 if is_told else 7, max(widest, 8)), "rarity": (1e-9 if is_batched else 1e-3, 1)}
+        forks |= {"visits": visits, **odds, **delta}
+        if algorithm.batchable and not algorithm.stationary_only:
+            forks["depth"] = (0.51, 100)
+        for output in sorted(claim.needs & {"upper", "lower", "q_upper", "q_lower"}):
+            yield Design(partial(predict_forks, output=output, noise=False), {"H": (3, max(longest, 4)), **forks})
+            if algorithm.learns_rewards and (algorithm.total_reward or 1) >= 1:
+                yield Design(partial(predict_forks, output=output, noise=True), {"H": (2, max(longest, 4)), **forks})
+    at_stop = claim.id == "pac" and algorithm.batchable and "recommendation" not in algorithm.outputs
+    if claim.id == "value-error" or at_stop:
+        fan = {"H": (2, max(longest, 4)), **({"epsilon": (1e-6, 1.0)} if at_stop else {"visits": visits}), **delta}
+        if is_told:
+            fan["A"] = (0.51, 1000)
+        predict = partial(predict_fan, at_stop=at_stop)
+        yield Design(predict, {**fan, "width": (1, widest)})
+        yield Design(predict, {**fan, **odds, "level": (0.5, 10.0)})
+
+
+def failure_rate(log_failures: float) -> float:
+    return min(-math.expm1(-math.exp(min(log_failures, 5.0))), _SUREST)
+
+
+def work_to_refute(prediction: Prediction) -> float:
+    rate = failure_rate(prediction.log_failures)
+    if rate <= prediction.allowed:
+        return math.inf
+    return max(EVIDENCE / bernoulli_kl(rate, prediction.allowed), LEAST_RUNS) * prediction.run_work
+
+
+def margin(prediction: Prediction, allowance: float) -> float:
+    """The log of the failures predicted, over those that this much work can tell from the failures allowed."""
+    needed, allowed = EVIDENCE * prediction.run_work / allowance, min(prediction.allowed, 0.9)
+    most = min(bernoulli_kl(_SUREST, allowed), EVIDENCE / LEAST_RUNS)
+    if needed >= most:
+        return min(prediction.log_failures, 1.0) - 1 - 3 * math.log(needed / most)
+    rate = optimize.brentq(lambda rate: bernoulli_kl(rate, allowed) - needed, allowed, _SUREST, xtol=1e-15, rtol=1e-3)
+    return prediction.log_failures - math.log(-math.log1p(-rate))
+
+
+@dataclass
+class _Climber:
+    """A compass search in the unit cube. The margin is smooth and often best at a face, which this reaches quickly."""
+
+    x: Floats
+    score: float
+    steps: Floats
+
+    def sweep(self, score: Callable[[Floats], float]) -> None:
+        """Try both ways along each axis, and then repeat the whole move, which follows a ridge."""
+        start = self.x
+        for axis, step in enumerate(np.diag(self.steps)):
+            if self._move(step, score):
+                self.steps[axis] *= 1.5
+            elif self._move(-step, score):
+                self.steps[axis] *= -1
+            else:  # once steps are small it tries a long one again, which can cross a plateau
+                self.steps[axis] = self.steps[axis] / 2.5 if abs(self.steps[axis]) > 0.02 else 0.15
+        self._move(self.x - start, score)
+
+    def _move(self, step: Floats, score: Callable[[Floats], float]) -> bool:
+        x = np.clip(self.x + step, 0.0, 1.0)
+        if (x == self.x).all() or not (found := score(x)) > self.score:
+            return False
+        self.x, self.score = x, found
+        return True
+
+
+@dataclass
+class Optimiser:
+    """The search on one design. It keeps its best points, so that it can go on after a small change."""
+
+    design: Design
+    request: Request
+    assertion: Assertion
+    allowance: float  # of work, for confirming
+    work: float  # for one call of `best`
+    trust: float = 1.0  # the share of predicted failures that real runs have borne out
+    spent: float = 0.0
+    climbers: list[_Climber] = field(default_factory=list)
+
+    def predict(self, x: Floats, request: Request | None = None) -> Prediction:
+        bench = Bench(request or self.request, self.assertion, self.allowance / LEAST_RUNS, self.work / 50)
+        try:
+            with np.errstate(all="ignore"):
+                found = self.design.predict(bench, self.design.point(x))
+        except UserCodeError:  # a formula may fail at sizes that nobody meant, which is no counterexample
+            raise OutOfReach from None
+        finally:
+            self.spent += bench.spent + START_WORK * (bench.spent > 0)
+        return found._replace(log_failures=found.log_failures + math.log(self.trust))
+
+    def score(self, x: Floats) -> float:
+        """The margin while that is negative. From there on, how much of the allowance is left over."""
+        try:
+            prediction = self.predict(x)
+        except OutOfReach as reason:
+            return _OUT_OF_REACH - math.log(reason.excess)
+        if (work := work_to_refute(prediction)) > self.allowance:
+            return min(margin(prediction, self.allowance), 0.0)
+        return math.log(self.allowance / work) + _LIKING_FOR_LARGE_DELTA * math.log(
+            prediction.allowed / SMALLEST_DELTA + 1
+        )
+
+    def best(self, again: bool = False) -> Prediction | None:
+        """The prediction at the best point found, or None if every point was out of reach.
+
+        The best few of some random points each climb for a while, and the better half go on.
+        """
+        random, size = np.random.default_rng(self.request.fresh_seed()), len(self.design.ranges)
+        limit, starts = self.spent + self.work, [climber.x for climber in self.climbers]
+        if not again:
+            count = math.ceil(_RANDOM_POINTS * self.request.effort)
+            strata = (random.permuted(np.tile(np.arange(count), (size, 1)), axis=1).T + 0.5) / count
+            # Most faults show at moderate sizes, which are also the cheap ones.
+            starts += list(
+                strata ** [2.0 if name in ("H", "A", "depth", "visits") else 1.0 for name in self.design.ranges]
+            )
+        climbers = [_Climber(x, self.score(x), np.full(size, 0.06 if again else 0.2)) for x in starts]
+        for kept, sweeps in _ROUNDS[again:]:
+            climbers = sorted(climbers, key=lambda climber: -climber.score)[:kept]
+            for _, climber in itertools.product(range(sweeps), climbers):
+                if self.spent < limit:
+                    climber.sweep(self.score)
+        self.climbers = sorted(climbers, key=lambda climber: -climber.score)
+        return None if self.climbers[0].score <= _OUT_OF_REACH else self.predict(self.climbers[0].x)
+
+    def try_out(self, prediction: Prediction) -> Sample | None:
+        """Real runs at a prediction that can be confirmed, until they bear it out or fall well short of it."""
+        work = work_to_refute(prediction)
+        if work > self.allowance or (case := prediction.probe.case(self.request, self.assertion)) is None:
+            return None
+        sample = Sample(changed(case, seed=self.request.fresh_seed(), work_limit=20 * prediction.run_work))
+        rate, step = failure_rate(prediction.log_failures), math.ceil(work / prediction.run_work / EVIDENCE * 2)
+        while sample.runs == 0 or sample.work + START_WORK * sample.runs < self.allowance / 3:
+            runs = range(sample.runs, sample.runs + max(step, sample.runs // 2, 8))
+            order = Order((sample.case,), runs, Detail.PROBE, prediction.run_work)
+            extended(sample, play([order], f"Trying {prediction.probe.label}")[0])
+            hopeful = (sample.failures + 1 + math.sqrt(sample.failures)) / sample.runs
+            could_be = prediction._replace(log_failures=math.log(hopeful))
+            if sample.strength * sample.runs >= SUSPECT or work_to_refute(could_be) > min(self.allowance, 10 * work):
+                break
+        self.spent += sample.work + START_WORK * sample.runs
+        self.trust *= min((sample.failures + 0.5) / sample.runs / rate, 0.7)
+        return sample
+
+
+def beyond_reach(prediction: Prediction, allowance: float) -> list[str]:
+    """A line for a failure that is predicted, and too dear to confirm."""
+    if math.isinf(work := work_to_refute(prediction)):
+        return []
+    probe, rate = prediction.probe, failure_rate(prediction.log_failures)
+    return [
+        f"{probe.label}, where the claim is predicted to fail in {rate:.2g} of runs against {prediction.allowed:.2g} "
+        f"allowed; confirming that takes about {work / allowance:.2g} times the effort"
+    ]
+
+
+def optimisers(request: Request, assertion: Assertion, allowance: float) -> list[Optimiser]:
+    """One for each design."""
+    found = list(designs(request, assertion, allowance))
+    work = request.effort * (_WORK if request.algorithm.takes_told_sizes else _WORK_ON_REAL_SIZES)
+    return [Optimiser(design, request, assertion, allowance, work / math.sqrt(len(found))) for design in found]

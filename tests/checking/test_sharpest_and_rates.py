@@ -1,0 +1,68 @@
+"""Sharpest constants against values known in closed form, and rates against known powers."""
+
+import json
+import math
+
+import pytest
+from typer.testing import CliRunner
+
+import rfcheck
+from rfcheck.checking.rates import fitted_rates
+from rfcheck.checking.sharpest import Sharpest
+from rfcheck.cli import app
+
+
+def test_ucbvi_is_refuted_well_above_any_easy_models_scale_and_below_the_proved_one():
+    found = rfcheck.sharpest("ucbvi", claim="optimism", effort=0.2)
+    assert 0.25 <= found.refuted_at < found.holds_at <= 1.25 * found.refuted_at < 1 / math.sqrt(2)
+    assert rfcheck.replay(found.witness, rfcheck.UCBVI(scale=found.refuted_at)).verdict == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("cap", "given", "safer"), [(lambda c: c.kappa * c.H, 3.0, 1), (lambda c: c.H / c.kappa, 0.2, -1)]
+)
+def test_a_named_constant_is_bracketed_on_either_side(cap, given, safer):
+    """A cap below H cuts below V* where every reward is 1, and no other cap does."""
+    found = rfcheck.sharpest(rfcheck.UCBVI(cap=cap, constants={"kappa": given}), "kappa", effort=0.1)
+    assert found.given == given and found.refuted_at**safer < 1 <= found.holds_at**safer
+    assert (found.holds_at / found.refuted_at) ** safer <= 1.25
+
+
+def test_a_constant_that_does_not_exist_is_named():
+    with pytest.raises(rfcheck.InputError, match="scale"):
+        rfcheck.sharpest("ucbvi", "scael")
+
+
+def test_the_command_prints_a_record_and_saves_its_witness(tmp_path):
+    arguments = ["sharpest", "rf-express", "--claim", "pac", "--effort", "0.1", "--json", "--out", str(tmp_path)]
+    answer = CliRunner().invoke(app, arguments)
+    found = Sharpest.model_validate(json.loads(answer.stdout))
+    assert answer.exit_code == 0 and 0 < found.refuted_at < found.holds_at <= 1.25 * found.refuted_at < 1
+    (path,) = (tmp_path / "witnesses").iterdir()
+    assert rfcheck.replay(path).verdict == "refuted"
+
+
+def claiming(power):
+    def bound(c):
+        return c.H**power * c.S**2 * c.A / c.epsilon**2
+
+    return rfcheck.RFExpress(guarantees=[rfcheck.Guarantee("stopping-time", bound, open_constant=True)])
+
+
+def test_a_bound_with_too_low_a_power_diverges_and_the_true_one_is_measured():
+    wrong, right = (rfcheck.check(claiming(power), ["stopping-time"]) for power in (2, 3))
+    assert (wrong.verdict, right.verdict) == ("diverges", "measured")
+    assert any("H^" in note and "interval" in note for result in wrong.results for note in result.notes)
+
+
+def test_a_regret_bound_diverges_only_along_the_variable_that_it_gets_wrong():
+    guarantee = rfcheck.Guarantee("regret", lambda c: c.H**2 * c.S * math.sqrt(c.A) * c.K**0.25, open_constant=True)
+    rates = {rate.variable: rate for rate in fitted_rates(rfcheck.UCBVI(guarantees=[guarantee]), "regret", effort=0.1)}
+    assert [name for name, rate in rates.items() if rate.diverges] == ["K"]
+    assert rates["K"].exponent == pytest.approx(0.5, abs=0.06)
+
+
+def test_rates_are_followed_only_inside_the_hypotheses():
+    guarantee = rfcheck.Guarantee("stopping-time", lambda c: 1.0, applies=lambda c: c.H <= 8 and c.epsilon <= 0.02)
+    rates = {rate.variable: rate for rate in fitted_rates(rfcheck.RFExpress(guarantees=[guarantee]), effort=0.1)}
+    assert rates["H"].values == (4, 8) and min(rates["1/ε"].values) >= 50
