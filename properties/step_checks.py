@@ -38,7 +38,7 @@ class Steps:
             if step.domain == "runs":
                 outcome = rfcheck.check(self.proof.algorithm, [step], **RUNS)
             else:
-                outcome = rfcheck.check(step, effort=1 if step.corrected_by else 0.2)
+                outcome = rfcheck.check(replace(step, open_sizes=()), delta=0.1, effort=1 if step.corrected_by else 0.2)
             if self.summarise(outcome).witnesses:
                 raise Refuted(step.statement)
             assert outcome.verdict == "holds", step.id
@@ -67,6 +67,9 @@ def _cut_on_runs(step, outcome):
     """
     result = outcome.results[0]
     case, options = result.sample.case, {**RUNS, "episodes": result.episodes}
+    if step.function and step.time_uniform:  # short exact runs refute it with no confirmation on a finer engine
+        options |= {"episodes": 300, "engine": "exact"}
+        result = rfcheck.check(case.algorithm, [step], **options | {"runs": 16}).results[0]
     guarantee = case.guarantee
     if guarantee.in_expectation:
         # The test of a mean has power where the regret is a fair share of K·H, which is in short runs.
@@ -77,7 +80,7 @@ def _cut_on_runs(step, outcome):
         cut = replace(guarantee, bound=lambda c: guarantee.bound(c) / result.slack / 1.5)
     else:
         slack = result.slack_quantiles[0] / 0.99 if step.kind == "always" else result.slack
-        cut = replace(guarantee, claim=step.scaled(1 / slack / (1.5 if step.id == "bonus-sum" else 1)))
+        cut = replace(guarantee, claim=step.scaled(1 / slack))
     return rfcheck.check(case.algorithm, [cut], fail_fast=True, **options)
 
 

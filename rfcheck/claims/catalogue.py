@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from rfcheck.algorithms.algorithm import Algorithm, Guarantee, as_guarantees
 from rfcheck.claims.claim import Claim
 from rfcheck.claims.proofs.proof import Proof
+from rfcheck.claims.sanity import under_hypotheses
 from rfcheck.errors import InputError, unknown
 from rfcheck.registry import declared
 
@@ -56,7 +57,8 @@ def assertions(algorithm: Algorithm, claims: Iterable[Any] | None = None) -> lis
         return chosen
     own = {guarantee.id: _assertion(algorithm, guarantee) for guarantee in algorithm.guarantees}
     expected = [claim for claim in built_ins().values() if claim.expected_of and claim.expected_of(algorithm)]
-    return [*own.values(), *(Assertion(claim, Guarantee(claim.id), False) for claim in expected if claim.id not in own)]
+    checks = [Assertion(claim, under_hypotheses(Guarantee(claim.id), algorithm), False) for claim in expected]
+    return [*own.values(), *(check for check in checks if check.claim.id not in own)]
 
 
 def _assertion(algorithm: Algorithm, guarantee: Guarantee) -> Assertion:
@@ -78,4 +80,6 @@ def _assertion(algorithm: Algorithm, guarantee: Guarantee) -> Assertion:
             f"{algorithm.name} states no bound for {claim.id}. Opt in to the published one with "
             f"guarantees=[{claim.id!r}], or give your own with guarantees=[rfcheck.Guarantee({claim.id!r}, bound)]."
         )
-    return Assertion(claim, guarantee)
+    if "each" in (claim.episodes, guarantee.episodes) and not claim.time_uniform:
+        raise InputError(f"{claim.id} is not a claim about every episode, so it cannot be made at each one.")
+    return Assertion(claim, under_hypotheses(guarantee, algorithm) if claim.expected_of else guarantee)

@@ -43,7 +43,8 @@ for _name, _function in _FUNCTIONS.items():  # np.log on an array of objects cal
 
 def precise(value: Any) -> Any:
     """The same number or array, held exactly in high precision."""
-    return np.frompyfunc(CONTEXT.mpf, 1, 1)(np.asarray(value, dtype=float))
+    distinct, places = np.unique(np.asarray(value, dtype=float), return_inverse=True)
+    return np.frompyfunc(CONTEXT.mpf, 1, 1)(distinct)[places.reshape(np.shape(value))]
 
 
 def is_precise(value: Any) -> bool:

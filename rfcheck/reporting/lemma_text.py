@@ -71,7 +71,7 @@ def _violation(witness: LemmaWitness) -> str:
         rate = (
             f"{how} {number(sample.probability, 4)} by an exact sum, where it allows {number(sample.allowed_failure)}"
         )
-    return f"It fails {rate}. In the worst draw, which is shown, the {sides}."
+    return f"It fails {rate}. In the draw that is shown, the {sides}."
 
 
 def _shown(value: Any) -> str:

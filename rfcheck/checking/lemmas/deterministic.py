@@ -6,7 +6,7 @@ import numpy as np
 
 from rfcheck.checking.lemmas.cases import Point, answer_at, case_at, confirmation, ratio_of, sides_of
 from rfcheck.checking.lemmas.results import ranges, result_of, witness_at
-from rfcheck.checking.lemmas.search import Search, patience_at, simplest
+from rfcheck.checking.lemmas.search import Search, entries, patience_at, simplest
 from rfcheck.checking.results import Result
 from rfcheck.claims.claim import Claim
 from rfcheck.lemmas.inputs import Known
@@ -48,21 +48,21 @@ def judge(lemma: Claim, seed: int, effort: float, memory: list[Point] | None = N
     if not search.leads:
         note = f"None of the {search.tried:,} cases tried met the hypotheses with a bound that says anything."
         return result_of(lemma, None, None, verdict="vacuous", engine=ENGINE, notes=(*search.notes, note))
-    point = search.found or search.leads[0].point
+    points = [search.found or search.leads[0].point]
     if search.found and memory is not None:
-        widest = Search(lemma, in_doubles, seed, enough=math.inf).climb_from(point, budget // 3)
-        point = widest if score(widest) > 1 else point
+        points.insert(0, Search(lemma, in_doubles, seed, enough=math.inf).climb_from(search.found, budget // 3))
     elif search.found:
         # The first violation is often a hair's breadth. A plain one reads better, and leaves room to simplify.
-        wider = Search(lemma, in_doubles, seed, enough=2.0)
-        widest = wider.climb_from(point, int(_SHARE_FOR_WIDENING * budget))
+        steps = int(_SHARE_FOR_WIDENING * budget / (1 + entries(lemma, search.found.sizes) / 2000))
+        widest = Search(lemma, in_doubles, seed, enough=2.0).climb_from(search.found, steps)
         floor = min(1 + (in_doubles(widest) - 1) / 2, 1.5)
-        simple = simplest(lemma, widest, lambda other: in_doubles(other) > floor)
-        point = next(one for one in (simple, widest, point) if score(one) > 1)
+        points[:0] = simplest(lemma, widest, lambda other: in_doubles(other) > floor), widest
+    for point in points:
+        result = judge_case(lemma, case := case_at(lemma, point, {})).but(**fields)
+        if result.verdict == "refuted":
+            break
     if memory is not None:
         memory[:] = [*memory[-2:], point]
-    case = case_at(lemma, point, {})
-    result = judge_case(lemma, case).but(**fields)
     # A left side that is written as 0 is the claim 0 ≤ right. One that only comes out as 0 was never put to the test.
     if not moved_left and search.met < search.tried and isinstance(answer_at(lemma, case)[0], np.generic | np.ndarray):
         note = "The left side was 0 in every case that met the hypotheses, so the lemma could not have failed."

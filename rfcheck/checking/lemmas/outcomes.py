@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -86,25 +87,27 @@ class Rows:
             tallies[:, row, largest[row]] -= taken
         return self.cases(tallies), weights
 
-    @property
+    @cached_property
     def coin(self) -> tuple[int, int] | None:
         """The row and the rarer outcome, if all that is random is one choice between two outcomes."""
         supports = (self.law > 0).sum(axis=1) - 1
-        if (supports * (self.counts > 0)).sum() != 1:
+        if len(self.shapes) > 1 or (supports * (self.counts > 0)).sum() != 1:
             return None
         row = int((supports * (self.counts > 0)).argmax())
         return row, int(np.where(self.law[row] > 0, self.law[row], 2).argmin())
 
-    def tossed(self, heads: Any, n: Any = None) -> list[Known]:
-        """The cases in which the coin's rarer outcome has these counts."""
-        row, rare = self.coin or (0, 0)
-        others = self.law.copy()
-        others[row, rare] = 0
-        tallies = np.zeros((len(heads), *self.law.shape))
-        tallies[:, np.arange(len(others)), others.argmax(axis=1)] = self.counts if n is None else np.c_[n]
-        tallies[:, row, others[row].argmax()] -= heads
-        tallies[:, row, rare] = heads
-        return self.cases(tallies, n)
+    def toss(self, heads: float, n: float | None = None) -> Known:
+        """The case in which the coin's rarer outcome has this count; along a path, after n draws."""
+        name, shares, row, rare, common = self._coin_place
+        shares, draws = shares.copy(), n or self.counts[row]
+        shares[row, rare], shares[row, common] = heads / draws, (draws - heads) / draws
+        return {**self.case, name: shares.reshape(self.shapes[name]), **({"n": np.float64(n)} if n else {})}
+
+    @cached_property
+    def _coin_place(self) -> tuple[str, Floats, int, int, int]:
+        (row, rare), (name,) = self.coin or (0, 0), self.shapes
+        (common,) = (int(outcome) for outcome in np.flatnonzero(self.law[row]) if outcome != rare)
+        return name, np.where(self.counts[:, None] > 0, self.law, 1 / self.case["S"]), row, rare, common
 
     def strata(self, tail: float | None) -> Weighted:
         """A few counts of the coin, each standing for its neighbours: near these tails, or evenly for a mean."""
@@ -118,14 +121,14 @@ class Rows:
             counts = least + np.arange(len(law))
         if tail is None:
             stride = math.ceil(len(law) / 24)
-            return self.tossed(counts[::stride]), law[::stride] / law[::stride].sum()
+            return list(map(self.toss, counts[::stride])), law[::stride] / law[::stride].sum()
         below, above, last = law.cumsum(), law[::-1].cumsum(), len(law) - 1
         low = np.unique(below.searchsorted(tail * _TAIL_SHARES).clip(0, last))
         high = np.unique(above.searchsorted(tail * _TAIL_SHARES).clip(0, last))
         middle = int(below.searchsorted(0.5))
         low, high = low[low < middle], high[last - high > middle]
         weights = np.concatenate([np.diff(below[low], prepend=0), np.diff(above[high], prepend=0)])
-        return self.tossed(counts[[*low, *(last - high), middle]]), np.append(weights, 1 - weights.sum())
+        return list(map(self.toss, counts[[*low, *(last - high), middle]])), np.append(weights, 1 - weights.sum())
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ _CASES, _CASES_OF_PATHS, _CASES_OF_COINS = 600, 120, 300
 _DRAWS_OF_A_PROBE, _DRAWS_OF_A_RETRIAL = 16, 128
 _RETRIALS, _FINALISTS = 8, 3
 _RISE_ABOVE_NOISE = 1.1
+_FAR_FROM_CROSSING = 0.1  # of the allowed probability, below which a coarse grid of n will do
 _SMALLER_DELTAS = (1e-4, 1e-9)
 _COUNTS = (1, 2, 3, 5, 10, 30, 100, 1000, 1e6, 1e12)
 _HEADS = np.array([0, 1, 2, 4, 10])
@@ -43,9 +44,9 @@ def judge(
     smaller = [small for small in _SMALLER_DELTAS if searches_delta and small < delta and _ranges_over(lemma, small)]
 
     def judge_in_turn() -> Iterator[Result]:
-        yield from _judge_coins(lemma, delta, seed, effort, alarms)
+        yield from _judge_coins(lemma, delta, seed, effort, alarms, follows_paths=True)
         yield from _judge_sizes(lemma, search, delta, seed, effort, alarms)
-        for small in smaller:
+        for small in smaller if effort >= 0.25 else smaller[-1:]:
             yield from _judge_coins(lemma, small, seed, effort, alarms)
 
     results: list[Result] = []
@@ -129,7 +130,9 @@ def _judge_sizes(
         yield samples.judge_case(lemma, _case(lemma, point, delta), delta, derived_seed(seed, "final", index), alarms)
 
 
-def _judge_coins(lemma: Claim, delta: float, seed: int, effort: float, alarms: AlarmBudget) -> Iterator[Result]:
+def _judge_coins(
+    lemma: Claim, delta: float, seed: int, effort: float, alarms: AlarmBudget, follows_paths: bool = False
+) -> Iterator[Result]:
     """The result of the tightest case in which one choice between two outcomes is all that is random."""
     coins = _over_coins(lemma)
     if coins is None:
@@ -163,9 +166,10 @@ def _judge_coins(lemma: Claim, delta: float, seed: int, effort: float, alarms: A
         points = [simplest(coins, points[0], lambda point: score(point) >= near, most=0)]
     for point in points:
         case = _case(coins, point, delta)
-        if (sample := samples.sum_exactly(lemma, case, delta)) is not None:
+        is_far = bool(lemma.for_all) and search.leads[0].score < _FAR_FROM_CROSSING * lemma.scale
+        if (sample := samples.sum_exactly(lemma, case, delta, is_probe=is_far)) is not None:
             yield samples.judge_sample(sample, 0.0)
-        elif search.found:
+        if (sample is None and search.found) or (lemma.for_all and follows_paths):  # which go past any sum
             yield samples.judge_case(lemma, case, delta, derived_seed(seed, "coin", delta), alarms)
 
 

@@ -11,7 +11,15 @@ import numpy as np
 
 from rfcheck import tolerances
 from rfcheck.arrays import Floats
-from rfcheck.checking.lemmas.cases import IN_DOUBLES, answer_at, confirmation, ratio_of, sides_of, situation
+from rfcheck.checking.lemmas.cases import (
+    IN_DOUBLES,
+    Confirmation,
+    answer_at,
+    confirmation,
+    ratio_of,
+    sides_of,
+    situation,
+)
 from rfcheck.checking.lemmas.outcomes import Rows
 from rfcheck.checking.lemmas.results import result_of, witness_at
 from rfcheck.checking.lemmas.witness import Draws, Method
@@ -28,6 +36,7 @@ PROBABILITY = "failure probability"
 IN_DOUBLES_OF_A_MEAN = "The means are taken in doubles, with a margin far above rounding."
 _LEAST_DRAWS, _MOST_DRAWS, _MOST_NUMBERS = 400, 40_000, 4e7
 _MOST_OUTCOMES, _MOST_TOSSES = 4000, 60_000  # that are summed: in general, and of a coin
+_QUICK_TO_CONFIRM = 2000  # entries
 _NEGLIGIBLE = 1e-10  # the share of the allowed probability below which an outcome is left out of a sum
 _SUM_ROUNDING = 1e-5  # a sum refutes only by more than this share, which also covers what was left out
 
@@ -45,6 +54,7 @@ class Sample:
     weights: Floats
     seed: int = 0
     doubtful: float = 0.0  # the weight of violations that were neither confirmed nor cleared
+    narrowest: tuple[Known, Confirmation] | None = None  # of the violations, once it has been confirmed
 
     @cached_property
     def ratios(self) -> Floats:
@@ -165,7 +175,7 @@ def _crossings(lemma: Claim, rows: Rows, allowed: float, is_probe: bool) -> Samp
     checks, seen = list(_checks(lemma, p, is_probe)), {}
 
     def crosses(n: int, heads: int) -> bool:
-        (one,) = rows.tossed([heads], [n])
+        one = rows.toss(heads, n)
         seen[n, heads] = one, sides_of(lemma, one)
         return ratio_of(seen[n, heads][1]) > 1
 
@@ -187,7 +197,8 @@ def vet(sample: Sample) -> Sample:
             if found.how == IN_DOUBLES or index != cleared[0]:
                 doubtful += sample.weights[index]
             sides[index] = Sides(1.0, *(sides[index] or (0, 0, 0))[1:])
-    return replace(sample, sides=sides, doubtful=doubtful)
+    narrowest = (sample.outcomes[violated[0]], found) if violated else None
+    return replace(sample, sides=sides, doubtful=doubtful, narrowest=narrowest)
 
 
 def judge_case(lemma: Claim, case: Known, delta: float, seed: int, alarms: AlarmBudget) -> Result:
@@ -223,16 +234,17 @@ def judge_sample(sample: Sample, level: float) -> Result:
         p_value = fields["p_value"] = binomial_tail(failures, size, allowed)
         is_kept = 1 - fields["coverage_interval"][0] <= allowed or allowed == failures + sample.doubtful == 0
     verdict = "vacuous" if sample.critical is None else "holds" if is_kept else "inconclusive"
-    if p_value <= level:
-        violated = [sample.outcomes[index] for index in np.argsort(-sample.ratios)[:failures]]
-        for worst in violated[0], violated[-1]:  # the narrowest has been confirmed already
-            if (found := confirmation(lemma, worst)).sides is not None and found.is_violation:
-                record = _record(sample, failures, p_value, allowed, sample.failure if sample.is_exact else None)
-                verdict, fields["counterexample"] = (
-                    "refuted",
-                    witness_at(lemma, worst, found.sides, found.how, sample=record),
-                )
-                break
+    if p_value <= level and sample.narrowest is not None:
+        shown, found = sample.narrowest
+        worst = sample.outcomes[int(sample.ratios.argmax())]
+        if Rows(lemma, worst).law.size <= _QUICK_TO_CONFIRM and (plainer := confirmation(lemma, worst)).is_violation:
+            shown, found = worst, plainer
+        if found.sides is not None:
+            record = _record(sample, failures, p_value, allowed, sample.failure if sample.is_exact else None)
+            verdict, fields["counterexample"] = (
+                "refuted",
+                witness_at(lemma, shown, found.sides, found.how, sample=record),
+            )
     fields |= {"coverage": 1 - sample.failure, "delta": sample.case.get("delta")}
     return result_of(lemma, sample.case, sample.critical, verdict=verdict, **fields)
 

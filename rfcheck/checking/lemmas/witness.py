@@ -28,7 +28,7 @@ class Draws(Record):
 class LemmaWitness(Counterexample):
     """At `case`, the left side is above the right one, or differs from it if the lemma is an identity.
 
-    For a sampled lemma, `case` holds the worst draw. In expectation, the sides are means.
+    For a sampled lemma, `case` holds a draw that violates it. In expectation, the sides are means.
     """
 
     format: Literal["rfcheck-lemma-witness"] = "rfcheck-lemma-witness"
