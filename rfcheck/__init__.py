@@ -20,7 +20,6 @@ _HOMES = {
     "Options": "algorithms.published",
     "GymAgent": "algorithms.gym_agent",
     "MVP": "algorithms.mvp",
-    "RLSVI": "algorithms.rlsvi",
     "UCBVI": "algorithms.ucbvi",
     "RFExpress": "algorithms.rf_express",
     "Uniform": "algorithms.uniform",

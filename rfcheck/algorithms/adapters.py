@@ -45,7 +45,9 @@ class RunContext(PlainContext):
 
     def __reduce__(self) -> Any:
         shared = {name: vars(self)[name] for name in self._fields if name in vars(self)}
-        return partial(RunContext, shared, **{name: value for name, value in vars(self).items() if name not in shared}), ()
+        return partial(
+            RunContext, shared, **{name: value for name, value in vars(self).items() if name not in shared}
+        ), ()
 
     def evaluate(self, formula: Formula, n: float, h: int = 0, variance: float = 0.0) -> float:
         """A formula of `c`, such as a bonus, at a pair with n visits."""

@@ -93,7 +93,9 @@ def bernoulli_limit(mean: float, radius: float, sign: float, scratch: Floats) ->
 vars(extreme_mean)["work"], vars(bernoulli_limit)["work"] = 250, 250
 
 
-def back_up(counts: Floats, rewards: Floats, radii: Floats, sign: float, branching: int, c: Any) -> tuple[Floats, Floats]:
+def back_up(
+    counts: Floats, rewards: Floats, radii: Floats, sign: float, branching: int, c: Any
+) -> tuple[Floats, Floats]:
     """The upper Q and V if sign is 1, and the lower if it is −1.
 
     A pair has at most `branching` successors, and one not yet seen may be worth anything. With 0, the ball is over

@@ -47,7 +47,10 @@ class Explorer:
 
     def __init__(self, c: Any, share: float) -> None:
         self.c, self.per_target, self.draws_left = c, episodes_per_target(c, share), dataset_size(c, share)
-        self.pool, self.level = c.S * c.H * self.per_target, math.log(28 * c.S * c.A * c.H**2 * self.per_target / c.delta)
+        self.pool, self.level = (
+            c.S * c.H * self.per_target,
+            math.log(28 * c.S * c.A * c.H**2 * self.per_target / c.delta),
+        )
         self.counts, self.n = np.zeros((c.H, c.S, c.A, c.S)), np.zeros((c.H, c.S, c.A))
         self.upper, self.lower = np.zeros((2, c.H + 1, c.S))
         self.greedy, self.current, self.draw, self.is_collecting = np.zeros((c.H, c.S), int), -1, 0.0, True

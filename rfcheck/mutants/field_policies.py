@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from rfcheck.algorithms import bpi_ucbvi, bpi_ucrl, pooled, q_learning, ucbvi_ch
+from rfcheck.algorithms import bpi_ucbvi, bpi_ucrl, q_learning, ucbvi_ch
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.algorithms.bpi_ucbvi import BPIUCBVI
 from rfcheck.algorithms.bpi_ucrl import BPIUCRL
 from rfcheck.algorithms.mdp_gape import MDPGapE
-from rfcheck.algorithms.q_ucb_h import QUCBH
 from rfcheck.algorithms.planner import Planner
+from rfcheck.algorithms.q_ucb_h import QUCBH
 from rfcheck.algorithms.ucbvi_bf import UCBVIBF
 from rfcheck.algorithms.ucbvi_ch import UCBVICH
 from rfcheck.mutants.mutant import Mutant
@@ -33,11 +33,11 @@ def _variance_only(c: Any) -> float:
 
 
 def _bernstein_without_root(c: Any) -> float:
-    return (4 * c.variance + 7 * c.H / 3) * pooled.long_log(c) / c.n
+    return (4 * c.variance + 7 * c.H / 3) * ucbvi_ch.long_log(c) / c.n
 
 
 def _none_at_the_first_stage(c: Any) -> float:
-    return 2 * c.H * pooled.long_log(c) / math.sqrt(c.n) if c.h > 0 else 0.0
+    return 2 * c.H * ucbvi_ch.long_log(c) / math.sqrt(c.n) if c.h > 0 else 0.0
 
 
 MUTANTS = (
@@ -85,7 +85,7 @@ MUTANTS = (
     ),
     Mutant(
         UCBVIBF(
-            lambda c: math.sqrt(8 * pooled.short_log(c) * c.variance / c.n), lambda c: 0.0, name="bf-variance-only"
+            lambda c: math.sqrt(8 * ucbvi_ch.short_log(c) * c.variance / c.n), lambda c: 0.0, name="bf-variance-only"
         ),
         "parts",
         "After one sample the empirical variance is 0, and the running minimum never gives back what that loses.",
@@ -104,7 +104,7 @@ MUTANTS = (
         breaks=_OPTIMISM,
     ),
     Mutant(
-        UCBVICH(lambda c: ucbvi_ch.bonus(c) / math.sqrt(pooled.short_log(c)), name="ch-log-under-root"),
+        UCBVICH(lambda c: ucbvi_ch.bonus(c) / math.sqrt(ucbvi_ch.short_log(c)), name="ch-log-under-root"),
         "parts",
         "Hoeffding's inequality needs only H·√(L/(2n)), so L may as well stand under the root.",
         keeps=_OPTIMISM,

@@ -182,7 +182,9 @@ MUTANTS = (
         "optimism",
     ),
     _mutant(StagesPooled, "stages-pooled", "Where two stages differ, the estimates tend to their average.", "optimism"),
-    _mutant(LastValueOne, "last-value-one", "Every value stays too high by 1, or at its cap.", "values-shrink", "optimism"),
+    _mutant(
+        LastValueOne, "last-value-one", "Every value stays too high by 1, or at its cap.", "values-shrink", "optimism"
+    ),
     _mutant(RewardTwice, "reward-twice", "V̂ tends to twice V*, or to the cap.", "values-shrink", "optimism"),
     _mutant(NoBonusUnvisited, "no-bonus-unvisited", "Before any data, V̂ = 0.", "optimism"),
     _mutant(LogOfZero, "log-of-zero", "Before the first episode its bonus holds log 0, and V̂ = −∞.", "optimism"),
@@ -200,14 +202,18 @@ MUTANTS = (
         "optimism",
         known_rewards=True,
     ),
-    _mutant(BoundStartsAtZero, "bound-starts-at-zero", "Its bound is 0 before any data, so it stops.", "value-error pac"),
+    _mutant(
+        BoundStartsAtZero, "bound-starts-at-zero", "Its bound is 0 before any data, so it stops.", "value-error pac"
+    ),
     _mutant(
         RadiusFreeOfStates,
         "radius-free-of-states",
         "For uniform p the L1 error is about √(2S/πn), which √(2·log(1/δ)/n) does not cover (Qian et al.).",
         "value-error",
     ),
-    _mutant(Optimist, "ucbvi", "Hoeffding's inequality on r + V*′, with a union over pairs and counts.", keeps="optimism"),
+    _mutant(
+        Optimist, "ucbvi", "Hoeffding's inequality on r + V*′, with a union over pairs and counts.", keeps="optimism"
+    ),
     _mutant(
         StagesPooled,
         "stages-pooled-stationary",

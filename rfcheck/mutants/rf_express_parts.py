@@ -11,9 +11,7 @@ _BOTH = ("value-error", "pac")
 _ERROR = ("value-error",)
 
 
-def _mutant(
-    name: str, reason: str, breaks: tuple[str, ...] = (), keeps: tuple[str, ...] = (), **parts: Any
-) -> Mutant:
+def _mutant(name: str, reason: str, breaks: tuple[str, ...] = (), keeps: tuple[str, ...] = (), **parts: Any) -> Mutant:
     return Mutant(RFExpress(**parts, name=name), "parts", reason, breaks, keeps, rescaled="scale" in parts)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from rfcheck.algorithms.state import ASK
 from rfcheck.arrays import Floats, Ints
-from rfcheck.engine.compiled import _choose, look, record, visit
+from rfcheck.engine.compiled import choose, look, record, visit
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run
 from rfcheck.jit import inlined_kernel, kernel
@@ -142,7 +142,7 @@ def _feed_episode(run: Run, script: Script, t: int) -> bool:
     run.data.step_count, s = 0, run.true_model.start
     for h in range(run.true_model.H):
         if run.out.policy[h, s] == ASK:
-            _choose(run, h, s)
+            choose(run, h, s)
         entry = script.entries[route, h]
         record(run, h, s, 0, entry, 1.0)
         _visit(run, h, s, 0, run.true_model.states[entry], 1.0, script.rewards[route, h])

@@ -173,7 +173,9 @@ def _contraction(subscripts: Sequence[Any], result: Any, kinds: Sequence[Any]) -
 @labelled
 def einsum(subscripts: str) -> Form:
     inputs, arrow, result = subscripts.replace(" ", "").partition("->")
-    result = result if arrow else "".join(sorted(letter for letter in inputs.replace(",", "") if inputs.count(letter) == 1))
+    result = (
+        result if arrow else "".join(sorted(letter for letter in inputs.replace(",", "") if inputs.count(letter) == 1))
+    )
     return form(lambda *kinds: _contraction(inputs.split(","), result, kinds))
 
 

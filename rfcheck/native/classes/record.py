@@ -8,7 +8,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, lower_getattr_generic, lower_setattr_generic, models, register_model
+from numba.extending import intrinsic, lower_getattr_generic, models, register_model
 
 from rfcheck.native.numba_internals import declare_attributes
 

@@ -1,0 +1,69 @@
+site_name: rfcheck
+site_description: Checks the theory of exploration in tabular episodic MDPs by computation
+strict: true
+use_directory_urls: false  # so that site/index.html works from disk
+exclude_docs: |
+  *.py
+  __pycache__/
+hooks: [docs/reference.py]
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: {permalink: true}
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            docstring_style: numpy
+            docstring_options: {warnings: false}  # tests/test_docstrings.py checks them against the live signatures
+            docstring_section_style: list
+            heading_level: 3
+            show_root_heading: true
+            show_source: false
+            show_bases: false
+            members_order: source
+            separate_signature: true
+            merge_init_into_class: true
+            filters: ["!^_"]
+
+nav:
+  - index.md
+  - tutorial.md
+  - Bring your own:
+      - variants.md
+      - models.md
+      - lemmas.md
+      - planning.md
+  - Run it:
+      - commands.md
+      - report.md
+      - long-jobs.md
+  - What a verdict means:
+      - claims.md
+      - statistics.md
+      - search.md
+      - oracles.md
+  - The literature:
+      - findings.md
+      - rf-pinsker.md
+      - algorithms-reward-free.md
+      - algorithms-with-rewards.md
+      - sources.md
+  - Look up:
+      - reference.md
+      - performance.md
+      - architecture.md
