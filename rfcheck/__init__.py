@@ -8,69 +8,70 @@ __version__ = "0.1.0"
 # Names load on first use, which keeps numba and SciPy off the path of `rfcheck --help`.
 _HOMES = {
     "Agent": "algorithms.agent",
-    "Planner": "algorithms.planner",
     "Algorithm": "algorithms.algorithm",
     "Guarantee": "algorithms.algorithm",
-    "Context": "algorithms.context",
-    "Formula": "algorithms.context",
-    "ValueIteration": "algorithms.rules.value_iteration",
-    "Max": "algorithms.rules.tables",
-    "AtPolicy": "algorithms.rules.tables",
-    "published": "algorithms.published",
-    "Options": "algorithms.published",
-    "GymAgent": "algorithms.gym_agent",
-    "MVP": "algorithms.mvp",
-    "UCBVI": "algorithms.ucbvi",
-    "RFExpress": "algorithms.rf_express",
-    "Uniform": "algorithms.uniform",
     "BPIUCBVI": "algorithms.bpi_ucbvi",
     "BPIUCRL": "algorithms.bpi_ucrl",
+    "Context": "algorithms.context",
+    "Formula": "algorithms.context",
+    "EULER": "algorithms.euler",
+    "GymAgent": "algorithms.gym_agent",
     "MDPGapE": "algorithms.mdp_gape",
+    "MVP": "algorithms.mvp",
+    "Planner": "algorithms.planner",
+    "PSRL": "algorithms.psrl",
+    "Options": "algorithms.published",
+    "published": "algorithms.published",
     "QUCBB": "algorithms.q_ucb_b",
     "QUCBH": "algorithms.q_ucb_h",
-    "UCBVIBF": "algorithms.ucbvi_bf",
-    "UCBVICH": "algorithms.ucbvi_ch",
-    "EULER": "algorithms.euler",
+    "RFExpress": "algorithms.rf_express",
     "RFLSVI": "algorithms.rf_lsvi",
     "RFRLExplore": "algorithms.rf_rl_explore",
     "RFUCRL": "algorithms.rf_ucrl",
+    "RLSVI": "algorithms.rlsvi",
+    "AtPolicy": "algorithms.rules.tables",
+    "Max": "algorithms.rules.tables",
+    "ValueIteration": "algorithms.rules.value_iteration",
+    "UCBMQ": "algorithms.ucbmq",
+    "UCBVI": "algorithms.ucbvi",
+    "UCBVIBF": "algorithms.ucbvi_bf",
+    "UCBVICH": "algorithms.ucbvi_ch",
     "UCBZero": "algorithms.ucbzero",
-    "compare_reward_searches": "reports",
-    "compare_stopping_times": "reports",
-    "reproduce_double_chain": "reports",
-    "reproduce_rooms": "reports",
-    "run": "engine.runs",
+    "Uniform": "algorithms.uniform",
     "check": "api",
     "replay": "api",
-    "report": "reports",
-    "Claim": "claims.claim",
-    "lemma": "lemmas.decorator",
-    "Lemma": "lemmas.record",
+    "sharpest": "api",
+    "check_proof": "checking.lemmas.proofs",
+    "check_planner": "checking.planner",
     "Outcome": "checking.results",
     "Witness": "checking.witness",
+    "Claim": "claims.claim",
+    "Runs": "engine.runs",
+    "run": "engine.runs",
+    "InputError": "errors",
+    "UserCodeError": "errors",
+    "lemma": "lemmas.decorator",
+    "MDP": "mdp.model",
+    "resolve": "mdp.specs",
     "SlowCodeWarning": "native.user_code",
-    "parametrize_with_checks": "testing",
     "Bracket": "oracles.bracket",
+    "worst_planning_gap": "oracles.planning_gap",
     "FiniteRewards": "oracles.reward_classes",
     "RewardClass": "oracles.reward_classes",
     "TotalAtMostOne": "oracles.reward_classes",
     "UnitBox": "oracles.reward_classes",
-    "worst_planning_gap": "oracles.planning_gap",
     "worst_value_error": "oracles.value_error",
-    "InputError": "errors",
-    "MDP": "mdp.model",
-    "UserCodeError": "errors",
-    "check_planner": "checking.planner",
     "evaluate": "planning.api",
     "occupancies": "planning.api",
     "plan": "planning.api",
-    "sharpest": "api",
-    "compare": "reports",
     "census": "reports",
+    "compare_reward_searches": "reports",
+    "compare_stopping_times": "reports",
+    "report": "reports",
+    "reproduce_double_chain": "reports",
+    "reproduce_rooms": "reports",
     "waterfall": "reports",
-    "UCBMQ": "algorithms.ucbmq",
-    "PSRL": "algorithms.psrl",
-    "resolve": "mdp.specs",
+    "parametrize_with_checks": "testing",
 }
 
 __all__ = list(_HOMES)
@@ -84,8 +85,11 @@ if TYPE_CHECKING:
     from rfcheck.algorithms.context import Context as Context
     from rfcheck.algorithms.context import Formula as Formula
     from rfcheck.algorithms.euler import EULER as EULER
+    from rfcheck.algorithms.gym_agent import GymAgent as GymAgent
     from rfcheck.algorithms.mdp_gape import MDPGapE as MDPGapE
+    from rfcheck.algorithms.mvp import MVP as MVP
     from rfcheck.algorithms.planner import Planner as Planner
+    from rfcheck.algorithms.psrl import PSRL as PSRL
     from rfcheck.algorithms.published import Options as Options
     from rfcheck.algorithms.published import published as published
     from rfcheck.algorithms.q_ucb_b import QUCBB as QUCBB
@@ -94,9 +98,11 @@ if TYPE_CHECKING:
     from rfcheck.algorithms.rf_lsvi import RFLSVI as RFLSVI
     from rfcheck.algorithms.rf_rl_explore import RFRLExplore as RFRLExplore
     from rfcheck.algorithms.rf_ucrl import RFUCRL as RFUCRL
+    from rfcheck.algorithms.rlsvi import RLSVI as RLSVI
     from rfcheck.algorithms.rules.tables import AtPolicy as AtPolicy
     from rfcheck.algorithms.rules.tables import Max as Max
     from rfcheck.algorithms.rules.value_iteration import ValueIteration as ValueIteration
+    from rfcheck.algorithms.ucbmq import UCBMQ as UCBMQ
     from rfcheck.algorithms.ucbvi import UCBVI as UCBVI
     from rfcheck.algorithms.ucbvi_bf import UCBVIBF as UCBVIBF
     from rfcheck.algorithms.ucbvi_ch import UCBVICH as UCBVICH
@@ -104,15 +110,17 @@ if TYPE_CHECKING:
     from rfcheck.algorithms.uniform import Uniform as Uniform
     from rfcheck.api import check as check
     from rfcheck.api import replay as replay
+    from rfcheck.api import sharpest as sharpest
+    from rfcheck.checking.lemmas.proofs import check_proof as check_proof
     from rfcheck.checking.planner import check_planner as check_planner
     from rfcheck.checking.results import Outcome as Outcome
     from rfcheck.checking.witness import Witness as Witness
     from rfcheck.claims.claim import Claim as Claim
+    from rfcheck.engine.runs import Runs as Runs
     from rfcheck.engine.runs import run as run
     from rfcheck.errors import InputError as InputError
     from rfcheck.errors import UserCodeError as UserCodeError
     from rfcheck.lemmas.decorator import lemma as lemma
-    from rfcheck.lemmas.record import Lemma as Lemma
     from rfcheck.mdp.model import MDP as MDP
     from rfcheck.mdp.specs import resolve as resolve
     from rfcheck.native.user_code import SlowCodeWarning as SlowCodeWarning

@@ -181,11 +181,3 @@ def checked_constants(constants: Mapping[str, float] | None) -> dict[str, float]
 def bonus_scale(scale: object) -> float:
     """A valid multiplier on a bonus."""
     return 0.0 if scale == 0 else number_between("scale", scale, 0.0)
-
-
-def variant_name(published: str, name: str | None, scale: float, *replaced: object) -> str:
-    """The name given, or one that does not pass a variant off as the published algorithm."""
-    if name is not None:
-        return name
-    base = f"{published}-variant" if any(part is not None for part in replaced) else published
-    return base if scale == 1 else f"{base}-x{scale:g}"

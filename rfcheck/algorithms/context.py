@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from rfcheck.errors import InputError
-from rfcheck.native.structs import Struct
 
 _NOT_HERE = {
     "K": "only an algorithm with a fixed budget of episodes knows K",
@@ -17,21 +16,6 @@ _NOT_HERE = {
     "noise": "it is given to the backup of a rule with randomised=True",
     "rewards": "they are hidden, or have to be observed",
 }
-
-
-class PartContext(Struct):
-    """Everything a formula can read. Each formula sees only the fields that apply to it."""
-
-    S: int
-    A: int
-    H: int
-    delta: float
-    K: float = math.nan
-    epsilon: float = math.nan
-    n: float = 1.0
-    h: int = 0
-    beta: float = math.nan
-    variance: float = math.nan
 
 
 class ByTable(Protocol):

@@ -1,81 +1,46 @@
-"""EULER (Zanette and Brunskill, 2019), for known deterministic rewards, with the pairs (stage, state) as its states.
+"""EULER: Zanette and Brunskill (2019), "Tighter problem-dependent regret bounds in reinforcement learning".
 
-The paper was not available. The recursion and its constants are reconstructed from a third party's implementation.
+https://arxiv.org/abs/1901.00210. Its model is stationary, so the pairs (stage, state) serve as its states.
 """
 
 import math
+from typing import Unpack
 
-import numpy as np
-
-from rfcheck.algorithms.algorithm import Algorithm, Guarantee, bonus_scale, variant_name
-from rfcheck.algorithms.parts import scaled
-from rfcheck.algorithms.state import Data, Outputs, empirical_mean, empirical_variance
-from rfcheck.jit import inlined_kernel, kernel
-from rfcheck.native.structs import Floats1, Struct
+from rfcheck import Algorithm, AtPolicy, Context, Guarantee, Max, Options, ValueIteration, published
 
 SOURCE = "Zanette and Brunskill (2019), reconstructed"
-_WORK_PER_CELL = 12.0
 
 
-class State(Struct):
-    squared_gaps: Floats1  # (V̄ − V̲)² at the next stage
-    level: float  # C
+def log_term(c: Context) -> float:
+    """L = log(4·SH·A·T/δ′), with T = KH and δ′ = δ/7."""
+    return math.log(28 * c.S * c.A * c.H**2 * c.K / c.delta)
 
 
-def EULER(*, name: str | None = None, scale: float = 1.0) -> Algorithm:
-    """Optimistic planning with a Bernstein bonus, and a correction that shrinks as upper and lower values meet."""
-    scale = bonus_scale(scale)
-    return Algorithm(
-        name=variant_name("euler", name, scale),
-        start=start,
-        replan=replan,
-        outputs=frozenset({"upper", "lower"}),
-        guarantees=(Guarantee("optimism", source=SOURCE),),
-        count_based=True,
-        scale=scale,
-        description="EULER, reconstructed",
-        reconstructed="The recursion and its constants, from a third party's code",
-    )
+def bonus(c: Context, variance: float) -> float:
+    """Empirical Bernstein terms for the reward and the next value, and a correction that shrinks as V̄ and V̲ meet."""
+    rate = 2 * c.L / c.n
+    deviations = math.sqrt(rate * c.reward_variance) + math.sqrt(rate * variance) + math.sqrt(rate * c.mean.gap)
+    return deviations + (7 + c.H) * c.L / (3 * max(c.n - 1, 1.0)) + c.H * (4 * c.L / 3 + math.sqrt(2 * c.L)) / c.n
 
 
-def start(data: Data) -> State:
-    """C = log(4·SH·A·T/δ′), with T = KH and δ′ = δ/7."""
-    level = math.log(28 * data.S * data.A * data.H**2 * data.K / data.delta)
-    return State(squared_gaps=np.zeros(data.S), level=level)
+def _squared_gap(c: Context) -> float:
+    return (c.next.upper - c.next.lower) ** 2
 
 
-@inlined_kernel
-def bonus(C: float, H: int, n: float, variance: float, squared_gap: float) -> float:
-    """b_r + φ + (4J + B_p)/n + B_v·√(p̂(V̄′ − V̲′)²/n), with B_v = √(2C), B_p = H·B_v and J = HC/3."""
-    of_reward = 7 * C / (3 * max(n - 1, 1.0))
-    phi = math.sqrt(2 * C * variance / n) + H * C / (3 * max(n - 1, 1.0))
-    return of_reward + phi + (4 * H * C / 3 + H * math.sqrt(2 * C)) / n + math.sqrt(2 * C * squared_gap / n)
+def _backup(c: Context) -> tuple[float, float]:
+    upper = c.r + c.mean.upper + c.scale * bonus(c, c.var.upper)
+    lower = c.r + c.mean.lower - c.scale * bonus(c, c.var.lower)
+    return min(c.H - c.h, upper), max(0.0, lower)
 
 
-@kernel
-def _side(own: State, data: Data, values: Floats1, h: int, s: int, a: int, sign: float) -> float:
-    """r + p̂·V′ ± the bonus, at a visited cell."""
-    mean = empirical_mean(data, h, s, a, values)
-    variance = empirical_variance(data, h, s, a, values, mean)
-    width = bonus(own.level, data.H, data.visits[h, s, a], variance, empirical_mean(data, h, s, a, own.squared_gaps))
-    data.work += _WORK_PER_CELL + 3 * data.seen[h, s, a]
-    return data.rewards[h, s, a] + mean + sign * scaled(data.scale, width)
+CLAIMS = [Guarantee(claim, source=SOURCE) for claim in ("optimism", "pessimism")]
 
 
-@kernel
-def replan(own: State, data: Data, out: Outputs) -> None:
-    """Recompute the upper values, their greedy policy, and that policy's lower values."""
-    for h in range(data.H - 1, -1, -1):
-        for s in range(data.S):
-            own.squared_gaps[s] = (out.upper[h + 1, s] - out.lower[h + 1, s]) ** 2
-        for s in range(data.S):
-            best, choice = -math.inf, 0
-            for a in range(data.A):
-                q = float(data.H - h)
-                if data.visits[h, s, a] > 0:
-                    q = min(q, _side(own, data, out.upper[h + 1], h, s, a, 1.0))
-                if q > best:
-                    best, choice = q, a
-            out.upper[h, s], out.lower[h, s], out.policy[h, s] = best, 0.0, choice
-            if data.visits[h, s, choice] > 0:
-                out.lower[h, s] = max(0.0, _side(own, data, out.lower[h + 1], h, s, choice, -1.0))
+@published("euler", "Upper and lower values, with a Bernstein bonus", CLAIMS, reconstructed="The bonus's constants")
+def EULER(**options: Unpack[Options]) -> Algorithm:
+    """Plays greedily in the upper values, and keeps lower values for that policy."""
+    tables = {"upper": Max(unvisited=lambda c: c.H - c.h), "lower": AtPolicy(unvisited=0)}
+    return ValueIteration(_backup, tables, per_visit={"L": log_term}, per_next_state={"gap": _squared_gap}, **options)
+
+
+BUILT_IN = (EULER(),)

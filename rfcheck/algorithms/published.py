@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import Any, ParamSpec, TypedDict
+from typing import Any, ParamSpec, TypedDict, cast
 
 from rfcheck.algorithms.algorithm import Algorithm, Guarantee, Guarantees, bonus_scale, inherited
 
@@ -92,6 +92,6 @@ def published(
         construct.__doc__ = f"{inspect.cleandoc(build.__doc__ or '')}\n\n" + inspect.cleandoc(
             _OPTIONS.format(function=build.__name__, id=id)
         )
-        return construct
+        return cast(Constructor[Arguments], construct)
 
     return decorate

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from functools import cache, partial
 from types import SimpleNamespace
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 from rfcheck import Algorithm, Context, Formula, Guarantee, InputError, Options, published
 from rfcheck.algorithms import bpi_ucrl, rf_express
@@ -39,7 +39,8 @@ def bound(w: float, c: Context) -> float:
 def stopping_time_bound(c: Context, discount: float = 1.0) -> float:
     """Theorem 5. It is BPI-UCRL's bound with 144σ⁴ for 64H⁴, where σ = 1 + γ + … + γ^(H−1)."""
     same_size = c.epsilon * math.sqrt(64 / 144) * (c.H / _most_return(c, discount)) ** 2
-    return bpi_ucrl.stopping_time_bound(SimpleNamespace(S=c.S, A=c.A, H=c.H, delta=c.delta, epsilon=same_size))
+    problem = SimpleNamespace(S=c.S, A=c.A, H=c.H, delta=c.delta, epsilon=same_size)
+    return bpi_ucrl.stopping_time_bound(cast(Context, problem))
 
 
 def _most_return(c: Context, discount: float) -> float:

@@ -8,7 +8,6 @@ import numpy as np
 from rfcheck.arrays import Floats
 from rfcheck.jit import inlined_kernel
 from rfcheck.mdp.successors import Successors
-from rfcheck.native.indexing import flat, unsigned
 from rfcheck.native.structs import Floats1, Floats2, Floats3, Ints1, Ints2, Ints3, Struct, Words1
 
 RANDOMISED = -1  # in `Outputs.policy`: draw the action from `Outputs.mixture`
@@ -154,29 +153,9 @@ def dense_counts(data: Data) -> Floats:
 
 
 @inlined_kernel
-def cell_of(data: Data, h: int, s: int, a: int) -> int:
-    """The index of (h, s, a) in a flat table."""
-    return unsigned((h * data.S + s) * data.A + a)
-
-
-@inlined_kernel
 def empirical_mean(data: Data, h: int, s: int, a: int, values: Floats) -> float:
     """p̂·values at a visited cell. Only successors that were seen enter, so 0·∞ is 0."""
-    cell = cell_of(data, h, s, a)
-    slot, total = unsigned(flat(data.first)[cell]), 0.0
-    for _ in range(flat(data.seen)[cell]):
-        total += data.counts[slot] * values[unsigned(data.successors[slot])]
-        slot += unsigned(1)
-    return total / flat(data.visits)[cell]
-
-
-@inlined_kernel
-def empirical_variance(data: Data, h: int, s: int, a: int, values: Floats, mean: float) -> float:
-    """The variance of `values` under p̂ at a visited cell, given their mean."""
-    if math.isinf(mean):
-        return math.inf
-    first = data.first[h, s, a]
-    total = 0.0
+    first, total = data.first[h, s, a], 0.0
     for slot in range(first, first + data.seen[h, s, a]):
-        total += data.counts[slot] * (values[data.successors[slot]] - mean) ** 2
+        total += data.counts[slot] * values[data.successors[slot]]
     return total / data.visits[h, s, a]

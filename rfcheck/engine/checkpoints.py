@@ -7,6 +7,7 @@ import base64
 import contextlib
 import dataclasses
 import json
+import sys
 import time
 import warnings
 from collections.abc import Sequence
@@ -21,27 +22,34 @@ from rfcheck.native.fingerprint import Unkeyable, fingerprint
 from rfcheck.native.origins import source_digest
 
 _ABANDONED_AFTER = 30 * 24 * 3600
+_PLAYED_AGAIN = (
+    "An interrupted job left runs of this algorithm. It runs in Python, where not every change can be seen, so they "
+    "are played again. To keep them, give --resume, or resume=True."
+)
 
 
 class Checkpoints:
-    def __init__(self) -> None:
-        self.folder = cache_root() / "units"
-        self.resumed = 0
+    def __init__(self, resumes_python: bool = False) -> None:
+        self.folder, self._resumes_python = cache_root() / "units", resumes_python
+        self._said: set[str] = set()
         self._left_over = {path.name for path in self.folder.glob("[!.]*")}
         self._used: set[str] = set()
         self._may_write = True
 
-    def read(self, unit: Any, records: Sequence[type]) -> Any:
+    def read(self, unit: Any, records: Sequence[type], runs_in_python: bool) -> Any:
         """The result that an interrupted job left for this unit, or None. Only the given `records` are ever built."""
         key = self._key(unit) if self._left_over else None
         if key is None or key not in self._left_over:
             return None
         self._used.add(key)
+        if runs_in_python and not self._resumes_python:
+            self._say(_PLAYED_AGAIN)
+            return None
         try:
             result = _decoded(json.loads((self.folder / key).read_bytes()), {kind.__name__: kind for kind in records})
         except (OSError, ValueError, LookupError, TypeError):  # lost or damaged, so it is done again
             return None
-        self.resumed += 1
+        self._say("Resuming an interrupted job: the runs that it finished are not played again.")
         return result
 
     def write(self, unit: Any, result: Any) -> None:
@@ -61,6 +69,11 @@ class Checkpoints:
             with contextlib.suppress(OSError):
                 if path.name in self._used or time.time() - path.stat().st_mtime > _ABANDONED_AFTER:
                     path.unlink()
+
+    def _say(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            print(message, file=sys.stderr)
 
     def _key(self, unit: Any) -> str | None:
         try:

@@ -1,9 +1,9 @@
-"""Runs parcels of work on a dask.distributed cluster."""
+"""Runs packed tasks on a dask.distributed cluster."""
 
 from collections.abc import Iterator
 from typing import Any, Self
 
-from rfcheck.engine.serialisation import open_and_run
+from rfcheck.engine.serialisation import run_packed
 from rfcheck.errors import InputError
 
 _SECONDS_TO_CONNECT = 10
@@ -35,8 +35,8 @@ class Cluster:
     def __exit__(self, *_: object) -> None:
         self.client.close()
 
-    def map(self, parcels: list[bytes]) -> Iterator[Any]:
-        futures = self.client.map(open_and_run, parcels, pure=False)
+    def map(self, tasks: list[bytes]) -> Iterator[Any]:
+        futures = self.client.map(run_packed, tasks, pure=False)
         try:
             for future in futures:
                 yield future.result()

@@ -46,8 +46,12 @@ def look(run: Run) -> None:
     left = run.last_episode - data.episodes
     if left == 0 or (run.may_stop and run.out.stop):
         run.batch = 0
+    elif run.eta > 0:
+        for mark in run.marks:
+            left = min(left, mark - data.episodes) if mark > data.episodes else left
+        run.batch = int(max(1.0, min(_longest_batch(run), left)))
     else:
-        run.batch = int(max(1.0, min(_longest_batch(run), left))) if run.eta > 0 else 1
+        run.batch = 1
     for address in run.monitors:
         invoke(call_at(address))
     if run.unsettled == 0:

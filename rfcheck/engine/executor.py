@@ -9,6 +9,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import joblib
@@ -32,7 +33,7 @@ _MOST_RUNS_PER_UNIT = 64
 @dataclass
 class _Interpreter:
     seconds: float = 0.0
-    may_ship: bool = True
+    may_send: bool = True
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,11 @@ _this_thread = threading.local()
 
 
 @contextmanager
-def using(workers: int | None, scheduler: str | None = None) -> Iterator[None]:
+def using(workers: int | None, scheduler: str | None = None, resume: bool = False) -> Iterator[None]:
     """One job, on this many cores or on a dask cluster. None keeps what an enclosing block set, or else all cores.
 
-    If the outermost block ends in an exception, its finished units stay on disk for the next attempt.
+    If the outermost block ends in an exception, its finished units stay on disk for the next attempt. Code that
+    runs in Python can read what no fingerprint sees, so its units are taken up only with `resume`.
     """
     outer = _JOB.get()
     job = replace(outer, workers=outer.workers if workers is None else whole_number("workers", workers))
@@ -59,7 +61,7 @@ def using(workers: int | None, scheduler: str | None = None) -> Iterator[None]:
         if scheduler is not None:
             job = replace(job, cluster=stack.enter_context(Cluster(scheduler)))
         if outer.checkpoints is None:
-            job = replace(job, checkpoints=Checkpoints(), interpreter=_Interpreter())
+            job = replace(job, checkpoints=Checkpoints(resume), interpreter=_Interpreter())
         stack.enter_context(snapshot())
         stack.callback(_JOB.reset, _JOB.set(job))
         yield
@@ -86,12 +88,12 @@ def resumable(
     *,
     holds_interpreter: bool = False,
 ) -> Iterator[Result]:
-    """The items of function(*unit) for each unit, taken from the job's journal where it has them.
+    """The items of function(*unit) for each unit, taken from the job's checkpoints where it has them.
 
     Each item has a `work`, and is made of the dataclasses and named tuples in `records`.
     """
     checkpoints = _JOB.get().checkpoints
-    kept = [None if checkpoints is None else checkpoints.read((function, unit), records) for unit in units]
+    kept = [checkpoints and checkpoints.read((function, unit), records, holds_interpreter) for unit in units]
     missing = [unit for unit, items in zip(units, kept, strict=True) if items is None]
     computed = spread(function, missing, holds_interpreter=holds_interpreter)
     try:
@@ -114,7 +116,7 @@ def spread(
     job = _JOB.get()
     workers = job.workers or joblib.cpu_count()
     if job.cluster is not None and tasks:
-        yield from job.cluster.map(serialisation.parcels(function, list(tasks)))
+        yield from job.cluster.map(serialisation.pack_tasks(function, tasks))
     elif min(workers, len(tasks)) <= 1 or hasattr(_this_thread, "cancelled"):
         yield from (function(*task) for task in tasks)
     elif holds_interpreter:
@@ -137,7 +139,7 @@ def _here_then_in_processes(
     function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]], workers: int, interpreter: _Interpreter
 ) -> Iterator[Result]:
     done = 0
-    if interpreter.may_ship and interpreter.seconds < _SECONDS_BEFORE_PROCESSES:
+    if interpreter.may_send and interpreter.seconds < _SECONDS_BEFORE_PROCESSES:
         for task in tasks:
             if interpreter.seconds >= _SECONDS_BEFORE_PROCESSES:
                 break
@@ -145,21 +147,29 @@ def _here_then_in_processes(
             result, done = function(*task), done + 1
             interpreter.seconds += time.perf_counter() - started
             yield result
-    if interpreter.may_ship and done < len(tasks):
+    if interpreter.may_send and done < len(tasks):
         try:
-            for result in _in_processes(serialisation.parcels(function, list(tasks[done:])), workers):
+            for result in _in_processes(serialisation.pack_tasks(function, tasks[done:]), workers):
                 done += 1
                 yield result
-        except serialisation.Unshippable:
-            interpreter.may_ship = False
+        except serialisation.Unserialisable:
+            interpreter.may_send = False
     yield from (function(*task) for task in tasks[done:])
 
 
-def _in_processes(parcels: list[bytes], workers: int) -> Iterator[Any]:
+def _in_processes(tasks: list[bytes], workers: int) -> Iterator[Any]:
     # Whatever users' code prints there goes to standard error, which keeps `--json` clean.
     pool = get_reusable_executor(workers, timeout=30, initializer=os.dup2, initargs=(2, 1))
     try:
-        yield from pool.map(serialisation.open_and_run, parcels)
+        yield from pool.map(partial(_run_as_if_here, dict(os.environ), os.getcwd()), tasks)
     except BaseException:
         pool.shutdown(wait=False, kill_workers=True)
         raise
+
+
+def _run_as_if_here(environment: dict[str, str], folder: str, task: bytes) -> Any:
+    """A worker outlives a job, so it may have started in another environment and folder."""
+    os.environ.clear()
+    os.environ.update(environment)
+    os.chdir(folder)
+    return serialisation.run_packed(task)

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from rfcheck.algorithms import parts
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.algorithms.state import blank_data, blank_outputs
 from rfcheck.engine.settings import Settings
@@ -51,8 +50,10 @@ class Instance:
             self.state = algorithm.start(self.data)
         self.out = blank_outputs(mdp.H, mdp.S, mdp.A, **getattr(self.state, "outputs", dict)())
         steps = algorithm.observe, algorithm.replan, algorithm.act
-        binds_itself = hasattr(self.state, "routines")
-        self.observe, self.replan, self.act = self.state.routines(self.out) if binds_itself else map(self._bound, steps)
+        routines: list[Routine | None] = list(
+            self.state.routines(self.out) if hasattr(self.state, "routines") else map(self._bound, steps)
+        )
+        self.observe, self.replan, self.act = routines
 
     @property
     def tables(self) -> dict[str, np.ndarray]:
@@ -62,8 +63,13 @@ class Instance:
     @property
     def runs_in_python(self) -> bool:
         routines = filter(None, (self.observe, self.replan, self.act))
-        calls_python = getattr(self.state, "runs_in_python", False) or parts.runs_in_python(self.state)
+        calls_python = getattr(self.state, "runs_in_python", False)
         return calls_python or not all(routine.compiled for routine in routines)
+
+    def running_code(self) -> str:
+        """The user's functions that compiled code is in, as far as that can be told."""
+        functions = getattr(self.state, "running_functions", list)() or [self.algorithm.replan]
+        return " or ".join(map(user_code.describe, functions))
 
     def call(self, routine: Routine | None) -> None:
         """Run one of the algorithm's functions from Python."""
@@ -90,7 +96,7 @@ class Instance:
 
     def explain(self, error: BaseException, function: Callable[..., Any]) -> BaseException:
         """The error to show for one that was raised under a function of the algorithm."""
-        fault = self.state.explain(error) if hasattr(self.state, "explain") else parts.failed_part(self.state) or error
+        fault = self.state.explain(error) if hasattr(self.state, "explain") else error
         if isinstance(fault, (KeyboardInterrupt, CancelledError, MemoryError, user_code.SlowCodeWarning)):
             return fault
         if not isinstance(fault, UserCodeError):

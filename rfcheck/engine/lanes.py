@@ -6,7 +6,7 @@ to look, so claims need no second form, and a run comes out bit for bit as it wo
 
 import math
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -146,10 +146,11 @@ def _blank_lanes(simulations: Sequence[Simulation], is_guarded: bool) -> Lanes:
     cumulative[rows, np.arange(len(rows)) - lists.offsets[rows]] = model.cumulative
     cumulative[np.arange(len(cumulative)), np.diff(lists.offsets) - 1] = math.inf
 
-    def blank_counts() -> dict[str, np.ndarray]:
+    def blank_counts() -> dict[str, Any]:
         return {"visits": lane_table(len(seen), 0, np.int32), "counts": lane_table(seen.sum(), 0, np.int32)}
 
-    counts, entries = blank_counts(), {"first": np.cumsum(seen) - seen, "successors": np.tile(lists.states, repeats)}
+    entries: dict[str, Any] = {"first": np.cumsum(seen) - seen, "successors": np.tile(lists.states, repeats)}
+    counts = blank_counts()
     pooled = blank_counts() if rules.pooled else counts
     guarded_rows = mdp.H * mdp.S * is_guarded
     return Lanes(
@@ -160,7 +161,9 @@ def _blank_lanes(simulations: Sequence[Simulation], is_guarded: bool) -> Lanes:
         cumulative=cumulative,
         random=np.array([simulations[lane % len(simulations)].run.random for lane in range(LANES)]).T.ravel(),
         draws=np.zeros(LANES),
-        **{name: np.zeros(LANES, np.int64) for name in ("states", "cells", "slots")},
+        states=np.zeros(LANES, np.int64),
+        cells=np.zeros(LANES, np.int64),
+        slots=np.zeros(LANES, np.int64),
         counts_arrivals=runner.layout.counts_arrivals,
         upper=list(rules.tables).index(rules.outputs.get("upper", rules.greedy)) * (mdp.H + 1) * mdp.S,
         floor=lane_table(guarded_rows),

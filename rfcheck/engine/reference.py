@@ -1,6 +1,8 @@
 """The reference engine: one episode at a time, on dense tables, in plain Python."""
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +11,9 @@ from rfcheck.algorithms.state import ASK, RANDOMISED
 from rfcheck.arrays import Floats, Ints
 from rfcheck.engine.executor import raise_if_cancelled
 from rfcheck.engine.instance import Instance
-from rfcheck.engine.settings import Settings
+from rfcheck.engine.settings import MOST_EPISODES, Settings
 from rfcheck.mdp.model import MDP
+from rfcheck.planning.api import evaluate, plan
 
 Transition = Callable[[int, int, int], int]
 Step = tuple[int, int, int, int]  # stage, state, action, next state
@@ -21,7 +24,7 @@ class Reference(Instance):
 
     def __init__(self, algorithm: Algorithm, mdp: MDP, settings: Settings, index: int = 0) -> None:
         super().__init__(algorithm, mdp, settings, index, capacity=mdp.H * mdp.S * mdp.A * mdp.S)
-        self.settings = settings
+        self.settings, self.regret = settings, 0.0
         self.random = np.random.default_rng([settings.seed, index])
         self.data.first[:] = mdp.S * np.arange(self.data.first.size).reshape(self.data.first.shape)
         self.transitions, self.tally = mdp.transitions, np.zeros((mdp.H, mdp.S, mdp.A, mdp.S))
@@ -32,11 +35,22 @@ class Reference(Instance):
     def stopped(self) -> bool:
         return self.algorithm.stops and self.out.stop
 
-    def advance(self) -> None:
-        """Play to the end of the run."""
-        while not self.stopped and self.data.episodes < self.settings.last_episode:
+    def advance(self, until_episode: int = MOST_EPISODES) -> None:
+        """Play to this episode, or to the end of the run."""
+        while not self.stopped and self.data.episodes < min(until_episode, self.settings.last_episode):
             raise_if_cancelled()
-            self.play_episode()
+            choices = self.out.policy[..., None]
+            policy = np.where(choices == RANDOMISED, self.out.mixture, choices == np.arange(self.mdp.A))
+            is_known = not (choices == ASK).any()
+            steps = self.play_episode()
+            if is_known:
+                self.regret += self._optimal.value - evaluate(self.mdp, policy, self.rewards).value
+            else:
+                self.regret += sum(self._optimal.V[h, s] - self._optimal.Q[h, s, a] for h, s, a, _ in steps)
+
+    @cached_property
+    def _optimal(self) -> Any:
+        return plan(self.mdp, self.rewards)
 
     def play_episode(self, transition: Transition | None = None) -> list[Step]:
         """Play the current policy once, and replan. Next states come from `transition`, or else from the model."""

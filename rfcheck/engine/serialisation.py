@@ -3,12 +3,13 @@
 import io
 import pickle
 import sys
+import uuid
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from importlib import import_module
 from types import ModuleType
-from typing import Any, get_type_hints
+from typing import Any
 
 import cloudpickle
 from numba.extending import is_jitted
@@ -17,11 +18,10 @@ from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.errors import InputError
 from rfcheck.native.fingerprint import once_per_job, snapshot
 from rfcheck.native.origins import origin_of_module, source_digest
-from rfcheck.native.structs import Struct
 from rfcheck.native.user_code import SlowCodeWarning
 
 
-class Unshippable(InputError):
+class Unserialisable(InputError):
     """The work holds something that cannot be sent to another process."""
 
 
@@ -30,12 +30,9 @@ class _Packer(cloudpickle.Pickler):
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, Algorithm) and value is not self.root:
-            return _unpacked_once, (_packed_once(value),)
+            return _unpacked_once, _packed_once(value)
         if is_jitted(value) and origin_of_module(value.__module__) == "rfcheck":
             return _member, (value.__module__, value.__name__)  # by name, so that the worker uses its kernel cache
-        if isinstance(value, type) and issubclass(value, Struct) and origin_of_module(value.__module__) == "user":
-            hints = get_type_hints(value, include_extras=True)
-            return _struct, (value.__name__, {name: hints[name] for name in value._dimensions}, value._defaults)
         return super().reducer_override(value)
 
 
@@ -47,11 +44,14 @@ def _packed(value: Any) -> bytes:
     return buffer.getvalue()
 
 
-_packed_once = once_per_job(_packed)
+@once_per_job
+def _packed_once(algorithm: Algorithm) -> tuple[bytes, str]:
+    """With a token of this job, so that no later one meets what the code has cached in a worker."""
+    return _packed(algorithm), uuid.uuid4().hex
 
 
-def parcels(function: Callable[..., Any], tasks: list[tuple[Any, ...]]) -> list[bytes]:
-    """One parcel per task, for `open_and_run`."""
+def pack_tasks(function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]]) -> list[bytes]:
+    """Each task with its function, for `run_packed`."""
     already = cloudpickle.list_registry_pickle_by_value()
     users = [
         module
@@ -63,35 +63,31 @@ def parcels(function: Callable[..., Any], tasks: list[tuple[Any, ...]]) -> list[
     try:
         return [pickle.dumps((source_digest(), _packed((function, task)))) for task in tasks]
     except (pickle.PicklingError, TypeError, ValueError, AttributeError) as error:
-        raise Unshippable(f"The algorithm cannot be sent to another process: {error}") from None
+        raise Unserialisable(f"The algorithm cannot be sent to another process: {error}") from None
     finally:
         for module in users:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def open_and_run(parcel: bytes) -> Any:
-    """What a worker does with a parcel."""
-    digest, content = pickle.loads(parcel)
+def run_packed(packed: bytes) -> Any:
+    """What a worker does with a task."""
+    digest, content = pickle.loads(packed)
     if digest != source_digest():
-        raise Unshippable("A worker has another copy of rfcheck than this one. Install the same on every machine.")
+        raise Unserialisable("A worker has another copy of rfcheck than this one. Install the same on every machine.")
     try:
         function, task = pickle.loads(content)
     except ImportError as error:
-        raise Unshippable(f"A worker lacks a library that the algorithm uses: {error}.") from None
+        raise Unserialisable(f"A worker lacks a library that the algorithm uses: {error}.") from None
     with warnings.catch_warnings(), snapshot():
         warnings.simplefilter("ignore", SlowCodeWarning)  # the sender has said it
         return function(*task)
 
 
 @lru_cache(maxsize=64)
-def _unpacked_once(content: bytes) -> Algorithm:
+def _unpacked_once(content: bytes, job: str) -> Algorithm:
     """The same object for each of an algorithm's tasks, so that it is compiled once."""
     return pickle.loads(content)
 
 
 def _member(module: str, name: str) -> Any:
     return getattr(import_module(module), name)
-
-
-def _struct(name: str, hints: dict[str, Any], defaults: dict[str, Any]) -> type:
-    return type(name, (Struct,), {"__annotations__": hints, **defaults})

@@ -38,6 +38,7 @@ class Simulation(Instance):
         index: int = 0,
         monitors: Sequence[MonitorStep] = (),
         end_when_settled: bool = False,
+        marks: Sequence[int] = (),
     ) -> None:
         true_model = true_model_of(mdp)
         super().__init__(algorithm, mdp, settings, index, true_model.capacity)
@@ -54,6 +55,7 @@ class Simulation(Instance):
             monitors=np.zeros(len(monitors), np.int64),
             places=np.zeros(len(true_model.states) * (mdp.H // true_model.stages), np.int64),
             mass=np.zeros((2, mdp.S)),
+            marks=np.array(marks, np.int64),
             eta=settings.eta or 0.0,
             last_episode=settings.last_episode,
             observes_rewards=algorithm.rewards == "observed",

@@ -33,7 +33,7 @@ class TrueModel(Struct):
 
 
 class Run(Struct):
-    """One run in progress. A monitor is called after each replanning, and reads `world`, `data`, `out` and `batch`."""
+    """One run in progress. After each replanning, monitors read its `true_model`, `data`, `out` and `batch`."""
 
     true_model: TrueModel
     data: Data
@@ -45,6 +45,7 @@ class Run(Struct):
     monitors: Ints1  # addresses of calls
     places: Ints1  # for each true transition of each stage: 1 + its place in its cell's counts, or 0 if unseen
     mass: Floats2  # scratch: two rows over states
+    marks: Ints1  # rising episodes that no batch runs past
     eta: float  # 0 on the exact engine
     last_episode: int
     observes_rewards: bool
@@ -60,13 +61,13 @@ class Run(Struct):
 
 @inlined_kernel
 def row_of(true_model: TrueModel, h: int, s: int, a: int) -> int:
-    """The row of a cell in the world's successor lists."""
+    """The row of a cell in the true model's successor lists."""
     return ((h if true_model.stages > 1 else 0) * true_model.S + s) * true_model.A + a
 
 
 @inlined_kernel
 def place_of(run: Run, h: int, entry: int) -> int:
-    """The index in `run.places` of an entry of the world's lists."""
+    """The index in `run.places` of an entry of the true model's lists."""
     return entry if run.true_model.stages > 1 else h * len(run.true_model.states) + entry
 
 
@@ -96,7 +97,7 @@ _TRUE_MODELS: weakref.WeakKeyDictionary[MDP, TrueModel] = weakref.WeakKeyDiction
 
 
 def true_model_of(mdp: MDP) -> TrueModel:
-    """The world of a model with one start state. Its runs share it."""
+    """The compiled form of a model with one start state. Its runs share it."""
     if mdp not in _TRUE_MODELS:
         _TRUE_MODELS[mdp] = _build(mdp)
     return _TRUE_MODELS[mdp]

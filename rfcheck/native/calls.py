@@ -77,17 +77,6 @@ def _call_native(_: Any, address: Any, first: Any, second: Any, third: Any) -> A
 
 
 @intrinsic
-def call_formula(_: Any, address: Any, arguments: Any) -> Any:
-    """The float returned by the compiled function at `address`, given a tuple of arguments."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        unpacked = [builder.extract_value(values[1], i) for i in range(len(signature.args[1]))]
-        return call_by_address(context, builder, types.float64, tuple(signature.args[1]), values[0], unpacked)
-
-    return types.float64(types.int64, arguments), generate
-
-
-@intrinsic
 def _call_python(_: Any, address: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.call(builder.inttoptr(values[0], ir.FunctionType(ir.IntType(64), []).as_pointer()), [])

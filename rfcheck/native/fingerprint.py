@@ -31,7 +31,8 @@ _ATOMS = (type(None), bool, int, float, complex, str, bytes, range, slice, Enum,
 _BOOKKEEPING = {"__dict__", "__weakref__", "__module__", "__slotnames__", "_abc_impl", "_layout", "_references"}
 _LOWERING = ("numba_internals.py", "structs.py")
 
-_ANSWERS: ContextVar[dict[Hashable, tuple[Any, Any]] | None] = ContextVar("answers", default=None)
+Answers = dict[Hashable, tuple[Any, Any]]
+_ANSWERS: ContextVar[Answers | None] = ContextVar("answers", default=None)
 _ONE_AT_A_TIME = threading.RLock()
 
 
@@ -40,12 +41,15 @@ class Unkeyable(Exception):
 
 
 @contextlib.contextmanager
-def snapshot() -> Iterator[None]:
-    """Within the outermost such block, users' code and what it captures are taken not to change."""
-    known = _ANSWERS.get()
-    token = _ANSWERS.set({} if known is None else known)
+def snapshot(earlier: Answers | None = None) -> Iterator[Answers]:
+    """Within the outermost such block, users' code and what it captures are taken not to change.
+
+    Given what an `earlier` block yielded, the code is as it was compiled then.
+    """
+    answers = next(known for known in (earlier, _ANSWERS.get(), {}) if known is not None)
+    token = _ANSWERS.set(answers)
     try:
-        yield
+        yield answers
     finally:
         _ANSWERS.reset(token)
 
@@ -146,7 +150,7 @@ def _definition(value: Any) -> Iterator[Any]:
             yield _digest_of_file(value.__code__.co_filename)
             yield [member for _, member in sorted(value.__globals__.items()) if is_jitted(member)]
     elif is_function:
-        yield from _content(value)
+        yield from (*_content(value), _variables_named(value.__code__))
     elif isinstance(value, type):
         yield from (value.__bases__, {name: item for name, item in vars(value).items() if name not in _BOOKKEEPING})
     else:
@@ -156,6 +160,12 @@ def _definition(value: Any) -> Iterator[Any]:
 def _content(function: FunctionType) -> Iterator[Any]:
     yield from (function.__code__, function.__defaults__, function.__kwdefaults__)
     yield {name: _as_used(value, function, ()) for name, value in captured(function).items()}
+
+
+def _variables_named(code: CodeType) -> list[Any]:
+    """The environment variables that the code may read."""
+    inner = [item for const in code.co_consts if isinstance(const, CodeType) for item in _variables_named(const)]
+    return inner + [os.environ.get(name) for name in code.co_consts if isinstance(name, str) and name.isidentifier()]
 
 
 def _as_used(value: Any, user: FunctionType, outer: tuple[ModuleType, ...]) -> Any:

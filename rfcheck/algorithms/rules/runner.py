@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rfcheck.algorithms.context import Formula
 from rfcheck.algorithms.rules import steps
 from rfcheck.algorithms.rules.block import Block, evaluate, run_in_python, shared_fields
 from rfcheck.algorithms.rules.compiling import Program
@@ -154,6 +155,11 @@ class Runner:
         self.calls.append(Routine(code, block) if code else Routine(_in_python, task, block, shape))
         return self.calls[-1].call
 
+    def running_functions(self) -> list[Formula]:
+        """The formulas of the task that is being evaluated, if one is."""
+        running = self.state.sweep.running
+        return [step.function for step in list(self.layout.tasks.values())[running - 1].steps] if running else []
+
     def explain(self, error: BaseException) -> BaseException:
         """The error to show in place of one that broke the run off. Compiled code leaves no traceback."""
         sweep = self.state.sweep
@@ -168,7 +174,7 @@ class Runner:
             _in_python(task, block, self.data.visits.shape)
         except UserCodeError as again:
             return again
-        functions = " or ".join(describe(step.function) for step in task.steps)
+        functions = " or ".join(map(describe, self.running_functions()))
         return UserCodeError(
             f"A NaN arose within {functions}, after {self.data.episodes} episodes, at stage {block.h}. In Python, a "
             "min or max hides it."
