@@ -20,7 +20,7 @@ from rfcheck.native.captures import plain
 from rfcheck.native.streams import stream
 from rfcheck.native.user_code import describe
 
-MonitorStep = tuple[Callable[..., None], Any]  # a function of (notes, run), and its notes
+MonitorStep = tuple[Callable[..., None], Any]  # a function of (notes, run); its notes, or what makes them
 
 # Kernels do not see Ctrl-C, so they return to Python after this much work.
 _SLICE = 2e8
@@ -63,7 +63,9 @@ class Simulation(Instance):
             may_stop=algorithm.stops,
             unsettled=len(monitors) if end_when_settled and monitors else -1,
         )
-        self._monitors = [routine(function, notes, self.run) for function, notes in monitors]
+        self._monitors = [
+            routine(step, notes(self) if callable(notes) else notes, self.run) for step, notes in monitors
+        ]
         self.run.monitors[:] = [monitor.call.address for monitor in self._monitors]
         self._guarded(compiled.look)
 
