@@ -5,7 +5,7 @@ from typing import Any
 
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.checking.results import Result, claim_verdicts
-from rfcheck.checking.verdicts import PRECEDENCE, Verdict
+from rfcheck.checking.verdicts import PRECEDENCE
 from rfcheck.claims import catalogue
 from rfcheck.reporting import wording
 
@@ -38,7 +38,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def tally(verdicts: Mapping[Verdict, int]) -> str:
+def tally(verdicts: Mapping[Any, int]) -> str:
     """1 is refuted and 3 hold."""
 
     def phrase(verdict: str, count: int) -> str:

@@ -433,7 +433,17 @@ def _blocks(found: Sequence[ClaimCensus]) -> Iterator[Block]:
         f"{max(cell.S for cell in cells)} states, {max(_ACTIONS)} actions and {max(cell.H for cell in cells)} stages, "
         f"on {engines(found)}. Each model gets one run, and more if that violates the claim."
     )
-    columns = ("algorithm", "claim", "models", "coverage [99%]", "least coverage", "slack: 10%", "median", "90%")
+    rows: list[tuple[str, ...]]
+    columns: tuple[str, ...] = (
+        "algorithm",
+        "claim",
+        "models",
+        "coverage [99%]",
+        "least coverage",
+        "slack: 10%",
+        "median",
+        "90%",
+    )
     caption = (
         "Coverage is over all models together, and the least is one model's. Slack is that of the largest error found; "
         "for a regret or a stopping time it is an estimate, to within η/2. A bound is vacuous on a model if it never "

@@ -14,13 +14,13 @@ from rfcheck.mdp.families import drawn
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.successors import Successors, entry_rows, from_entries
 from rfcheck.oracles.bracket import Bracket
-from rfcheck.oracles.gap_witness import planning_loss
-from rfcheck.oracles.inputs import Estimate, checked_pair, checked_work
+from rfcheck.oracles.inputs import Estimate, effort_to_steps, pair_models
 from rfcheck.oracles.pair import Pair, sweep_cost, with_choices
 from rfcheck.oracles.planning_gap import worst_planning_gap
+from rfcheck.oracles.planning_gap.witness import planning_loss
 from rfcheck.oracles.searches import searched_planning_gap, searched_value_error
-from rfcheck.oracles.value_box import worst_in_box
 from rfcheck.oracles.value_error import worst_value_error
+from rfcheck.oracles.value_error.box import worst_in_box
 from rfcheck.reporting.document import Block, Canvas, Figure, Paragraph, Table
 from rfcheck.reporting.section import Scope, Section, Task
 from rfcheck.reporting.svg import label, legend_below
@@ -97,7 +97,7 @@ def compare_reward_searches(
     if mdp is not None and not isinstance(mdp, MDP):
         raise InputError(f"mdp must be an rfcheck.MDP, not {type(mdp).__name__}.")
     draws, samples, seed = whole_number("draws", draws), whole_number("samples", samples), whole_number("seed", seed, 0)
-    checked_work(effort)
+    effort_to_steps(effort)
     rng, records = np.random.default_rng(seed), list[RewardSearchComparison]()
     for model in [drawn.random(S, A, H, seed) for S, A, H in SIZES] if mdp is None else [mdp]:
         estimate = sampled_estimate(model, samples, rng) if p_hat is None else p_hat
@@ -121,7 +121,7 @@ def sampled_estimate(mdp: MDP, samples: int, rng: np.random.Generator) -> Succes
 def _compare(
     mdp: MDP, p_hat: Estimate, samples: int | None, draws: int, effort: float, seed: int
 ) -> list[RewardSearchComparison]:
-    pair, records = checked_pair(mdp, p_hat), []
+    pair, records = pair_models(mdp, p_hat), []
     draws = min(draws, max(10, _STEPS_FOR_DRAWS // (4 * _SWEEPS_PER_DRAW * sweep_cost(pair))))
     for quantity, (measure, search, oracle) in _ORACLES.items():
         worst = oracle(mdp, p_hat, effort=effort, seed=seed)
@@ -161,7 +161,7 @@ def _value_error_of(pair: Pair, reward: Floats) -> float:
     """The largest |V̂ − V| that a short search over policies finds for one reward."""
     listed, work = with_choices(pair, reward), _SWEEPS_PER_DRAW * sweep_cost(pair)
     return max(
-        worst_in_box(listed, reward, reward, sign, floor=-np.inf, enough=np.inf, work=work, seed=1).lower
+        worst_in_box(listed, reward, reward, sign, to_beat=-np.inf, enough=np.inf, work=work, seed=1).lower
         for sign in (1, -1)
     )
 
