@@ -9,6 +9,7 @@ from theorems import QUICK, assert_holds, runs_of
 import rfcheck
 from rfcheck.algorithms import rf_lsvi, rf_ucrl
 from rfcheck.algorithms.context import PlainContext
+from rfcheck.algorithms.state import dense_counts
 from rfcheck.claims.optimistic_planning import width_value
 from rfcheck.engine.settings import checked_settings
 from rfcheck.engine.simulation import Simulation
@@ -92,9 +93,10 @@ def test_lsvi_plans_within_twice_the_value_of_its_bonus(seed):
     algorithm = rfcheck.RFLSVI(scale=c.H * (1 + math.sqrt(rf_ucrl.beta(c) / 2)) / rf_lsvi.beta(c, 6))
     run = Simulation(algorithm, mdp, checked_settings(algorithm, mdp, episodes=c.K, delta=c.delta, seed=seed, eta=0.3))
     run.advance()
-    allowed = 2 * width_value(mdp, run.out.width)
+    allowed, counts = 2 * width_value(mdp, run.out.width), dense_counts(run.data)
     assert allowed < 0.5
     for reward in random.random((20, 3, 3, 2)) * np.geomspace(1, 1e-3, 20)[:, None, None, None]:
-        policy, best = run.state.plan(run.data, run.out, reward), rfcheck.plan(mdp, reward)
-        assert (run.state.Q >= best.Q).all()
+        Q, best = algorithm.replan.back_up(counts, run.state.driver.c, reward)[0], rfcheck.plan(mdp, reward)
+        policy = Q.argmax(axis=2)
+        assert (Q >= best.Q).all()
         assert best.value - rfcheck.evaluate(mdp, policy, reward).value <= allowed

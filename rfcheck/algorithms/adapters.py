@@ -121,7 +121,8 @@ class Adapter:
             runs = [self.rehearse(problem, 40, own)[1] for problem, own in zip(problems, (0, seed), strict=True)]
         except (Exception, SystemExit):  # a real run reports it
             return False
-        return not np.array_equal(*(joined(run.values + run.choices) for run in runs), equal_nan=True)
+        one, other = (joined(run.values + run.choices) for run in runs)
+        return not np.array_equal(one, other, equal_nan=True)
 
     def algorithm(self, guarantees: Guarantees | None, *, claims_values: bool, **fields: Any) -> Algorithm:
         outputs = frozenset(self.declared) | ({"stop"} if self.stops_at_its_bound else frozenset())
@@ -245,7 +246,8 @@ class _Ways:
             program = program or compile_step(fresh, used, (Data._numba_type_, Outputs._numba_type_), keys)
             _hold_against(original, used, CompiledObject(program, fresh), copy, in_batches=adapter.is_planner)
         except NotCompilable as reason:
-            return self._give_up(reason)
+            self._give_up(reason)
+            return None
         self.programs[program] = self.programs.get(program, 0) + episodes
         return program
 
@@ -286,8 +288,8 @@ def _hold_against(
         is_whole = np.array_equal(ours, np.round(ours))
         if not _agree(ours, theirs, _TIES * is_whole):
             raise NotCompilable(f"compiled, its attribute {name} comes out otherwise than in Python")
-    for ours, theirs, ties in (original.values, copy.values, 0.0), (original.choices, copy.choices, _TIES):
-        if not _agree(joined(ours), joined(theirs), ties):
+    for first, second, ties in (original.values, copy.values, 0.0), (original.choices, copy.choices, _TIES):
+        if not _agree(joined(first), joined(second), ties):
             raise NotCompilable("compiled, it gives other outputs than in Python on the same data")
 
 

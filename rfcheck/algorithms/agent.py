@@ -254,8 +254,8 @@ def _inspect(adapter: Adapter) -> None:
     except (Exception, SystemExit):
         return
     A = problem.sizes[2]
-    tables = [joined([array for array in held if A in array.shape]) for held in (usual, other_outcomes)]
-    if np.array_equal(joined(usual), joined(other_actions), equal_nan=True) and not np.array_equal(*tables, True):
+    one, other = [joined([array for array in held if A in array.shape]) for held in (usual, other_outcomes)]
+    if np.array_equal(joined(usual), joined(other_actions), equal_nan=True) and not np.array_equal(one, other, True):
         raise AdapterError(
             f"{describe(vars(driver)['agent'].observe)} drops the action. The agent's tables change with each episode, "
             "and in the same way whichever action it is told was played."

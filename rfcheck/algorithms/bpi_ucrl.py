@@ -10,7 +10,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from rfcheck import Algorithm, Context, Formula, Guarantee, Options, Planner, published
-from rfcheck.algorithms.kl_ball import back_up
+from rfcheck.algorithms.kl_ball import kl_max
 
 SOURCE = "Kaufmann et al. (2021)"
 
@@ -39,6 +39,28 @@ CORRECTNESS = (
 )
 STOPPING_TIME = Guarantee("stopping-time", stopping_time_bound, applies=_has_to_explore, source=f"{SOURCE}, Theorem 11")
 OUTPUTS = ("upper", "lower", "q_upper", "q_lower", "recommendation", "gap_bound", "stop")
+
+
+def back_up(
+    counts: np.ndarray, rewards: np.ndarray, radii: np.ndarray, sign: float, branching: int, c: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    """The upper Q and V if sign is 1, and the lower if it is −1.
+
+    A pair has at most `branching` successors, and one not yet seen may be worth anything. With 0, the ball is over
+    the model's S states.
+    """
+    Q, V = rewards.copy(), np.zeros((c.H + 1, c.S))
+    for h in range(c.H - 1, -1, -1):
+        later = sign * V[h + 1]
+        unseen = later.max()
+        for s in range(c.S):
+            for a in range(c.A if h < c.H - 1 else 0):
+                if branching:
+                    has_room = np.count_nonzero(counts[h, s, a]) < branching
+                    unseen = max(sign, 0.0) * (c.H - 1 - h) if has_room else -math.inf
+                Q[h, s, a] += sign * kl_max(counts[h, s, a], later, radii[h, s, a], unseen)
+            V[h, s] = Q[h, s].max()
+    return Q, V
 
 
 def plan(counts: np.ndarray, c: Any, beta: Formula = beta, branching: int = 0) -> tuple[Any, ...]:

@@ -1,13 +1,12 @@
-"""Extreme means over a KL ball, and the two-sided backup that BPI-UCRL and MDP-GapE build from them."""
+"""The largest mean over a KL ball."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from rfcheck import tolerances
 from rfcheck.arrays import Floats
-from rfcheck.jit import inlined_kernel, kernel
+from rfcheck.jit import allocating_kernel, inlined_kernel, kernel
 
 _MOST_STEPS = 60
 
@@ -65,50 +64,46 @@ def _tilted(weights: Floats, gaps: Floats, x: float) -> tuple[float, float, floa
     return logs, logs + (math.log1p(-lost) if lost < 0.5 else math.log(kept)), spread / kept
 
 
-@kernel
-def extreme_mean(counts: Floats, values: Floats, radius: float, unseen: float, sign: float, scratch: Floats) -> float:
-    """The largest q·values over KL(p̂, q) ≤ radius if sign is 1, and the least if it is −1, rounded outwards.
-
-    q may also put mass on an outcome of value `unseen`. `scratch` has two rows as long as `counts`.
-    """
-    size, total, end = 0, 0.0, sign * unseen
-    for i in range(len(counts)):
-        if counts[i] > 0:
-            scratch[0, size], scratch[1, size] = counts[i], sign * values[i]
-            size, total, end = size + 1, total + counts[i], max(end, sign * values[i])
+@allocating_kernel
+def _largest_mean(weights: Floats, values: Floats, radius: float, unseen: float) -> float:
+    if len(weights) != len(values) or not radius >= 0:
+        raise ValueError("kl_max needs one value for each weight, and a radius of at least 0.")
+    size, total, top, seen = 0, 0.0, unseen, np.empty((2, len(weights)))
+    for i in range(len(weights)):
+        if weights[i] > 0:
+            seen[0, size], seen[1, size] = weights[i], values[i]
+            size, total, top = size + 1, total + weights[i], max(top, values[i])
     for i in range(size):
-        scratch[0, i], scratch[1, i] = scratch[0, i] / total, end - scratch[1, i]
-    return sign * (end - least_gap(scratch[0, :size], scratch[1, :size], radius))
+        seen[0, i], seen[1, i] = seen[0, i] / total, top - seen[1, i]
+    return top - least_gap(seen[0, :size], seen[1, :size], radius)
 
 
-@kernel
-def bernoulli_limit(mean: float, radius: float, sign: float, scratch: Floats) -> float:
-    """The largest v with kl(mean, v) ≤ radius if sign is 1, and the least if it is −1, rounded outwards."""
-    scratch[0, 0], scratch[0, 1], scratch[1, 0], scratch[1, 1] = mean, 1 - mean, sign < 0, sign > 0
-    gap = least_gap(scratch[0, :2], scratch[1, :2], radius)
-    return 1 - gap if sign > 0 else gap
+vars(_largest_mean)["work"] = 300  # what a call adds to a compiled planner's work, in nanoseconds
 
 
-# What a call adds to a compiled planner's work, in nanoseconds.
-vars(extreme_mean)["work"], vars(bernoulli_limit)["work"] = 250, 250
+def kl_max(weights: Floats, values: Floats, radius: float, unseen: float) -> float:
+    """The largest q·values over the laws q with KL(p̂, q) ≤ radius, rounded up by about 1e-10 of the values' range.
 
+    It compiles inside a planner or an agent. The least mean is ``-kl_max(weights, -values, radius, -unseen)``.
 
-def back_up(
-    counts: Floats, rewards: Floats, radii: Floats, sign: float, branching: int, c: Any
-) -> tuple[Floats, Floats]:
-    """The upper Q and V if sign is 1, and the lower if it is −1.
+    Parameters
+    ----------
+    weights : (S,) array
+        Counts or probabilities, to which p̂ is proportional.
+    values : (S,) array
+    radius : float
+    unseen : float
+        The largest value of an outcome of weight 0 on which q may put mass: ``values.max()`` if it may use any of the
+        S, and ``-inf`` if none.
 
-    A pair has at most `branching` successors, and one not yet seen may be worth anything. With 0, the ball is over
-    the model's S states.
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> import numpy as np, rfcheck
+    >>> round(rfcheck.kl_max(np.array([0.99, 0.01]), np.array([0.0, 1.0]), 3.0, 1.0), 3)
+    0.954
     """
-    Q, V, scratch = rewards.copy(), np.zeros((c.H + 1, c.S)), np.empty((2, c.S))
-    for h in range(c.H - 1, -1, -1):
-        extreme = V[h + 1].max() if sign > 0 else V[h + 1].min()
-        for s in range(c.S):
-            for a in range(c.A if h < c.H - 1 else 0):
-                unseen, row = extreme, counts[h, s, a]
-                if branching:
-                    unseen = max(sign, 0.0) * (c.H - 1 - h) if np.count_nonzero(row) < branching else -sign * math.inf
-                Q[h, s, a] += extreme_mean(row, V[h + 1], radii[h, s, a], unseen, sign, scratch)
-            V[h, s] = Q[h, s].max()
-    return Q, V
+    return _largest_mean(weights, values, float(radius), float(unseen))

@@ -12,10 +12,9 @@ from typing import Any, Unpack
 import numpy as np
 
 import rfcheck
-from rfcheck import Algorithm, Formula, Guarantee, Options, Planner, published
-from rfcheck.algorithms.bpi_ucrl import OUTPUTS
-from rfcheck.algorithms.kl_ball import back_up, bernoulli_limit
-from rfcheck.errors import whole_number
+from rfcheck import Algorithm, Formula, Guarantee, InputError, Options, Planner, published
+from rfcheck.algorithms.bpi_ucrl import OUTPUTS, back_up
+from rfcheck.algorithms.kl_ball import kl_max
 
 Threshold = Callable[[float, Any], float]
 SOURCE = "Jonsson et al. (2020)"
@@ -92,14 +91,14 @@ def _at_branching(threshold: Threshold, branching: int | None, c: Any) -> float:
 
 
 def plan(counts: np.ndarray, c: Any, reward_beta: Formula, transition_beta: Formula, branching: int) -> Any:
-    B, visits, scratch = branching if branching else c.S, counts.sum(axis=3), np.empty((2, 2))
+    B, visits, law, pay = branching if branching else c.S, counts.sum(axis=3), np.empty(2), np.arange(2.0)
     low, high, radii = np.zeros(visits.shape), np.ones(visits.shape), np.full(visits.shape, math.inf)
     for h, s, a in np.ndindex(visits.shape):
         if (n := visits[h, s, a]) > 0:
             radii[h, s, a] = c.scale * c.evaluate(transition_beta, n, h) / n if c.scale else 0.0
             radius = c.scale * c.evaluate(reward_beta, n, h) / n if c.scale else 0.0
-            low[h, s, a] = bernoulli_limit(c.rewards[h, s, a], radius, -1.0, scratch)
-            high[h, s, a] = bernoulli_limit(c.rewards[h, s, a], radius, 1.0, scratch)
+            law[0], law[1] = 1 - c.rewards[h, s, a], c.rewards[h, s, a]
+            low[h, s, a], high[h, s, a] = -kl_max(law, -pay, radius, 0.0), kl_max(law, pay, radius, 1.0)
     q_upper, upper = back_up(counts, high, radii, 1.0, B, c)
     q_lower, lower = back_up(counts, low, radii, -1.0, B, c)
     policy, recommendation = q_upper.argmax(axis=2), np.full((c.H, c.S), -1)
@@ -131,7 +130,9 @@ def MDPGapE(
     >>> rfcheck.MDPGapE(branching=2).name
     'mdp-gape-b2'
     """
-    B = None if branching is None else whole_number("branching", branching)
+    if branching is not None and not (isinstance(branching, int | np.integer) and branching >= 1):
+        raise InputError(f"branching must be a whole number, at least 1, not {branching!r}.")
+    B = branching and int(branching)
     correctness, cost = _guarantees(B)
     id, description = f"mdp-gape-b{B}" if B else "mdp-gape", "Plans the first action, at a gap-dependent cost"
 

@@ -123,14 +123,17 @@ def numbers_in(value: Any, depth: int = _DEPTH) -> Iterator[np.ndarray]:
     if isinstance(value, (np.ndarray, np.number, int, float)):
         if (array := np.array(value)).dtype.kind in "biuf":
             yield array
+    elif isinstance(value, (list, tuple)):
+        for item in value:
+            yield from numbers_in(item, depth)
     elif depth and not isinstance(value, (type, ModuleType)):
-        members = value if isinstance(value, (list, tuple, dict)) else getattr(value, "__dict__", ())
-        for member in members.items() if isinstance(value, dict) else getattr(members, "values", lambda: members)():
-            yield from numbers_in(member, depth - (not isinstance(value, (list, tuple))))
+        members = value.items() if isinstance(value, dict) else getattr(value, "__dict__", {}).values()
+        for member in members:
+            yield from numbers_in(member, depth - 1)
 
 
 def count_lines(function: Callable[[], Any]) -> float:
-    """How many lines of Python the call runs, rfcheck's and NumPy's counting for less. It is the same on any machine."""
+    """How many lines of Python the call runs, rfcheck's and NumPy's counting for less. No machine changes it."""
     lines, previous = 0.0, sys.gettrace()
 
     def trace(frame: FrameType, event: str, _: Any) -> Any:

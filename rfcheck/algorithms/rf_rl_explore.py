@@ -14,8 +14,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from rfcheck import Agent, Algorithm, Guarantee, Options, published
-from rfcheck.errors import number_between
+from rfcheck import Agent, Algorithm, Guarantee, InputError, Options, published
 
 SOURCE = "Jin et al. (2020), from a secondary source"
 
@@ -43,7 +42,7 @@ def accuracy(c: Any, share: float) -> float:
 
 
 class Explorer:
-    """One run of EULER for each target, a stage and state that pays 1. Policy i of the pool owns draws in [i, i + 1)."""
+    """One run of EULER for each target, a stage and state that pays 1. The i-th policy owns draws in [i, i + 1)."""
 
     def __init__(self, c: Any, share: float) -> None:
         self.c, self.per_target, self.draws_left = c, episodes_per_target(c, share), dataset_size(c, share)
@@ -120,7 +119,8 @@ def RFRLExplore(*, share: float = 0.5, **options: Unpack[Options]) -> Algorithm:
     >>> rfcheck.RFRLExplore(share=0.2).name
     'rf-rl-explore-variant'
     """
-    share = number_between("share", share, 0, 1)
+    if not (isinstance(share, float) and 0 < share < 1):
+        raise InputError(f"share must lie strictly between 0 and 1, not {share!r}.")
     claims = (
         Guarantee("coverage", partial(significance, share=share), open_constant=True, source=f"{SOURCE}, Theorem 3.3"),
         Guarantee("dataset-error", partial(accuracy, share=share), open_constant=True, source=f"{SOURCE}, Lemma 3.6"),

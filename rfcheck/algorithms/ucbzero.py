@@ -8,13 +8,13 @@ import math
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
+from numbers import Integral
 from typing import Any, Unpack
 
 from numpy.typing import ArrayLike
 
-from rfcheck import Algorithm, Context, FiniteRewards, Guarantee, Options, published
+from rfcheck import Algorithm, Context, FiniteRewards, Guarantee, InputError, Options, published
 from rfcheck.algorithms.q_learning import q_learner
-from rfcheck.errors import whole_number
 
 SOURCE = "Zhang, Ma and Singla (2020), abstract; reconstructed"
 DEFAULT_TASKS = 4
@@ -57,7 +57,9 @@ def UCBZero(tasks: int | Iterable[ArrayLike] = DEFAULT_TASKS, **options: Unpack[
     """
     given = list(tasks) if isinstance(tasks, Iterable) else None
     rewards = None if given is None else FiniteRewards(given)
-    count = whole_number("tasks", tasks if given is None else len(given))
+    if given is None and not (isinstance(tasks, Integral) and tasks >= 1):
+        raise InputError(f"tasks must be a whole number, at least 1, or a list of rewards; not {tasks!r}.")
+    count = len(given) if given else int(tasks)  # type: ignore[arg-type]
     claim = Guarantee("replay-gap", partial(accuracy, tasks=count), open_constant=True, rewards=rewards, source=SOURCE)
     description = "Model-free exploration for a finite set of rewards (reconstructed)"
 

@@ -46,7 +46,7 @@ def spoiled(spoil):
         (lambda policy, values: (policy + 2, values), "actions from 0 to 1"),
         (lambda policy, values: (policy + 0.5, values), "actions from 0 to 1"),
         (lambda policy, values: (np.ones((3, 3, 2)), values), "distribution"),
-        (lambda policy, values: (policy, values[0]), r"shape \(3, 3\)"),
+        (lambda policy, values: (policy, values[:2]), r"shape \(3, 3\)"),
         (lambda policy, values: (policy, "high"), "not an array"),
         (lambda policy, values: policy, r"must return \(policy, upper\)"),
         (lambda policy, values: values[9], "IndexError"),

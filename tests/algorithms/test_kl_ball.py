@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support.plain_policies import kl_maximum
 
-from rfcheck.algorithms.kl_ball import bernoulli_limit, least_gap
+from rfcheck.algorithms.kl_ball import kl_max, least_gap
 
 
 def solved(weights, gaps, radius):
@@ -15,7 +15,8 @@ def solved(weights, gaps, radius):
 
 
 def limits(mean, radius):
-    return tuple(bernoulli_limit(float(mean), float(radius), sign, np.empty((2, 2))) for sign in (-1.0, 1.0))
+    law, pay = np.array([1.0 - mean, mean]), np.arange(2.0)
+    return -kl_max(law, -pay, radius, 0.0), kl_max(law, pay, radius, 1.0)
 
 
 def test_values_that_a_public_library_gets_wrong():

@@ -31,7 +31,7 @@ _ARGUMENTS = {"standard_uniform": 0, "exponential": 1, "uniform": 2, "normal": 2
 
 @cache
 def _c_functions() -> dict[str, Any]:
-    library = ctypes.CDLL(np.random._generator.__file__)  # type: ignore[attr-defined]
+    library = ctypes.CDLL(np.random._generator.__file__)
     signatures = {name: types.float64(types.int64, *[types.float64] * count) for name, count in _ARGUMENTS.items()}
     signatures["bounded_uint64"] = types.int64(*[types.int64] * 4, types.boolean)
     for name in signatures:

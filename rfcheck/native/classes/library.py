@@ -61,7 +61,7 @@ def method_call(receiver: ast.expr, method: str, node: ast.Call, name: Namer) ->
         reduction = forms.reduction(method, (axis,) if isinstance(axis, int) else axis, keepdims)
         return charged(call(name(reduction), charged(receiver, 0)))
     if method == "dot":
-        return product(receiver, *_bind(node, b=draws.REQUIRED), name, kind="dot")  # type: ignore[call-arg]
+        return product(receiver, _bind(node, b=draws.REQUIRED)[0], name, "dot")
     if method == "clip":
         for item in node.keywords:
             item.arg = (item.arg or "").removeprefix("a_")
@@ -105,7 +105,8 @@ def function_call(function: Any, node: ast.Call, name: Namer) -> ast.expr:
         rest = ast.Call(node.func, arguments[1:], node.keywords)
         return method_call(arguments[0], _AS_METHODS[function], rest, name)  # type: ignore[return-value]
     if function is np.matmul:
-        return product(*_bind(node, a=draws.REQUIRED, b=draws.REQUIRED), name, kind="matmul")  # type: ignore[call-arg]
+        left, right = _bind(node, a=draws.REQUIRED, b=draws.REQUIRED)
+        return product(left, right, name, "matmul")
     if function is np.tensordot:
         left, right, axes = _bind(node, a=draws.REQUIRED, b=draws.REQUIRED, axes=2)
         if _literal(axes) == 1:

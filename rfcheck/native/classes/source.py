@@ -27,7 +27,7 @@ def definition(function: FunctionType) -> ast.FunctionDef:
     if isinstance(node, ast.FunctionDef):
         return node
     body: list[ast.stmt] = [ast.copy_location(ast.Return(node.body), node.body)]
-    return ast.copy_location(ast.FunctionDef("function", node.args, body, []), node)  # type: ignore[call-overload]
+    return ast.copy_location(ast.FunctionDef("function", node.args, body, []), node)
 
 
 @lru_cache(maxsize=1024)
@@ -44,10 +44,7 @@ def _find(code: CodeType, text: str) -> ast.FunctionDef | ast.Lambda | None:
             is_it = code.co_name == "<lambda>" and ends_here and names == code.co_varnames[: code.co_argcount]
             if is_it and node.lineno == code.co_firstlineno:
                 return node
-        elif (node.name, min(item.lineno for item in [node, *node.decorator_list])) == (
-            code.co_name,
-            code.co_firstlineno,
-        ):
+        elif node.name == code.co_name and (node.decorator_list or [node])[0].lineno == code.co_firstlineno:
             return node
     return None
 
