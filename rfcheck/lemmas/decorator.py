@@ -227,8 +227,8 @@ def _check_randomness(lemma: str, inputs: Mapping[str, Input], is_random: bool) 
                 f"{lemma}: {name} needs a distribution {kind.of} with the axes {kind.axes!r}, and a count "
                 f"{kind.count} that is at least 1 or has those axes too."
             )
-    for name, kind in inputs.items():
-        for need in drawn.keys() & set(kind.needs):
+    for name in inputs:
+        for need in drawn.keys() & set(inputs[name].needs):
             raise InputError(f"{lemma}: {name} is chosen before the draws, so it cannot depend on {need}.")
 
 

@@ -1,11 +1,11 @@
 """Helpers for a symbolic lemma."""
 
 from collections.abc import Callable
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from rfcheck.algorithms.context import PlainContext
 from rfcheck.lemmas.precision import sympy_math, with_math
 
 
@@ -30,7 +30,7 @@ def on_symbols(formula: Callable[..., Any], *arguments: Any, **fields: Any) -> A
     >>> on_symbols(lambda c: 1 + 1 / c.H, H=4)
     5/4
     """
-    return exactly(with_math(formula, sympy_math())(*arguments, SimpleNamespace(**fields)))
+    return exactly(with_math(formula, sympy_math())(*arguments, PlainContext(**fields)))
 
 
 def exactly(expression: Any) -> Any:

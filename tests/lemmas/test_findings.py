@@ -1,12 +1,12 @@
 """The findings that only the search turned up, shown again with none of its code."""
 
 import math
-from types import SimpleNamespace
 
 import numpy as np
 
 import rfcheck
 from rfcheck.algorithms import rf_express
+from rfcheck.algorithms.context import PlainContext
 
 
 def test_both_terms_under_the_root_fail_at_episode_0_of_a_real_run():
@@ -29,7 +29,7 @@ def test_a_solution_exceeds_the_printed_inversion_lemma():
 
 def test_a_solution_exceeds_the_printed_bound_on_tau():
     tau = 3.7e24
-    c = SimpleNamespace(S=30, A=1, H=1, delta=0.999, epsilon=1e-6, n=tau - 1)
+    c = PlainContext(S=30, A=1, H=1, delta=0.999, epsilon=1e-6, n=tau - 1)
     M = c.S * math.log(tau + 1) * rf_express.beta(c)
     assert c.epsilon * tau <= 55 * math.e**3 * math.sqrt(tau * M) + 336 * math.e**3 * M
     assert tau > rf_express.stopping_time_bound(c)

@@ -1,7 +1,6 @@
 """The lemmas' and sympy's formulas are those that the engines run."""
 
 import math
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,6 +9,7 @@ import sympy
 import rfcheck
 from rfcheck.algorithms import rf_express, rf_pinsker, rf_ucrl, ucbvi
 from rfcheck.algorithms.catalogue import built_ins
+from rfcheck.algorithms.context import PlainContext
 from rfcheck.algorithms.state import dense_counts
 from rfcheck.claims.proofs import recursions as published
 from rfcheck.engine.settings import checked_settings
@@ -86,7 +86,7 @@ def test_each_symbolic_formula_gives_what_the_compiled_engine_holds():
 
 def test_the_tables_rate_for_rf_ucrl_is_that_of_its_guarantee():
     def bound(H):
-        return rf_ucrl.stopping_time_bound(SimpleNamespace(S=3, A=2, H=H, delta=0.1, epsilon=0.1))
+        return rf_ucrl.stopping_time_bound(PlainContext(S=3, A=2, H=H, delta=0.1, epsilon=0.1))
 
     assert math.log10(bound(1e21) / bound(1e20)) == pytest.approx(4, abs=0.05)
 
@@ -120,4 +120,4 @@ def test_rf_pinsker_stops_at_once_with_one_state_or_one_stage(spec):
 
 def test_rf_pinsker_is_infinite_at_unvisited_pairs_except_at_the_last_stage():
     run, _ = played("rf-pinsker", 0)
-    assert np.isinf(run.state.W[:-1]).all() and not run.state.W[-1].any()
+    assert np.isinf(run.tables["q_W"][:-1]).all() and not run.tables["q_W"][-1].any()

@@ -79,7 +79,7 @@ def _judge_again(witness: LemmaWitness, lemma: Claim) -> Result | None:
         sample = samples.sum_exactly(lemma, case, delta)
     else:
         sample = samples.draw(lemma, case, delta, record.draws, record.seed)
-    return sample and samples.judge_sample(sample, AlarmBudget().spend()).but(scope="at one case")
+    return None if sample is None else samples.judge_sample(sample, AlarmBudget().spend()).but(scope="at one case")
 
 
 def _as_recorded(witness: LemmaWitness) -> Outcome:

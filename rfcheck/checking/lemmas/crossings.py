@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from types import SimpleNamespace
 
 from rfcheck.algorithms import rf_express, rf_pinsker, ucbvi
+from rfcheck.algorithms.context import PlainContext
 from rfcheck.checking.stored import Record
 from rfcheck.oracles.crossing import count_crossing, kl_crossing, l1_crossing, mean_crossing
 
@@ -31,8 +31,8 @@ def crossings(p: Sequence[float], delta: float, draws: int) -> Iterator[Crossing
     """Each event at S = len(p), A = 1 and H = 1. Larger A and H act only as a smaller δ."""
     S = len(p)
 
-    def c(n: int) -> SimpleNamespace:
-        return SimpleNamespace(n=n, S=S, A=1, H=1, K=draws, delta=delta)
+    def c(n: int) -> PlainContext:
+        return PlainContext(n=n, S=S, A=1, H=1, K=draws, delta=delta)
 
     values = [1.0] + [0.0] * (S - 1)  # V* as far apart as H allows
     found = {

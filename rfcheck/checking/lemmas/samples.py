@@ -81,7 +81,7 @@ class Sample:
         if self.method == "crossing":
             return Sides(self.failure / max(self.allowed, math.ulp(0)), self.failure, self.allowed)
         order = np.argsort(-self.ratios)
-        index = self.weights[order].cumsum().searchsorted(self.allowed * (1 + _SUM_ROUNDING), "right")
+        index = int(self.weights[order].cumsum().searchsorted(self.allowed * (1 + _SUM_ROUNDING), "right"))
         sides = self.sides[order[min(index, len(order) - 1)]]
         return sides if ratio_of(sides) > SAYS_NOTHING else None
 
@@ -251,7 +251,7 @@ def judge_sample(sample: Sample, level: float) -> Result:
 
 def _record(sample: Sample, failures: int, p_value: float, allowed: float | None, probability: float | None) -> Draws:
     size, method = len(sample.sides), sample.method
-    numbers = {"allowed_failure": allowed, "probability": probability, "p_value": p_value}
+    numbers: dict[str, Any] = {"allowed_failure": allowed, "probability": probability, "p_value": p_value}
     return Draws(method=method, seed=sample.seed, draws=size, failures=failures, **numbers)
 
 

@@ -11,7 +11,7 @@ from rfcheck.checking.results import Result
 from rfcheck.checking.statistics import AlarmBudget
 from rfcheck.checking.verdicts import combined
 from rfcheck.claims.claim import Claim
-from rfcheck.errors import InputError, number_between, whole_number
+from rfcheck.errors import InputError, number_between, unknown, whole_number
 from rfcheck.native.streams import derived_seed
 
 _ROUNDS = 12
@@ -38,7 +38,9 @@ def sharpest_constant(
     if lemma.relation == "==":
         raise InputError(f"{lemma.id} is an identity, so no constant of it can be made smaller.")
     lemma = symbolic.on_numbers(lemma) if lemma.symbolic else lemma
-    given = lemma.with_constants(**{constant: 1.0}) and lemma.constants.get(constant, lemma.scale)
+    if constant not in ("scale", *lemma.constants):
+        raise unknown(f"constant of {lemma.id}", constant, ["scale", *lemma.constants])
+    given = lemma.constants.get(constant, lemma.scale)
     alarms, memory = AlarmBudget(), list[Point]()
 
     def search(value: float, round: int) -> list[Result]:

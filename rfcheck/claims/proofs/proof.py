@@ -28,7 +28,7 @@ class Proof:
         fields = {name: options.pop(name) for name in options.keys() - inspect.signature(lemma).parameters.keys()}
 
         def add(function: Callable[..., Any]) -> Claim:
-            own = {"source": f"{self.source}, {where}" if where else self.source}
+            own: dict[str, Any] = {"source": f"{self.source}, {where}" if where else self.source}
             own |= {"algorithm": self.algorithm} if "run" in inspect.signature(function).parameters else {}
             claim = lemma(function, **own | options)
             return self.add(replace(claim, **fields, terms=claim.terms and replace(claim.terms, applies=applies)))

@@ -1,12 +1,12 @@
 """The algorithms' recursions over dense tables, in either precision, from the very parts that the engines run."""
 
 import math
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from rfcheck.algorithms import rf_express, rf_pinsker, ucbvi
+from rfcheck.algorithms.context import PlainContext
 from rfcheck.lemmas.arithmetic import sqrt, variance
 from rfcheck.lemmas.precision import with_math
 from rfcheck.lemmas.tables import backward, following, policy_values
@@ -17,10 +17,10 @@ _express_bound, _pinsker_bound = with_math(rf_express.bound), with_math(rf_pinsk
 _UNVISITED_DIVERGENCE = 1e30
 
 
-def cells(counts: Any, delta: Any, H: int | None = None, **more: Any) -> SimpleNamespace:
+def cells(counts: Any, delta: Any, H: int | None = None, **more: Any) -> PlainContext:
     """The `c` of every cell at once. A table of one stage may stand for all H."""
     stages, S, A = counts.shape
-    return SimpleNamespace(n=np.maximum(counts, 1), S=S, A=A, H=H or stages, delta=delta, **more)
+    return PlainContext(n=np.maximum(counts, 1), S=S, A=A, H=H or stages, delta=delta, **more)
 
 
 def hoeffding_bonus(counts: Any, K: Any, delta: Any) -> Any:
@@ -35,7 +35,7 @@ def upper_values(P_hat: Any, r: Any, counts: Any, bonus: Any) -> tuple[Any, Any]
 
 
 def express_beta(n: Any, S: int, A: int, H: int, delta: Any) -> Any:
-    return _express_beta(SimpleNamespace(n=n, S=S, A=A, H=H, delta=delta))
+    return _express_beta(PlainContext(n=n, S=S, A=A, H=H, delta=delta))
 
 
 def express_radius(counts: Any, delta: Any, H: int) -> Any:
@@ -53,8 +53,7 @@ class Express:
     """The tables of RF-Express's error bound, for one estimate and its counts."""
 
     def __init__(self, P_hat: Any, counts: Any, delta: Any) -> None:
-        c = cells(counts, delta)
-        c.beta = _express_beta(c)
+        c = cells(counts, delta, beta=_express_beta(cells(counts, delta)))
         self.P_hat, self.H, self.growth, self.cap = P_hat, c.H, rf_express.growth(c), rf_express.cap(c)
         self.radius = np.where(counts > 0, c.beta / c.n, math.inf)
         self.bonus = np.where(counts > 0, rf_express.bonus(c), math.inf)
@@ -91,19 +90,18 @@ def errors(P: Any, P_hat: Any, r: Any, policy: Any) -> tuple[Any, Any]:
 
 def pinsker_radius(counts: Any, delta: Any) -> Any:
     """RF-Pinsker's β(n)/n, which is ∞ at an unvisited pair."""
-    c = cells(counts, delta)
-    c.beta = _pinsker_beta(c)
+    c = cells(counts, delta, beta=_pinsker_beta(cells(counts, delta)))
     return np.where(counts > 0, rf_pinsker.bonus(c), math.inf)
 
 
 def pinsker_U(P_hat: Any, counts: Any, delta: Any, start: int = 0) -> Any:
     """RF-Pinsker's U at the start."""
     H, S, _ = counts.shape
-    caps = [rf_pinsker.cap(SimpleNamespace(h=h, H=H, S=S)) for h in range(H)]
+    caps = [rf_pinsker.cap(PlainContext(h=h, H=H, S=S)) for h in range(H)]
     terms = np.minimum(pinsker_radius(counts, delta), _UNVISITED_DIVERGENCE)
-    return backward(P_hat, terms, growth=rf_pinsker.growth(None), then=lambda h, U: np.minimum(U, caps[h]))[1][0, start]
+    return backward(P_hat, terms, then=lambda h, U: np.minimum(U, caps[h]))[1][0, start]
 
 
 def pinsker_bound(U: Any, H: int) -> Any:
     """(H − 1)·√(U/2)."""
-    return _pinsker_bound(U, SimpleNamespace(H=H))
+    return _pinsker_bound(U, PlainContext(H=H))

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from rfcheck.algorithms import rf_express
+from rfcheck.algorithms.context import PlainContext
 from rfcheck.claims.proofs.proof import Proof
 from rfcheck.claims.proofs.recursions import Express, express_beta, express_bound
 from rfcheck.claims.proofs.rf_express_error import ON_KL_EVENT, beta
@@ -265,7 +265,7 @@ _LAST_STEP: dict[str, Any] = {
 }
 
 
-def _last_step(c: SimpleNamespace, summed: Any, C: float, bound: Callable[[Any], Any]) -> Any:
+def _last_step(c: PlainContext, summed: Any, C: float, bound: Callable[[Any], Any]) -> Any:
     def coefficients(tau: Any) -> tuple[Any, Any]:
         M = c.H**3 * c.S * c.A * log(tau + 1) * express_beta(tau - 1, c.S, c.A, c.H, c.delta)
         return C * sqrt(M) / summed, 336 * math.e**3 * M / summed
@@ -276,21 +276,21 @@ def _last_step(c: SimpleNamespace, summed: Any, C: float, bound: Callable[[Any],
 @step("equation 19, p. 23", corrected_by="tau-bound", **_LAST_STEP)
 def tau_bound_as_printed(S: int, A: int, H: int, delta: Any, epsilon: Any) -> Any:
     """If ε·τ ≤ 55e³·√(τM) + 336e³·M, then τ is at most the theorem's bound."""
-    c = SimpleNamespace(S=S, A=A, H=H, delta=delta, epsilon=epsilon)
+    c = PlainContext(S=S, A=A, H=H, delta=delta, epsilon=epsilon)
     return _last_step(c, epsilon, 55 * math.e**3, _as_stated)
 
 
 @step("equation 19, p. 23, with the stopping rule's ε/2", corrected_by="tau-bound", **_LAST_STEP)
 def tau_bound_from_stopping_rule(S: int, A: int, H: int, delta: Any, epsilon: Any) -> Any:
     """If (ε/2)·τ ≤ 55e³·√(τM) + 336e³·M, which is all that the stopping rule gives, τ is within the theorem's bound."""
-    c = SimpleNamespace(S=S, A=A, H=H, delta=delta, epsilon=epsilon)
+    c = PlainContext(S=S, A=A, H=H, delta=delta, epsilon=epsilon)
     return _last_step(c, epsilon / 2, 55 * math.e**3, _as_stated)
 
 
 @step("equation 19, repaired", **_LAST_STEP)
 def tau_bound(S: int, A: int, H: int, delta: Any, epsilon: Any) -> Any:
     """If (ε/2)·τ ≤ 55e^(5/2)·√(τM) + 336e³·M, then τ ≤ 9973e⁶·(4Z/ε²)·log²(2e¹⁸Z/ε) + 1."""
-    c = SimpleNamespace(S=S, A=A, H=H, delta=delta, epsilon=epsilon)
+    c = PlainContext(S=S, A=A, H=H, delta=delta, epsilon=epsilon)
     return _last_step(c, epsilon / 2, 55 * math.e**2.5, _as_proved)
 
 

@@ -187,7 +187,7 @@ def episode_regret(run: RunState) -> Any:
     widths = 0.0
     for pair in np.ndindex(run.counts.shape):
         if run.occupancy[pair] != 0:
-            widths += run.occupancy[pair] / math.sqrt(max(run.counts[pair], 1.0))
+            widths += float(run.occupancy[pair]) / math.sqrt(max(float(run.counts[pair]), 1.0))
     return run.loss, 2 * run.H * math.sqrt(run.S * lecture_log(run)) * widths, float(run.H)
 
 
@@ -206,7 +206,7 @@ def visit_sum(run: RunState) -> Any:
     for pair in np.ndindex(run.counts.shape):
         if run.new_counts[pair] > 0:
             N, n = run.counts[pair], run.counts[pair] - run.new_counts[pair]
-            run.sums[0] += run.new_counts[pair] / math.sqrt(max(n, 1.0))
+            run.sums[0] += run.new_counts[pair] / math.sqrt(max(float(n), 1.0))
             run.sums[1] += 2 * (N - n) / (math.sqrt(N) + math.sqrt(n))  # the growth of 2√N
     return run.sums[0], run.sums[1], float(run.episodes * run.H)
 

@@ -1,5 +1,0 @@
-"""A temporary alias."""
-
-from rfcheck.claims.claim import Claim
-
-Lemma = Claim
