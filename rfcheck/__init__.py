@@ -61,6 +61,7 @@ _HOMES = {
     "TotalAtMostOne": "oracles.reward_classes",
     "UnitBox": "oracles.reward_classes",
     "worst_value_error": "oracles.value_error",
+    "decide_value_error": "oracles.value_error.kernels",
     "evaluate": "planning.api",
     "occupancies": "planning.api",
     "plan": "planning.api",
@@ -131,6 +132,7 @@ if TYPE_CHECKING:
     from rfcheck.oracles.reward_classes import TotalAtMostOne as TotalAtMostOne
     from rfcheck.oracles.reward_classes import UnitBox as UnitBox
     from rfcheck.oracles.value_error import worst_value_error as worst_value_error
+    from rfcheck.oracles.value_error.kernels import decide_value_error as decide_value_error
     from rfcheck.planning.api import evaluate as evaluate
     from rfcheck.planning.api import occupancies as occupancies
     from rfcheck.planning.api import plan as plan

@@ -1,16 +1,36 @@
 """A certificate: the algorithm's own bound on the loss of the policy that it would recommend."""
 
 import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from rfcheck import tolerances
-from rfcheck.claims.claim import Case, Claim, Detail, Measurement
-from rfcheck.claims.policy_loss import Losses, blank_losses, policy_loss, reference_loss
+from rfcheck.algorithms.state import ASK
+from rfcheck.arrays import Ints
+from rfcheck.claims.claim import Claim, Detail, Measurement
 from rfcheck.claims.tightest import Tally, TightestMoment, hold, is_due
 from rfcheck.claims.trivial import worst_loss
+from rfcheck.engine.regret import Losses, blank_losses, policy_loss
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run
 from rfcheck.jit import kernel
+from rfcheck.mdp.model import MDP
 from rfcheck.native.structs import Struct
+from rfcheck.planning.api import evaluate, plan
+
+
+def completed(recommendation: ArrayLike, mdp: MDP) -> Ints:
+    """The recommended policy, with an optimal action wherever it leaves the choice open by holding ASK."""
+    given = np.asarray(recommendation)
+    return np.where(given == ASK, plan(mdp).policy, given) if (given == ASK).any() else given
+
+
+def reference_loss(mdp: MDP, recommendation: ArrayLike) -> float:
+    """The loss of a recommendation, by the reference planner."""
+    policy = completed(recommendation, mdp)
+    return plan(mdp, backend="reference").value - evaluate(mdp, policy, backend="reference").value
 
 
 class Notes(Struct):
@@ -35,20 +55,21 @@ def step(notes: Notes, run: Run) -> None:
 
 
 class _Monitor(TightestMoment):
-    def __init__(self, case: Case, detail: Detail) -> None:
-        super().__init__(case, detail)
-        self.losses = blank_losses(case.mdp)
-        self.step = step, Notes(tally=self.tally, losses=self.losses, trivial=worst_loss(case.mdp))
+    kernel = staticmethod(step)
+
+    def bind(self, simulation: Simulation) -> Notes:
+        self.losses = blank_losses(self.case.mdp)
+        return Notes(tally=self.tally, losses=self.losses, trivial=worst_loss(self.case.mdp))
 
     def traced(self, simulation: Simulation) -> tuple[float, float, float]:
         loss = reference_loss(self.case.mdp, simulation.out.recommendation)
         return simulation.out.gap_bound, loss, loss
 
-    def conclude(self, simulation: Simulation) -> Measurement:
+    def measure(self, simulation: Simulation, **own: Any) -> Measurement:
         if math.isnan(self.tally.left):  # the planner names the cell that holds no action
             reference_loss(self.case.mdp, self.losses.policy)
         evidence = {"policy": self.losses.policy.tolist()} if self.detail == Detail.EVIDENCE else {}
-        return self.measurement(simulation, evidence=evidence)
+        return super().measure(simulation, evidence=evidence)
 
 
 CLAIMS = (

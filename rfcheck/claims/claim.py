@@ -16,10 +16,12 @@ from rfcheck.algorithms.algorithm import Algorithm, Guarantee, checked_constants
 from rfcheck.engine.lanes import Guard
 from rfcheck.engine.settings import Settings
 from rfcheck.engine.simulation import MonitorStep, Simulation
+from rfcheck.engine.true_model import Run
 from rfcheck.errors import InputError, UserCodeError, number_between, unknown
 from rfcheck.mdp.model import MDP
 from rfcheck.native.blame import blame, traced
 from rfcheck.native.streams import derived_seed
+from rfcheck.native.structs import Struct
 
 if TYPE_CHECKING:
     from rfcheck.lemmas.inputs import Input
@@ -150,20 +152,39 @@ class Case:
 
 
 class Monitor:
-    """Follows one run for one claim. Subclasses set `monitor` or `pauses`, and conclude."""
+    """Follows one run for one claim, with a `kernel` or with `pauses`, and concludes."""
 
-    step: MonitorStep | None = None  # called after every replanning, episode 0 included
+    kernel: Callable[[Any, Run], None] | None = None  # gets what `bind` gave, at every replanning from episode 0
     pauses: Sequence[int] = ()  # episodes after which `pause` is called, at the next replanning
     guard: Guard | None = None  # lets runs be played side by side, if the monitor reads only the upper values
 
     def __init__(self, case: Case, detail: Detail) -> None:
         self.case, self.detail = case, detail
 
+    @property
+    def step(self) -> MonitorStep | None:
+        return None if self.kernel is None else (self.kernel, self.bind)
+
+    def bind(self, simulation: Simulation) -> Struct:
+        """The kernel's first argument, for a run that has not yet planned."""
+        raise NotImplementedError
+
     def pause(self, simulation: Simulation) -> None:
         """Look at the run from Python."""
 
     def conclude(self, simulation: Simulation) -> Measurement:
         raise NotImplementedError
+
+
+class AtTheEnd(Monitor):
+    """For a claim that only the end of a run decides: `partial(AtTheEnd, measure)`."""
+
+    def __init__(self, measure: Callable[[Case, Simulation, Detail], Measurement], case: Case, detail: Detail) -> None:
+        super().__init__(case, detail)
+        self.measure = measure
+
+    def conclude(self, simulation: Simulation) -> Measurement:
+        return self.measure(self.case, simulation, self.detail)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -205,8 +226,8 @@ class Claim:
     needs: frozenset[str] = frozenset()
     monitor: Callable[[Case, Detail], Monitor] | None = None
     experiment: Callable[[Case, int], Measurement] | None = None  # in place of a monitor: (case, run index)
-    # How long a run must be: any length at which the bound bites; one at which a cost bound is well below its
-    # ceiling; or as long as an engine can go.
+    # How long a run must be: any length at which the bound is non-vacuous; one at which a cost bound is well below
+    # the trivial one; or as long as an engine can go.
     length: Literal["any", "cost", "endless"] = "any"
     time_uniform: bool = False  # it speaks of every episode, so the start of a run can break it
     needs_bound: bool = False  # its guarantee gives the right side

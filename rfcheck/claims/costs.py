@@ -1,9 +1,10 @@
-"""What the regret and stopping-time claims share: a cost held against the bound of a guarantee."""
+"""Holds what a whole run cost, or what is lost at its end, against the bound of a guarantee."""
 
 from typing import Any
 
 from rfcheck import tolerances
 from rfcheck.claims.claim import Case, Finding, Measurement, Place, ratio
+from rfcheck.engine.simulation import Simulation
 
 
 def batch_allowance(case: Case) -> float:
@@ -27,6 +28,26 @@ def cost_measurement(case: Case, cost: float, episodes: int, *, is_final: bool, 
         measured=cost,
         bound=bound,
         place=Place(episodes),
+        is_final=is_final,
+        **more,
+    )
+
+
+def final_loss(
+    case: Case, simulation: Simulation, lower: float, upper: float, *, trivial: float, **more: Any
+) -> Measurement:
+    """A bracket on a loss against the bound. It is final if the run reached its budget or its stop."""
+    bound, limit = case.bound, case.bound + tolerances.VALUE
+    is_final = simulation.stopped if case.algorithm.stops else not simulation.out_of_work
+    finding: Finding = "violated" if lower > limit else "satisfied" if upper <= limit else "undecided"
+    return Measurement(
+        finding=finding if is_final else "undecided",
+        informative=bound < trivial,
+        closeness=ratio(lower, bound) if lower > tolerances.VALUE else 0.0,
+        slack=(bound / max(upper, lower), bound / lower) if lower > tolerances.VALUE else None,
+        measured=lower,
+        bound=bound,
+        place=Place(simulation.data.episodes),
         is_final=is_final,
         **more,
     )

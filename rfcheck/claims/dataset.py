@@ -1,116 +1,84 @@
 """Claims about a dataset that an algorithm collects with a pool of policies: its episodes with a randomised policy."""
 
-import weakref
-
 import numpy as np
 
 from rfcheck.algorithms.state import RANDOMISED
 from rfcheck.arrays import Floats
-from rfcheck.claims.accuracy import final_loss
-from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Monitor
-from rfcheck.engine.compiled import action_probability, action_range
+from rfcheck.claims.claim import Case, Claim, Measurement, Monitor
+from rfcheck.claims.costs import final_loss
+from rfcheck.claims.derived import Derived, blank_derived, occupy
+from rfcheck.claims.model_error import over_rewards
+from rfcheck.claims.trivial import largest_return, per_model, total_of
 from rfcheck.engine.simulation import Simulation
-from rfcheck.engine.true_model import Run, row_of
+from rfcheck.engine.true_model import Run
 from rfcheck.jit import kernel
 from rfcheck.mdp.limits import check_transitions
 from rfcheck.mdp.model import MDP
-from rfcheck.native.structs import Floats2, Floats3, Floats4, Struct
+from rfcheck.native.indexing import flat
+from rfcheck.native.structs import Floats4, Struct
 from rfcheck.oracles.value_error import worst_value_error
 from rfcheck.planning.api import plan
 
 _ORACLE_EFFORT = 0.005
 
 
-class Law(Struct):
-    expected: Floats3  # the dataset's expected visits, given its policies
-    mass: Floats2  # the current policy's law of the state
-    episodes: float = 0.0
-
-
-class Counts(Struct):
+class Dataset(Struct):
+    law: Derived  # its pseudo-counts are the dataset's expected visits, given its policies
     counts: Floats4
+    episodes: float = 0.0
     is_collecting: bool = False
 
 
 @kernel
-def _is_collecting(run: Run) -> bool:
-    for h in range(run.true_model.H):
-        for s in range(run.true_model.S):
-            if run.out.policy[h, s] == RANDOMISED:
-                return run.batch > 0
-    return False
+def step(dataset: Dataset, run: Run) -> None:
+    steps, was_collecting, dataset.is_collecting = run.data.steps, dataset.is_collecting, False
+    for h in range(len(dataset.counts) if was_collecting else 0):
+        dataset.counts[h, steps[h, 1], steps[h, 2], steps[h, 3]] += 1
+    for action in flat(run.out.policy):
+        dataset.is_collecting |= action == RANDOMISED
+    dataset.episodes += was_collecting
+    if len(dataset.law.occupancy) and (was_collecting or dataset.is_collecting):
+        occupy(dataset.law, run, int(was_collecting))
 
 
-@kernel
-def law_monitor(notes: Law, run: Run) -> None:
-    if not _is_collecting(run):
-        return
-    true_model, mass = run.true_model, notes.mass
-    notes.episodes += 1
-    mass[0, true_model.start] = 1.0
-    for h in range(true_model.H):
-        for s in range(true_model.S):
-            first, end = action_range(run, h, s)
-            for a in range(first, end):
-                d, row = mass[h, s] * action_probability(run, h, s, a), row_of(true_model, h, s, a)
-                notes.expected[h, s, a] += d
-                for entry in range(true_model.offsets[row], true_model.offsets[row + 1]):
-                    mass[h + 1, true_model.states[entry]] += d * true_model.probabilities[entry]
-            mass[h, s] = 0.0
-    run.data.work += 4 * true_model.H * true_model.S + len(run.places) / true_model.A
-
-
-@kernel
-def count_monitor(notes: Counts, run: Run) -> None:
-    steps = run.data.steps
-    for h in range(run.true_model.H if notes.is_collecting else 0):
-        notes.counts[h, steps[h, 1], steps[h, 2], steps[h, 3]] += 1
-    notes.is_collecting = _is_collecting(run)
-
-
-_REACH: weakref.WeakKeyDictionary[MDP, Floats] = weakref.WeakKeyDictionary()
-
-
+@per_model
 def best_reach(mdp: MDP) -> Floats:
     """(H, S): the largest probability with which any policy is in the state at the stage."""
-    if mdp not in _REACH:
-        reach, reward = np.zeros((mdp.H, mdp.S)), np.zeros((mdp.H, mdp.S, mdp.A))
-        for target in np.ndindex(reach.shape):
-            reward[target] = 1.0
-            reach[target], reward[target] = plan(mdp, reward).value, 0.0
-        _REACH[mdp] = reach
-    return _REACH[mdp]
+    reach, reward = np.zeros((mdp.H, mdp.S)), np.zeros((mdp.H, mdp.S, mdp.A))
+    for target in np.ndindex(reach.shape):
+        reward[target] = 1.0
+        reach[target], reward[target] = plan(mdp, reward).value, 0.0
+    return reach
 
 
-class _Coverage(Monitor):
-    def __init__(self, case: Case, detail: Detail) -> None:
-        super().__init__(case, detail)
-        H, S, A = case.mdp.H, case.mdp.S, case.mdp.A
-        self.notes = Law(expected=np.zeros((H, S, A)), mass=np.zeros((H + 1, S)))
-        self.step = law_monitor, self.notes
+class _Monitor(Monitor):
+    kernel = staticmethod(step)
 
-    def conclude(self, simulation: Simulation) -> Measurement:
-        reach, expected = best_reach(self.case.mdp), self.notes.expected
-        allowed = 2 * expected.size * expected.min(axis=2) / max(self.notes.episodes, 1.0)
-        missed = float(reach[reach > allowed].max(initial=0.0))
-        metrics = {"least 2SAH·μ ÷ reach": float((allowed[reach > 0] / reach[reach > 0]).min())}
-        return final_loss(self.case, simulation, missed, missed, ceiling=1.0, metrics=metrics)
-
-
-class _Error(Monitor):
-    def __init__(self, case: Case, detail: Detail) -> None:
-        super().__init__(case, detail)
-        H, S, A = case.mdp.H, case.mdp.S, case.mdp.A
-        check_transitions(H * S * A * S, "The dataset")
-        self.notes = Counts(counts=np.zeros((H, S, A, S)))
-        self.step = count_monitor, self.notes
+    def bind(self, simulation: Simulation) -> Dataset:
+        mdp, self.is_coverage = self.case.mdp, self.case.claim.id == "coverage"
+        shape = (0 if self.is_coverage else mdp.H, mdp.S, mdp.A, mdp.S)
+        check_transitions(int(np.prod(shape)), "The dataset")
+        self.dataset = Dataset(law=blank_derived(mdp, ["occupancy"] * self.is_coverage), counts=np.zeros(shape))
+        return self.dataset
 
     def conclude(self, simulation: Simulation) -> Measurement:
-        counts, mdp = self.notes.counts, self.case.mdp
-        counts = counts + (counts.sum(axis=3, keepdims=True) == 0)
-        p_hat = counts / counts.sum(axis=3, keepdims=True)
-        worst = worst_value_error(mdp, p_hat, rewards=self.case.guarantee.rewards, effort=_ORACLE_EFFORT)
-        return final_loss(self.case, simulation, worst.lower, worst.upper, ceiling=mdp.H)
+        return (_coverage if self.is_coverage else _error)(self.case, simulation, self.dataset)
+
+
+def _coverage(case: Case, simulation: Simulation, dataset: Dataset) -> Measurement:
+    reach, expected = best_reach(case.mdp), dataset.law.pseudo_counts
+    allowed = 2 * expected.size * expected.min(axis=2) / max(dataset.episodes, 1.0)
+    missed = float(reach[reach > allowed].max(initial=0.0))
+    metrics = {"least 2SAH·μ ÷ reach": float((allowed[reach > 0] / reach[reach > 0]).min())}
+    return final_loss(case, simulation, missed, missed, trivial=1.0, metrics=metrics)
+
+
+def _error(case: Case, simulation: Simulation, dataset: Dataset) -> Measurement:
+    mdp, total, is_unvisited = case.mdp, total_of(case), dataset.counts.sum(axis=3, keepdims=True) == 0
+    counts = dataset.counts + is_unvisited * (True if total is None else mdp.transitions > 0)
+    p_hat = counts / counts.sum(axis=3, keepdims=True)
+    worst = over_rewards(worst_value_error, mdp, p_hat, case.guarantee.rewards, total, _ORACLE_EFFORT)
+    return final_loss(case, simulation, worst.lower, worst.upper, trivial=largest_return(case))
 
 
 _HYPOTHESES = "The dataset is made of the episodes whose policy is randomised."
@@ -124,7 +92,7 @@ CLAIMS = (
         source="Jin et al. (2020), Theorem 3.3",
         hypotheses=_HYPOTHESES,
         sides=("the largest reach of a state left uncovered", "its bound"),
-        monitor=_Coverage,
+        monitor=_Monitor,
         needs_bound=True,
         exact_only=True,
     ),
@@ -137,7 +105,7 @@ CLAIMS = (
         source="Jin et al. (2020), Lemma 3.6",
         hypotheses=_HYPOTHESES,
         sides=("|V̂^π − V^π|", "its bound"),
-        monitor=_Error,
+        monitor=_Monitor,
         needs_bound=True,
         exact_only=True,
     ),

@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from rfcheck.algorithms.state import RANDOMISED
-from rfcheck.claims.policy_loss import Losses, blank_losses, policy_loss
+from rfcheck.engine.regret import Losses, blank_losses, policy_loss
 from rfcheck.engine.true_model import Run, count_of, row_of
 from rfcheck.jit import kernel
 from rfcheck.mdp.model import MDP
@@ -80,7 +80,7 @@ def refresh(derived: Derived, now: Now, run: Run) -> None:
                 if derived.new_counts[h, s, a] > 0:
                     _estimate(derived, run, h, s, a)
     if len(derived.occupancy):
-        _occupy(derived, run, played)
+        occupy(derived, run, played)
     if len(derived.policy_value):
         now.regret += played * now.loss
         now.loss = policy_loss(derived.losses, run, out.policy, math.nan)
@@ -110,7 +110,8 @@ def _estimate(derived: Derived, run: Run, h: int, s: int, a: int) -> None:
 
 
 @kernel
-def _occupy(derived: Derived, run: Run, played: int) -> None:
+def occupy(derived: Derived, run: Run, played: int) -> None:
+    """Add the old occupancy to the pseudo-counts, for the episodes played, and work out that of the new policy."""
     model, arrivals = run.true_model, derived.arrivals
     arrivals[0, model.start] = 1.0
     for h in range(model.H):

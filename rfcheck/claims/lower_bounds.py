@@ -7,13 +7,13 @@ A case's model is the member with no special triple, which fixes the sizes. Any 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rfcheck.algorithms.algorithm import Algorithm, Formula, Guarantee
-from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Monitor, Place, ratio
+from rfcheck.claims.claim import AtTheEnd, Case, Claim, Detail, Measurement, Place, ratio
 from rfcheck.claims.costs import cost_measurement
 from rfcheck.claims.regret import RegretMonitor, mistakes_figure
 from rfcheck.engine.simulation import Simulation
@@ -138,16 +138,13 @@ def _mistakes_edge(case: Case) -> float:
     return 2 * _accuracy(case) / family_of(case.mdp).paying_stages
 
 
-class _StoppingMonitor(Monitor):
-    def conclude(self, simulation: Simulation) -> Measurement:
-        played, cut = simulation.data.episodes, self.case.formula("cut", stopping_time_cut)
-        found = cost_measurement(
-            self.case, min(played, cut), played, is_final=simulation.stopped or played >= cut, span=(0.0, cut)
-        )
-        if not simulation.stopped:
-            return replace(found, slack=None)
-        slack = played / self.case.bound
-        return replace(found, slack=(slack, slack), metrics={"stopping time": float(played)})
+def _measure_stopping_time(case: Case, simulation: Simulation, detail: Detail) -> Measurement:
+    played, cut = simulation.data.episodes, case.formula("cut", stopping_time_cut)
+    is_final = simulation.stopped or played >= cut
+    found = cost_measurement(case, min(played, cut), played, is_final=is_final, span=(0.0, cut))
+    if not simulation.stopped:
+        return replace(found, slack=None)
+    return replace(found, slack=(played / case.bound,) * 2, metrics={"stopping time": float(played)})
 
 
 class _AverageRegretMonitor(RegretMonitor):
@@ -155,7 +152,7 @@ class _AverageRegretMonitor(RegretMonitor):
         found, case = super().conclude(simulation), self.case
         if not case.hypotheses_met:  # the budget of work left too few episodes
             return replace(found, finding="undecided", informative=False, is_final=False)
-        if self.notes.is_realised:
+        if not self.regret.is_exact:
             return found
         # No policy loses more than H′·x, and so narrow a range takes far fewer runs than [0, K·V*] would.
         most = case.settings.last_episode * family_of(case.mdp).paying_stages * _regret_edge(case)
@@ -165,15 +162,15 @@ class _AverageRegretMonitor(RegretMonitor):
 class _MistakesMonitor(RegretMonitor):
     def __init__(self, case: Case, detail: Detail) -> None:
         super().__init__(case, min(detail, Detail.SLACK))
-        self.notes.accuracy = _accuracy(case)
+        self.regret.accuracy = _accuracy(case)
 
     def conclude(self, simulation: Simulation) -> Measurement:
-        notes, played = self.notes, simulation.data.episodes
-        floor = mistakes_floor(self.case.settings.context(self.case.mdp), notes.accuracy)
-        exceeds = notes.mistakes > floor
+        regret, played = self.regret, simulation.data.episodes
+        floor = mistakes_floor(self.case.settings.context(self.case.mdp), regret.accuracy)
+        exceeds = regret.mistakes > floor
         # The source's argument needs a run twice as long as its floor.
-        is_final = exceeds or (played >= 2 * (floor + 1) and not notes.is_realised)
-        slack = ratio(notes.mistakes, floor)
+        is_final = exceeds or (played >= 2 * (floor + 1) and regret.is_exact)
+        slack = ratio(regret.mistakes, floor)
         return Measurement(
             finding="satisfied" if exceeds else "violated" if is_final else "undecided",
             informative=floor >= 0,
@@ -183,7 +180,7 @@ class _MistakesMonitor(RegretMonitor):
             place=Place(played),
             span=(0.0, 1.0),
             is_final=is_final,
-            metrics={mistakes_figure(notes.accuracy): notes.mistakes, "floor": floor},
+            metrics={mistakes_figure(regret.accuracy): regret.mistakes, "floor": floor},
         )
 
 
@@ -206,7 +203,7 @@ _STOPPING: dict[str, Any] = {
     "hypotheses": f"{_PLAIN} The algorithm is (ε, δ)-PAC for a whole policy, ε ≤ H/24, and δ is lowered to 1/16.",
     "sides": ("τ, cut at (M − 1)·H′²·log(1/δ)/(4ε²)", "its lower bound"),
     "needs": frozenset({"stop"}),
-    "monitor": _StoppingMonitor,
+    "monitor": partial(AtTheEnd, _measure_stopping_time),
     "applies": _stopping_hypotheses,
     "delta": _small_delta,
 }

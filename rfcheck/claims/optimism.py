@@ -9,17 +9,18 @@ import numpy as np
 
 from rfcheck import tolerances
 from rfcheck.algorithms.algorithm import Algorithm
-from rfcheck.arrays import Floats, Ints
+from rfcheck.arrays import Floats
 from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Place
+from rfcheck.claims.estimate import Estimate, estimate_of, is_pooled, pair_of, refresh
 from rfcheck.claims.tightest import Tally, TightestMoment, hold, is_due
 from rfcheck.claims.trivial import largest_values, reachable
 from rfcheck.engine.simulation import Simulation
-from rfcheck.engine.true_model import Run, count_of, true_model_of
+from rfcheck.engine.true_model import Run, true_model_of
 from rfcheck.jit import kernel
 from rfcheck.mdp.model import MDP
 from rfcheck.native.fingerprint import once_per_job
 from rfcheck.native.indexing import flat
-from rfcheck.native.structs import Floats1, Ints1, Struct
+from rfcheck.native.structs import Floats1, Struct
 from rfcheck.planning.api import plan
 
 # Slack costs a backup of its own, so it is measured each time the run has grown by this factor.
@@ -36,21 +37,10 @@ class Truth(Struct):
     last_side: int
 
 
-class Pool(Struct):
-    """The counts of all stages together, as `Data` holds those of one. Empty unless the algorithm pools them."""
-
-    visits: Floats1
-    rewards: Floats1
-    first: Ints1
-    seen: Ints1
-    successors: Ints1
-    counts: Floats1
-
-
 class Notes(Struct):
     tally: Tally
     truth: Truth
-    pool: Pool
+    estimate: Estimate
     estimated: Floats1  # optimal values under the algorithm's estimate, with no bonus
     estimated_q: Floats1
 
@@ -98,54 +88,22 @@ def step(notes: Notes, run: Run) -> None:
 @kernel
 def _estimate(notes: Notes, run: Run) -> None:
     """Plan on r̂ and p̂. A pair with no data has no estimate to be wrong, and takes Q*."""
-    data, pool, V, S, A = run.data, notes.pool, notes.estimated, run.data.S, run.data.A
-    visits, first, seen = flat(data.visits), flat(data.first), flat(data.seen)
-    successors, counts = data.successors, data.counts
-    rewards = flat(data.rewards) if run.observes_rewards else flat(run.true_model.rewards)
-    if len(pool.visits):
-        visits, first, seen, rewards = pool.visits, pool.first, pool.seen, pool.rewards
-        successors, counts = pool.successors, pool.counts
+    data, estimate, V, S, A = run.data, notes.estimate, notes.estimated, run.data.S, run.data.A
+    refresh(estimate, run)
+    entries = 0
     for h in range(data.H - 1, -1, -1):
-        skipped = h * S * A if len(pool.visits) else 0
-        for state in range(h * S, (h + 1) * S):
+        for s in range(S):
             best = 0.0
-            for cell in range(state * A, (state + 1) * A):
-                pair, q = cell - skipped, flat(run.true_model.optimal_q)[cell]
-                if visits[pair] > 0:
-                    q = 0.0
-                    for slot in range(first[pair], first[pair] + seen[pair]):
-                        q += counts[slot] * V[(h + 1) * S + successors[slot]]
-                    q = rewards[pair] + q / visits[pair]
-                notes.estimated_q[cell], best = q, max(best, q)
-            V[state] = best
-    data.work += 2 * data.visits.size + run.distinct + 2 * len(notes.truth.values)
-
-
-@kernel
-def pooled_step(notes: Notes, run: Run) -> None:
-    model, data, pool = run.true_model, run.data, notes.pool
-    if data.episodes >= notes.tally.next_measure or run.batch == 0:
-        rewards = data.rewards if run.observes_rewards else model.rewards
-        for pair in range(len(pool.visits)):
-            (s, a), n, paid = divmod(pair, data.A), 0.0, 0.0
-            for h in range(data.H):
-                n, paid = n + data.visits[h, s, a], paid + data.visits[h, s, a] * rewards[h, s, a]
-            pool.visits[pair], pool.rewards[pair] = n, paid / n
-            for entry in range(model.offsets[pair], model.offsets[pair + 1] if n > 0 else 0):
-                pool.counts[entry] = 0.0
-                for h in range(data.H):
-                    pool.counts[entry] += count_of(run, h, s, a, entry)
-        data.work += 2 * data.visits.size + 3 * run.distinct
-    step(notes, run)
-
-
-def _blank_pool(offsets: Ints, states: Ints) -> Pool:
-    seen = np.diff(offsets)
-    numbers = {"visits": np.zeros(len(seen)), "rewards": np.zeros(len(seen)), "counts": np.zeros(len(states))}
-    return Pool(first=offsets[:-1].copy(), seen=seen, successors=states.copy(), **numbers)
-
-
-_NO_POOL = _blank_pool(np.zeros(1, np.int64), np.zeros(0, np.int64))
+            for a in range(A):
+                pair, q = pair_of(estimate, run, h, s, a), run.true_model.optimal_q[h, s, a]
+                if estimate.visits[pair] > 0:
+                    q, entries = 0.0, entries + estimate.seen[pair]
+                    for slot in range(estimate.first[pair], estimate.first[pair] + estimate.seen[pair]):
+                        q += estimate.counts[slot] * V[(h + 1) * S + estimate.successors[slot]]
+                    q = estimate.rewards[(h * estimate.reward_stride + s) * A + a] + q / estimate.visits[pair]
+                notes.estimated_q[(h * S + s) * A + a], best = q, max(best, q)
+            V[h * S + s] = best
+    data.work += 2 * data.visits.size + entries + 2 * len(notes.truth.values)
 
 
 @once_per_job
@@ -182,31 +140,27 @@ class _Guard:
 
 
 class _Monitor(TightestMoment):
+    kernel = staticmethod(step)
+
     def __init__(self, case: Case, detail: Detail) -> None:
         super().__init__(case, detail)
-        mdp, self.output = case.mdp, max(case.claim.needs)
-        self.truth = _truth(case.algorithm, mdp, case.claim.needs)
-        pools = case.algorithm.pooled and mdp.stationary
-        notes = Notes(
-            tally=self.tally,
-            truth=self.truth,
-            pool=_blank_pool(mdp.lists.offsets, mdp.lists.states) if pools else _NO_POOL,
-            estimated=np.zeros((mdp.H + 1) * mdp.S),
-            estimated_q=np.zeros(mdp.H * mdp.S * mdp.A),
-        )
-        self.step = pooled_step if pools else step, notes
+        self.output, self.truth = max(case.claim.needs), _truth(case.algorithm, case.mdp, case.claim.needs)
         if self.output == "upper" and not self.grid:
-            self.guard = _Guard(self.tally, self.truth.values.reshape(mdp.H, mdp.S))
+            self.guard = _Guard(self.tally, self.truth.values.reshape(case.mdp.H, case.mdp.S))
+
+    def bind(self, simulation: Simulation) -> Notes:
+        H, S, A = simulation.data.visits.shape
+        scratch = {"estimated": np.zeros((H + 1) * S), "estimated_q": np.zeros(H * S * A)}
+        return Notes(tally=self.tally, truth=self.truth, estimate=estimate_of(simulation), **scratch)
 
     def traced(self, simulation: Simulation) -> tuple[float, float, float]:
         start = simulation.data.start
         optimal = float(simulation.run.true_model.optimal[0, start])
         return float(getattr(simulation.out, self.output)[0, start].max()), optimal, optimal
 
-    def conclude(self, simulation: Simulation) -> Measurement:
+    def measure(self, simulation: Simulation, **own: Any) -> Measurement:
         tally, algorithm = self.tally, self.case.algorithm
-        own: dict[str, Any] = {}
-        if algorithm.stationary_only and not algorithm.pooled:  # it may pool its counts, or not
+        if is_pooled(simulation) is None:
             own["slack"] = None
         if not tally.violated:
             own["bound"], own["measured"], _ = self.traced(simulation)
@@ -214,7 +168,7 @@ class _Monitor(TightestMoment):
             own["metrics"] = {"excess at the start": own["bound"] - own["measured"]}
         if tally.over_trivial >= 1 and "width" in algorithm.outputs:
             tally.over_trivial = max(tally.over_trivial, self._widths_over_room(simulation))
-        return self.measurement(simulation, **own)
+        return super().measure(simulation, **own)
 
     def _widths_over_room(self, simulation: Simulation) -> float:
         """A capped value does not show how far it is from leaving its cap. Its bonus does."""

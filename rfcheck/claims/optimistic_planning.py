@@ -1,14 +1,20 @@
-"""Claims about an algorithm that explores for K episodes, and then plans for any reward with a bonus u of its own."""
+"""Claims about an algorithm that explores, and then plans for any reward with a bonus u of its own."""
+
+from functools import partial
 
 import numpy as np
 
 from rfcheck.algorithms.state import dense_counts
 from rfcheck.arrays import Floats
-from rfcheck.claims.accuracy import final_loss
-from rfcheck.claims.claim import Case, Claim, Measurement, Monitor
+from rfcheck.claims.claim import AtTheEnd, Case, Claim, Detail, Measurement
+from rfcheck.claims.costs import final_loss
+from rfcheck.claims.model_error import room_for
+from rfcheck.claims.trivial import largest_return, total_of
 from rfcheck.engine.simulation import Simulation
 from rfcheck.errors import InputError
 from rfcheck.mdp.model import MDP
+from rfcheck.native.fingerprint import once_per_job
+from rfcheck.oracles.paths import totals_elsewhere
 from rfcheck.oracles.reward_classes import FiniteRewards
 from rfcheck.planning.api import evaluate, plan
 from rfcheck.tolerances import ROW_SUM
@@ -16,6 +22,7 @@ from rfcheck.tolerances import ROW_SUM
 _SOURCE = "Wang, Du, Yang and Salakhutdinov (2020), reconstructed"
 # A bonus misleads the planner only where actions nearly tie, so the rewards vary on ever smaller scales.
 _SPREADS = 2.0 ** -np.arange(20)
+_PAYING_STAGES = 3
 
 
 def _linear_part(tables: Floats, features: Floats) -> Floats:
@@ -37,27 +44,39 @@ def _features(mdp: MDP, simulation: Simulation) -> Floats | None:
 
 
 def _rewards(case: Case, features: Floats | None) -> list[Floats]:
-    mdp, given = case.mdp, case.guarantee.rewards
+    mdp, given, total = case.mdp, case.guarantee.rewards, total_of(case)
     if isinstance(given, FiniteRewards):
         return given.tables(mdp)
-    if given is not None:
-        raise InputError(f"planner-gap takes a finite set of rewards or its own, not {given.description}.")
+    if total is not None and features is None:
+        return _concentrated_rewards(mdp, total)
     signs = np.random.default_rng(0).uniform(-1, 1, (mdp.S, mdp.A, len(_SPREADS), mdp.H))
     signs = signs if features is None else _linear_part(signs, features)
     signs = np.moveaxis(signs / np.abs(signs).max(), (0, 1), (2, 3))
-    return [(1 + spread * table) / 2 for spread, table in zip(_SPREADS, signs, strict=True)]
+    rewards = [(1 + spread * table) / 2 for spread, table in zip(_SPREADS, signs, strict=True)]
+    return rewards if total is None else [reward * room_for(mdp, reward, total) for reward in rewards]
 
 
-class _PlannerGap(Monitor):
-    def conclude(self, simulation: Simulation) -> Measurement:
-        case, mdp, own = self.case, self.case.mdp, getattr(simulation.state, "agent", None)
-        if not hasattr(own, "plan"):
-            raise InputError(f"planner-gap needs a method plan(counts, c, reward), which {case.algorithm.name} lacks.")
-        gap, counts, c = 0.0, dense_counts(simulation.data), simulation.state.driver.c
-        for reward in _rewards(case, _features(mdp, simulation)):
-            policy = own.plan(counts, c, reward)
-            gap = max(gap, plan(mdp, reward).value - evaluate(mdp, policy, reward).value)
-        return final_loss(case, simulation, gap, gap, ceiling=mdp.H)
+@once_per_job
+def _concentrated_rewards(mdp: MDP, total: float) -> list[Floats]:
+    """A total spread over all stages leaves little to lose. Here a few cells each take nearly all that is left."""
+    random, rewards = np.random.default_rng(0), np.zeros((len(_SPREADS), mdp.H, mdp.S, mdp.A))
+    for index, reward in enumerate(rewards):
+        for h in random.integers(mdp.H, size=_PAYING_STAGES + int(total)):
+            left = np.clip(total - totals_elsewhere(mdp, reward)[h], 0.0, min(total, 1.0))
+            shares = 1 - _SPREADS[index % 4] * random.random(left.shape)
+            reward[h] = np.where(random.random(left.shape) < 0.5, shares * left, reward[h])
+    return list(rewards)
+
+
+def _planner_gap(case: Case, simulation: Simulation, detail: Detail) -> Measurement:
+    mdp, planner = case.mdp, getattr(getattr(simulation.state, "agent", None), "plan", None)
+    if planner is None:
+        raise InputError(f"planner-gap needs a method plan(counts, c, reward), which {case.algorithm.name} lacks.")
+    rewards = _rewards(case, _features(mdp, simulation))
+    gap, counts, c = 0.0, dense_counts(simulation.data), simulation.state.driver.c
+    for reward in rewards if simulation.stopped or not case.algorithm.stops else ():
+        gap = max(gap, plan(mdp, reward).value - evaluate(mdp, planner(counts, c, reward), reward).value)
+    return final_loss(case, simulation, gap, gap, trivial=largest_return(case))
 
 
 def width_value(mdp: MDP, widths: Floats) -> float:
@@ -65,25 +84,23 @@ def width_value(mdp: MDP, widths: Floats) -> float:
     return mdp.H * plan(mdp, np.clip(widths / mdp.H, 0.0, 1.0)).value
 
 
-class _WidthValue(Monitor):
-    def conclude(self, simulation: Simulation) -> Measurement:
-        mdp = self.case.mdp
-        _features(mdp, simulation)
-        value = width_value(mdp, simulation.out.width)
-        return final_loss(self.case, simulation, value, value, ceiling=mdp.H)
+def _width_value(case: Case, simulation: Simulation, detail: Detail) -> Measurement:
+    _features(case.mdp, simulation)
+    value = width_value(case.mdp, simulation.out.width)
+    return final_loss(case, simulation, value, value, trivial=largest_return(case))
 
 
 CLAIMS = (
     Claim(
         id="planner-gap",
         statement=(
-            "With probability at least 1 − δ, after K episodes, the algorithm's own planner loses at most the bound, "
-            f"on each of {len(_SPREADS)} rewards that vary on scales from 1 down to {_SPREADS[-1]:.0e}."
+            "With probability at least 1 − δ, after exploring, the algorithm's own planner loses at most the bound, "
+            f"on each of {len(_SPREADS)} rewards of its setting under which actions nearly tie."
         ),
         source=_SOURCE,
         hypotheses="The model is linear in the algorithm's features.",
         sides=("V* − V^π", "its bound"),
-        monitor=_PlannerGap,
+        monitor=partial(AtTheEnd, _planner_gap),
         needs_bound=True,
     ),
     Claim(
@@ -96,7 +113,7 @@ CLAIMS = (
         hypotheses="The model is linear in the algorithm's features.",
         sides=("V* for the reward u", "its bound"),
         needs=frozenset({"width"}),
-        monitor=_WidthValue,
+        monitor=partial(AtTheEnd, _width_value),
         needs_bound=True,
     ),
 )

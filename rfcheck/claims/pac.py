@@ -1,15 +1,15 @@
 """The PAC guarantee: at the stop, what the algorithm hands over is ε-optimal."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from rfcheck import tolerances
-from rfcheck.algorithms.state import estimate
-from rfcheck.claims.claim import Claim, Detail, Finding, Measurement, Monitor, Place, ratio
-from rfcheck.claims.model_error import current_ceiling, estimated_model, worst_case_evidence
-from rfcheck.claims.policy_loss import completed
+from rfcheck.claims.certificate import completed
+from rfcheck.claims.claim import AtTheEnd, Case, Claim, Detail, Finding, Measurement, Place, ratio
+from rfcheck.claims.model_error import ModelError, estimated_model
 from rfcheck.claims.tightest import how_vacuous
-from rfcheck.claims.trivial import worst_loss
+from rfcheck.claims.trivial import largest_return, worst_loss
 from rfcheck.engine.simulation import Simulation
 from rfcheck.mdp.model import MDP
 from rfcheck.oracles.planning_gap import worst_planning_gap
@@ -19,50 +19,49 @@ _VERDICT_EFFORT = 0.01
 _SLACK_EFFORT = 0.002
 _WORK_PER_ORACLE_CALL = 1e6
 
+Gap = tuple[float, float, dict[str, Any]]  # a bracket, and its evidence
 
-class _Monitor(Monitor):
-    def conclude(self, simulation: Simulation) -> Measurement:
-        if not simulation.stopped:
-            return Measurement(finding="undecided", is_final=False)
-        has_policy = "recommendation" in self.case.algorithm.outputs
-        lower, upper, evidence = (self._policy_gap if has_policy else self._worst_gap)(simulation)
-        epsilon, episodes = simulation.data.epsilon, simulation.data.episodes
-        limit, mdp = epsilon + tolerances.VALUE, self.case.mdp
-        trivial = worst_loss(mdp) if has_policy else mdp.H * (mdp.A > 1)
-        finding: Finding = "violated" if lower > limit else "satisfied" if upper <= limit else "undecided"
-        return Measurement(
-            finding=finding,
-            informative=epsilon < trivial,
-            # Where only the ceiling is known, the gap is typically a quarter of it.
-            closeness=(lower or min(upper, epsilon) / 4) / epsilon,
-            slack=(ratio(epsilon, upper), epsilon / lower) if lower > tolerances.VALUE else None,
-            measured=lower,
-            bound=epsilon,
-            place=Place(episodes, 0, simulation.data.start),
-            metrics={"stopping time": float(episodes), **how_vacuous(ratio(epsilon, trivial))},
-            evidence=evidence,
-        )
 
-    def _policy_gap(self, simulation: Simulation) -> tuple[float, float, dict[str, Any]]:
-        policy = completed(simulation.out.recommendation, self.case.mdp)
-        gap = float(simulation.run.true_model.optimal[0, simulation.data.start]) - evaluate(self.case.mdp, policy).value
-        return gap, gap, {"policy": policy.tolist()} if self.detail == Detail.EVIDENCE else {}
+def _measure(case: Case, simulation: Simulation, detail: Detail) -> Measurement:
+    if not simulation.stopped:
+        return Measurement(finding="undecided", is_final=False)
+    has_policy = "recommendation" in case.algorithm.outputs
+    lower, upper, evidence = (_policy_gap if has_policy else _worst_gap)(case, simulation, detail)
+    epsilon, episodes = simulation.data.epsilon, simulation.data.episodes
+    limit = epsilon + tolerances.VALUE
+    trivial = worst_loss(case.mdp) if has_policy else largest_return(case) * (case.mdp.A > 1)
+    finding: Finding = "violated" if lower > limit else "satisfied" if upper <= limit else "undecided"
+    return Measurement(
+        finding=finding,
+        informative=epsilon < trivial,
+        # Where only the upper end is known, the gap is typically a quarter of it.
+        closeness=(lower or min(upper, epsilon) / 4) / epsilon,
+        slack=(ratio(epsilon, upper), epsilon / lower) if lower > tolerances.VALUE else None,
+        measured=lower,
+        bound=epsilon,
+        place=Place(episodes, 0, simulation.data.start),
+        metrics={"stopping time": float(episodes), **how_vacuous(ratio(epsilon, trivial))},
+        evidence=evidence,
+    )
 
-    def _worst_gap(self, simulation: Simulation) -> tuple[float, float, dict[str, Any]]:
-        mdp, data, rewards = self.case.mdp, simulation.data, self.case.guarantee.rewards
-        limit = data.epsilon + tolerances.VALUE
-        ceiling = 2 * current_ceiling(simulation.run)
-        wants_slack = self.detail in (Detail.SLACK, Detail.TRACE)
-        if ceiling <= limit and not wants_slack:
-            return 0.0, ceiling, {}
-        data.work += _WORK_PER_ORACLE_CALL
-        if ceiling <= limit:
-            worst = worst_planning_gap(mdp, estimate(data), rewards=rewards, effort=_SLACK_EFFORT)
-        else:
-            effort = 0.0 if self.detail == Detail.PROBE else _VERDICT_EFFORT
-            worst = worst_planning_gap(mdp, estimate(data), rewards=rewards, effort=effort, threshold=limit)
-        evidence = worst_case_evidence(data, worst) if self.detail == Detail.EVIDENCE else {}
-        return worst.lower, min(worst.upper, ceiling), evidence
+
+def _policy_gap(case: Case, simulation: Simulation, detail: Detail) -> Gap:
+    policy = completed(simulation.out.recommendation, case.mdp)
+    gap = float(simulation.run.true_model.optimal[0, simulation.data.start]) - evaluate(case.mdp, policy).value
+    return gap, gap, {"policy": policy.tolist()} if detail == Detail.EVIDENCE else {}
+
+
+def _worst_gap(case: Case, simulation: Simulation, detail: Detail) -> Gap:
+    error, limit = ModelError(simulation, case.guarantee.rewards), simulation.data.epsilon + tolerances.VALUE
+    upper = 2 * error.upper_end()
+    if upper <= limit and detail not in (Detail.SLACK, Detail.TRACE):
+        return 0.0, upper, {}
+    simulation.data.work += _WORK_PER_ORACLE_CALL
+    if upper <= limit:
+        worst = error.worst(worst_planning_gap, _SLACK_EFFORT)
+    else:
+        worst = error.worst(worst_planning_gap, 0.0 if detail == Detail.PROBE else _VERDICT_EFFORT, limit)
+    return worst.lower, min(worst.upper, upper), error.evidence(worst) if detail == Detail.EVIDENCE else {}
 
 
 def _gap_of(mdp: MDP, place: Place, evidence: Mapping[str, Any]) -> float:
@@ -82,7 +81,7 @@ CLAIMS = (
         source="Ménard et al. (2021), Theorem 1",
         sides=("V* − V^π̂", "ε"),
         needs=frozenset({"stop"}),
-        monitor=_Monitor,
+        monitor=partial(AtTheEnd, _measure),
         scalable=True,
         recheck=_gap_of,
     ),

@@ -5,31 +5,10 @@ import math
 from rfcheck import tolerances
 from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Monitor, TracePoint, ratio
 from rfcheck.claims.costs import cost_measurement
-from rfcheck.claims.policy_loss import Losses, blank_losses, gaps, policy_loss
 from rfcheck.claims.tightest import how_vacuous, trace_pauses
 from rfcheck.claims.trivial import worst_loss
+from rfcheck.engine.regret import Regret, add_regret, blank_losses, gaps, total_regret
 from rfcheck.engine.simulation import Simulation
-from rfcheck.engine.true_model import Run
-from rfcheck.jit import kernel
-from rfcheck.native.structs import Struct
-
-
-class Notes(Struct):
-    losses: Losses
-    accuracy: float  # a policy that loses more is a mistake
-    regret: float = 0.0  # of the episodes played so far
-    pending: float = 0.0  # of the batch about to be played
-    mistakes: float = 0.0
-    is_realised: bool = False  # some policy was known only as it was played
-
-
-@kernel
-def step(notes: Notes, run: Run) -> None:
-    if not notes.is_realised:
-        loss = policy_loss(notes.losses, run, run.out.policy, math.nan)
-        notes.regret, notes.pending = notes.regret + notes.pending, run.batch * loss
-        notes.mistakes += run.batch * (loss > notes.accuracy + tolerances.VALUE)
-        notes.is_realised = math.isnan(loss)
 
 
 def mistakes_figure(accuracy: float) -> str:
@@ -38,33 +17,31 @@ def mistakes_figure(accuracy: float) -> str:
 
 
 class RegretMonitor(Monitor):
+    kernel = staticmethod(add_regret)
+
     def __init__(self, case: Case, detail: Detail) -> None:
         super().__init__(case, detail)
-        self.notes = Notes(losses=blank_losses(case.mdp), accuracy=case.settings.accuracy)
-        self.step, self.pauses = (step, self.notes), trace_pauses(case, detail)
-        self.trace: list[TracePoint] = []
+        self.regret = Regret(losses=blank_losses(case.mdp), accuracy=case.settings.accuracy)
+        self.pauses, self.trace = trace_pauses(case, detail), list[TracePoint]()
 
-    def regret(self, simulation: Simulation) -> float:
-        """Exact where the policies are known. Otherwise the sum of V* − Q* over the steps, which has the same mean."""
-        if self.notes.is_realised:
-            return float((simulation.data.visits * gaps(simulation.run)).sum())
-        return self.notes.regret
+    def bind(self, simulation: Simulation) -> Regret:
+        return self.regret
 
     def pause(self, simulation: Simulation) -> None:
-        regret = self.regret(simulation)
+        regret = total_regret(self.regret, simulation.run)
         self.trace.append(TracePoint(simulation.data.episodes, self.case.bound, regret, regret))
 
     def conclude(self, simulation: Simulation) -> Measurement:
-        case, played, regret = self.case, simulation.data.episodes, self.regret(simulation)
+        case, played, regret = self.case, simulation.data.episodes, total_regret(self.regret, simulation.run)
         K, H = case.settings.episodes or played, case.mdp.H
         # What an episode can lose; and what it can be charged, which all runs of a case must agree on.
         loss = min(H, case.algorithm.total_reward or H) if case.draws_models else worst_loss(case.mdp)
         charge = loss
-        if self.notes.is_realised:
+        if not self.regret.is_exact:
             charge = H * loss if case.draws_models else float(gaps(simulation.run).max(axis=(1, 2)).sum())
         metrics = {"regret": regret} | ({} if case.claim.at_least else how_vacuous(ratio(case.bound, K * loss)))
-        if not self.notes.is_realised:
-            metrics[mistakes_figure(self.notes.accuracy)] = self.notes.mistakes
+        if self.regret.is_exact:
+            metrics[mistakes_figure(self.regret.accuracy)] = self.regret.mistakes
         return cost_measurement(
             case,
             regret,

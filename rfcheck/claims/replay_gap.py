@@ -7,8 +7,10 @@ import numpy as np
 from rfcheck.algorithms import ucbzero
 from rfcheck.algorithms.state import Data
 from rfcheck.arrays import Floats
-from rfcheck.claims.accuracy import final_loss
-from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Monitor
+from rfcheck.claims.claim import Case, Claim, Measurement, Monitor
+from rfcheck.claims.costs import final_loss
+from rfcheck.claims.model_error import room_for
+from rfcheck.claims.trivial import largest_return
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run, true_mean
 from rfcheck.errors import InputError
@@ -33,7 +35,7 @@ class Notes(Struct):
 
 
 @kernel
-def monitor(notes: Notes, run: Run) -> None:
+def step(notes: Notes, run: Run) -> None:
     data = run.data
     for task in range(len(notes.values) if data.episodes > 0 else 0):
         notes.totals[task] += notes.values[task]
@@ -73,10 +75,11 @@ def _value(notes: Notes, run: Run, task: int) -> float:
 
 
 def tasks_of(case: Case) -> Floats:
-    """(N, H, S, A): the guarantee's finite set, or else fixed random rewards of 0 or 1."""
+    """(N, H, S, A): the guarantee's finite set, or else fixed random rewards of 0 or 1, scaled into the setting."""
     mdp, given = case.mdp, case.guarantee.rewards
     if given is None:
-        return np.random.default_rng(0).integers(2, size=(_task_count(case), mdp.H, mdp.S, mdp.A)).astype(float)
+        drawn = np.random.default_rng(0).integers(2, size=(_task_count(case), mdp.H, mdp.S, mdp.A))
+        return np.array([reward * room_for(mdp, reward, largest_return(case)) for reward in drawn])
     if not isinstance(given, FiniteRewards):
         raise InputError(f"replay-gap is about a finite set of rewards, not {given.description}.")
     tables = given.tables(mdp)
@@ -90,8 +93,10 @@ def _task_count(case: Case) -> int:
 
 
 class _Monitor(Monitor):
-    def __init__(self, case: Case, detail: Detail) -> None:
-        super().__init__(case, detail)
+    kernel = staticmethod(step)
+
+    def bind(self, simulation: Simulation) -> Notes:
+        case = self.case
         if case.algorithm.stops:
             raise InputError(f"replay-gap needs a fixed budget of episodes, and {case.algorithm.name} stops by itself.")
         mdp, rewards, scale = case.mdp, tasks_of(case), case.algorithm.scale
@@ -105,19 +110,15 @@ class _Monitor(Monitor):
             values=np.array([evaluate(mdp, greedy[0], reward).value for reward in rewards]),
             totals=np.zeros(len(rewards)),
             scratch=np.zeros((mdp.H + 1, mdp.S)),
-            random=stream(),
+            random=stream(simulation.run.random.tolist(), "rewards"),  # a stream that differs from run to run
         )
-        self.step, self.pauses = (monitor, self.notes), (0,)
-
-    def pause(self, simulation: Simulation) -> None:
-        # The sampled rewards need a stream of their own that differs from run to run.
-        self.notes.random[:] = stream(simulation.run.random.tolist(), "rewards")
+        return self.notes
 
     def conclude(self, simulation: Simulation) -> Measurement:
         mdp, notes = self.case.mdp, self.notes
         best = np.array([plan(mdp, reward).value for reward in notes.rewards])
         gap = max(float((best - notes.totals / max(simulation.data.episodes, 1)).max()), 0.0)
-        return final_loss(self.case, simulation, gap, gap, ceiling=mdp.H)
+        return final_loss(self.case, simulation, gap, gap, trivial=largest_return(self.case))
 
 
 CLAIMS = (

@@ -26,11 +26,11 @@ from rfcheck.jit import allocating_kernel, kernel
 from rfcheck.mdp.model import MDP
 from rfcheck.native import user_code
 from rfcheck.native.blame import blame
-from rfcheck.native.calls import Call, Routine, call_at, invoke
+from rfcheck.native.calls import Call, invoke
 from rfcheck.native.fingerprint import once_per_job
 from rfcheck.native.numba_internals import native_address
 from rfcheck.native.origins import origin_of_file
-from rfcheck.native.structs import Floats1, Ints1, Struct, StructType
+from rfcheck.native.structs import Floats1, Struct, StructType
 
 Lemma = Callable[[RunState], Any]
 Layout = tuple[tuple[str, Any], ...]
@@ -58,16 +58,6 @@ class Evaluation(Struct):
     keeps_sums: bool  # so it cannot skip a replanning
     at_end_only: bool
     is_checked: bool  # against Python, after the first episode and the last
-
-
-class Notes(Struct):
-    evaluate: Ints1  # the address of a call, once the run exists
-
-
-@kernel
-def step(notes: Notes, run: Run) -> None:
-    if notes.evaluate[0]:
-        invoke(call_at(notes.evaluate[0]))
 
 
 @allocating_kernel
@@ -228,18 +218,15 @@ def _compile(function: Lemma, simulation: Simulation, fixed: dict[str, Any], cha
 class LemmaMonitor(TightestMoment):
     """The function gives (left, right), or (left, right, the trivial bound), or None where its hypotheses fail."""
 
+    kernel = staticmethod(evaluate)
     in_python = False  # known once the run has begun
 
     def __init__(self, function: Lemma, case: Case, detail: Detail) -> None:
         super().__init__(case, detail)
-        self.function, self.notes = function, Notes(evaluate=np.zeros(1, np.int64))
-        self.sides = Sides(shape=np.ones(AXES, np.int64), scale=case.claim.scale)
-        self.step, self.pauses = (step, self.notes), (0,)
-        self.error: BaseException | None = None
-        self.calls, self.work = 0, 0.0
+        self.function, self.sides = function, Sides(shape=np.ones(AXES, np.int64), scale=case.claim.scale)
+        self.pauses, self.calls, self.work = (), 0, 0.0
 
-    def pause(self, simulation: Simulation) -> None:
-        """Bind the function to the run's tables, and evaluate it before the first episode."""
+    def bind(self, simulation: Simulation) -> Evaluation:
         self.simulation, fixed = simulation, {**_fixed_fields(simulation), **self.case.claim.constants}
         changing = (*_NOW, *sorted(simulation.algorithm.outputs & Now.__annotations__.keys()))
         view, derived, address, entries = _compile(self.function, simulation, fixed, changing)
@@ -251,7 +238,7 @@ class LemmaMonitor(TightestMoment):
             "P_hat": partial(_dense_estimate, simulation),
         }
         self.readers |= {name: partial(self._unless_hidden, name, self.readers[name]) for name in OF_THE_POLICY}
-        self.in_python, self.python = not isinstance(address, int), Routine(self._in_python)
+        self.in_python = not isinstance(address, int)
         self.evaluation = Evaluation(
             tally=self.tally,
             derived=derived,
@@ -260,7 +247,7 @@ class LemmaMonitor(TightestMoment):
             compiled=Call(
                 native=address if isinstance(address, int) else 0, first=view.address, second=self.sides.address
             ),
-            python=self.python.call,
+            python=self.call_back(self._in_python, simulation.run),
             old_sums=np.zeros(SUMS),
             work=50 + _WORK_PER_ENTRY * entries,
             is_compiled=not self.in_python,
@@ -268,13 +255,9 @@ class LemmaMonitor(TightestMoment):
             at_end_only=self.case.guarantee.in_expectation,
             is_checked=not getattr(self.function, "__module__", "").startswith("rfcheck."),
         )
-        self.routine = Routine(evaluate, self.evaluation, simulation.run)
-        self.notes.evaluate[0] = self.routine.call.address
-        self.routine()
-        if self.error is not None:
-            raise self.error
         if self.in_python:
             _warn(self.function, str(address))
+        return self.evaluation
 
     def _unless_hidden(self, name: str, read: Callable[[], Any]) -> Any:
         if np.isnan(value := read()).any():
@@ -284,13 +267,10 @@ class LemmaMonitor(TightestMoment):
         return value
 
     def _in_python(self) -> None:
-        bound, sides, simulation = self.evaluation, self.sides, self.simulation
+        bound, sides = self.evaluation, self.sides
         compiled = sides.closeness if sides.entries else -math.inf
         bound.derived.sums[:], sides.entries = bound.old_sums, 0
-        try:
-            self._compare(self._answer())
-        except BaseException as error:  # it cannot pass through the engine, so it ends the run and is raised after
-            self.error, simulation.run.batch, sides.entries = error, 0, 0
+        self._compare(self._answer())
         found = sides.closeness if sides.entries else -math.inf
         if not math.isnan(compiled) and not math.isclose(found, compiled, rel_tol=tolerances.COMPILED_FORMULA):
             bound.is_compiled = False  # as when a 64-bit integer wraps
@@ -331,15 +311,11 @@ class LemmaMonitor(TightestMoment):
     def _situation(self) -> str:
         return f"after {self.simulation.data.episodes} episodes on {self.simulation.mdp.name}"
 
-    def conclude(self, simulation: Simulation) -> Measurement:
-        del self.python, self.readers  # they refer back to this monitor, which would keep the whole run alive
-        if self.error is not None:
-            raise self.error
+    def measure(self, simulation: Simulation, **own: Any) -> Measurement:
+        self.readers.clear()  # they refer back to this monitor
         if self.case.guarantee.in_expectation:
             return self._at_the_end(simulation)
-        return self.measurement(
-            simulation, **({"measured": None, "bound": None} if math.isnan(self.tally.left) else {})
-        )
+        return super().measure(simulation, **({"measured": None, "bound": None} if math.isnan(self.tally.left) else {}))
 
     def _at_the_end(self, simulation: Simulation) -> Measurement:
         sides, place = self.sides, Place(simulation.data.episodes)

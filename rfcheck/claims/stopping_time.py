@@ -1,24 +1,24 @@
 """Stopping time: the algorithm stops within the number of episodes that its theorem gives."""
 
 import math
+from functools import partial
 
-from rfcheck.claims.claim import Claim, Measurement, Monitor
+from rfcheck.claims.claim import AtTheEnd, Case, Claim, Detail, Measurement
 from rfcheck.claims.costs import cost_measurement
 from rfcheck.engine.simulation import Simulation
 
 
-class _Monitor(Monitor):
-    def conclude(self, simulation: Simulation) -> Measurement:
-        played = simulation.data.episodes
-        return cost_measurement(
-            self.case,
-            float(played if simulation.stopped else played + 1),
-            played,
-            is_final=simulation.stopped,
-            informative=math.isfinite(self.case.bound),
-            span=(0.0, math.inf),
-            metrics={"stopping time": float(played)},
-        )
+def _measure(case: Case, simulation: Simulation, detail: Detail) -> Measurement:
+    played = simulation.data.episodes
+    return cost_measurement(
+        case,
+        float(played if simulation.stopped else played + 1),
+        played,
+        is_final=simulation.stopped,
+        informative=math.isfinite(case.bound),
+        span=(0.0, math.inf),
+        metrics={"stopping time": float(played)},
+    )
 
 
 STOPPING_TIME = Claim(
@@ -27,7 +27,7 @@ STOPPING_TIME = Claim(
     source="Ménard et al. (2021), Theorem 1",
     sides=("τ", "its bound"),
     needs=frozenset({"stop"}),
-    monitor=_Monitor,
+    monitor=partial(AtTheEnd, _measure),
     needs_bound=True,
 )
 CLAIMS = (STOPPING_TIME,)

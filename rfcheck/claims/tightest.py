@@ -1,6 +1,7 @@
 """The one monitor of a claim about every episode: it keeps the first violation, or else the tightest moment."""
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -10,6 +11,7 @@ from rfcheck.claims.claim import Case, Detail, Measurement, Monitor, Place, Trac
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run, settle
 from rfcheck.jit import inlined_kernel, kernel
+from rfcheck.native.calls import Call, Routine
 from rfcheck.native.structs import Ints1, Struct
 
 OVER_TRIVIAL = "bound ÷ trivial bound"  # the metric of a vacuous run that says how far it was from saying something
@@ -81,7 +83,7 @@ def trace_pauses(case: Case, detail: Detail) -> list[int]:
 
 
 class TightestMoment(Monitor):
-    """Concludes from a tally. A subclass sets `step`, and may say how its run is traced."""
+    """Concludes from a tally. A subclass has a `kernel`, and may say how its run is traced."""
 
     def __init__(self, case: Case, detail: Detail) -> None:
         super().__init__(case, detail)
@@ -92,6 +94,16 @@ class TightestMoment(Monitor):
         self.tally = Tally(grid=grid, violations=np.zeros_like(grid), follows_on=detail == Detail.TRACE)
         self.trace: list[TracePoint] = []
         self.pauses = trace_pauses(case, detail)
+        self.callbacks: list[Routine] = []
+        self.errors: list[BaseException] = []
+
+    def bind(self, simulation: Simulation) -> Struct:
+        return self.tally
+
+    def call_back(self, function: Callable[[], None], run: Run) -> Call:
+        """A Python function for the kernel to invoke. An exception ends the run, and `conclude` raises it."""
+        self.callbacks.append(Routine(_end_on_error, function, run, self.errors))
+        return self.callbacks[-1].call
 
     def traced(self, simulation: Simulation) -> tuple[float, float, float]:
         """The bound now, and a bracket on what it bounds."""
@@ -102,9 +114,12 @@ class TightestMoment(Monitor):
             self.trace.append(TracePoint(simulation.data.episodes, *self.traced(simulation)))
 
     def conclude(self, simulation: Simulation) -> Measurement:
-        return self.measurement(simulation)
+        self.callbacks.clear()  # they refer back to this monitor, which would keep the whole run alive
+        for error in self.errors:
+            raise error
+        return self.measure(simulation)
 
-    def measurement(self, simulation: Simulation, **own: Any) -> Measurement:
+    def measure(self, simulation: Simulation, **own: Any) -> Measurement:
         """The tally as a measurement, with the claim's `own` fields in the place of the usual ones."""
         tally, slack = self.tally, ratio(1.0, self.tally.closeness)
         is_cut_off = simulation.out_of_work or not (self.case.claim.time_uniform or simulation.stopped)
@@ -127,6 +142,14 @@ class TightestMoment(Monitor):
         if tally.violated and tally.follows_on:
             metrics["deepest violation"] = -tally.margin
         return Measurement(**usual | own, metrics=metrics)
+
+
+def _end_on_error(function: Callable[[], None], run: Run, errors: list[BaseException]) -> None:
+    try:
+        function()
+    except BaseException as error:  # it cannot pass through the engine
+        errors.append(error)
+        run.batch = 0
 
 
 def how_vacuous(over_trivial: float) -> dict[str, float]:

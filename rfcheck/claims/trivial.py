@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from rfcheck import tolerances
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.arrays import Floats
+from rfcheck.claims.claim import Case
 from rfcheck.mdp.model import MDP
+from rfcheck.oracles.reward_classes import RewardClass, TotalAtMostOne
 from rfcheck.planning.api import plan
 
 Fact = TypeVar("Fact")
@@ -49,6 +51,23 @@ def worst_loss(mdp: MDP) -> float:
         return 0.0
     loss = plan(mdp).value - (mdp.H - plan(mdp, 1 - mdp.rewards).value)
     return loss if loss > tolerances.VALUE else 0.0
+
+
+def limit_on_total(algorithm: Algorithm, rewards: RewardClass | None, H: int) -> float | None:
+    """What the rewards of a reward-free claim total at most on every path. None if that limits nothing."""
+    total = algorithm.total_reward if rewards is None else None
+    if isinstance(rewards, TotalAtMostOne):
+        total = min(algorithm.total_reward or 1.0, 1.0)
+    return total if total is not None and total < H else None
+
+
+def total_of(case: Case) -> float | None:
+    return limit_on_total(case.algorithm, case.guarantee.rewards, case.mdp.H)
+
+
+def largest_return(case: Case) -> float:
+    """The trivial bound of a reward-free claim."""
+    return total_of(case) or case.mdp.H
 
 
 def largest_values(algorithm: Algorithm, mdp: MDP) -> Floats:

@@ -2,105 +2,138 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rfcheck import tolerances
-from rfcheck.algorithms.state import estimate
 from rfcheck.arrays import Floats, Ints
 from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Place, TracePoint, ratio
-from rfcheck.claims.model_error import both_kernels, error_ceiling, estimated_model, worst_case_evidence
+from rfcheck.claims.estimate import counts_of, normalise
+from rfcheck.claims.model_error import Ceiling, ModelError, error_ceiling, estimated_model
 from rfcheck.claims.tightest import Tally, TightestMoment, hold, is_due
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run
+from rfcheck.errors import InputError
 from rfcheck.jit import allocating_kernel, kernel
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.successors import Successors
-from rfcheck.native.structs import Floats2, Ints2, Struct
-from rfcheck.oracles.bracket import Bracket
+from rfcheck.native.calls import Call, Routine, invoke
+from rfcheck.native.structs import Struct
+from rfcheck.oracles.bracket import Bracket, bracket
+from rfcheck.oracles.inputs import effort_to_steps, pair_models
+from rfcheck.oracles.reward_classes import UnitBox
 from rfcheck.oracles.value_error import worst_value_error
-from rfcheck.oracles.value_error_kernels import decide_value_error
+from rfcheck.oracles.value_error.box import worst_in_box
+from rfcheck.oracles.value_error.kernels import decide_value_error
 from rfcheck.planning.api import evaluate
 
-_ORACLE_WORK_PER_ENTRY = {Detail.PROBE: 40}
-_DEFAULT_ORACLE_WORK_PER_ENTRY = 1000
-_SLACK_EFFORT = 0.01
+_WORK_PER_ENTRY, _WORK_PER_ENTRY_OF_A_PROBE = 1000, 40
+_WORK_IN_PYTHON, _WORK_PER_STAGE_IN_PYTHON = 2e5, 3e4
+_VERDICT_EFFORT, _SLACK_EFFORT = 0.001, 0.01
 # Once a run is undecided, the oracle can only still refute it, and is asked each time the run grows by this factor.
 _SPACING_ONCE_UNDECIDED = 1.2
 
 
 class Notes(Struct):
     tally: Tally
-    ceilings: Floats2
-    policy: Ints2  # the upper end's, from which the oracle starts; then the worst that it found
+    ceiling: Ceiling
+    trivial: float
+    oracle: Call  # it sets `lower` and `upper`
     oracle_work: int
+    lower: float = 0.0
+    upper: float = 0.0
 
 
 @kernel
 def step(notes: Notes, run: Run) -> None:
-    tally, bound, H = notes.tally, run.out.error_bound, run.true_model.H
+    tally, bound, cell = notes.tally, run.out.error_bound, (0, run.data.start, -1)
     if math.isnan(bound):
         run.batch = 0
         return
     if not is_due(tally, run):
         return
-    tally.over_trivial = min(tally.over_trivial, bound / H)
-    # The first stage is the same under p̂ and p, so the error is at most H − 1.
-    ceiling = error_ceiling(run, notes.ceilings, notes.policy) if bound < H - 1 else 0.0
-    if ceiling <= bound + tolerances.VALUE:  # the upper end is about twice the error
-        closeness = 0.5 * ceiling / bound if ceiling > tolerances.VALUE else 0.0
-        hold(tally, run, False, closeness, 0.0, bound, (0, run.data.start, -1))
+    tally.over_trivial, limit = min(tally.over_trivial, bound / notes.trivial), bound + tolerances.VALUE
+    ceiling = error_ceiling(notes.ceiling, run, limit) if bound < notes.ceiling.spans[0] else 0.0
+    if ceiling <= limit:  # the upper end is about twice the error
+        hold(tally, run, False, 0.5 * ceiling / bound if ceiling > tolerances.VALUE else 0.0, 0.0, bound, cell)
     elif run.data.episodes >= tally.next_measure or run.batch == 0 or len(tally.grid) > 0:
-        _ask_oracle(notes, run)
+        invoke(notes.oracle)
+        tally.margin = min(tally.margin, bound - notes.lower)
+        closeness = max(0.5, notes.lower / bound if bound > 0 else 1.0)
+        hold(tally, run, notes.lower > limit, closeness, notes.lower, bound, cell)
+        if notes.upper > limit and (notes.lower <= limit or tally.follows_on):
+            tally.undecided, tally.next_measure = True, _SPACING_ONCE_UNDECIDED * run.data.episodes
 
 
 @allocating_kernel
-def _ask_oracle(notes: Notes, run: Run) -> None:
-    model, tally, bound = run.true_model, notes.tally, run.out.error_bound
-    true, estimated = both_kernels(run)
-    threshold = bound + tolerances.VALUE
-    lower, upper = decide_value_error(true, estimated, model.H, model.start, threshold, notes.oracle_work, notes.policy)
-    run.data.work += 2000 + (20 * len(run.places) if upper <= threshold else notes.oracle_work)
-    tally.margin = min(tally.margin, bound - lower)
-    closeness = max(0.5, lower / bound if bound > 0 else 1.0)
-    hold(tally, run, lower > threshold, closeness, lower, bound, (0, model.start, -1))
-    if upper > threshold and (lower <= threshold or tally.follows_on):
-        tally.undecided, tally.next_measure = True, _SPACING_ONCE_UNDECIDED * run.data.episodes
+def _decide_in_unit_box(notes: Notes, run: Run) -> None:
+    model, limit = run.true_model, run.out.error_bound + tolerances.VALUE
+    true = Successors(model.offsets, model.states, model.probabilities, model.stages, model.S, model.A)
+    p_hat = counts_of(notes.ceiling.estimate, run, notes.ceiling.keeps_to_paths)
+    normalise(p_hat)
+    policy, work = notes.ceiling.policy, notes.oracle_work
+    notes.lower, notes.upper = decide_value_error(true, p_hat, model.H, model.start, limit, work, policy)
+    run.data.work += 2000 + (20 * len(run.places) if notes.upper <= limit else work)
 
 
 class _Monitor(TightestMoment):
-    def __init__(self, case: Case, detail: Detail) -> None:
+    kernel = staticmethod(step)
+
+    def __init__(self, case: Case, detail: Detail, is_discounted: bool = False) -> None:
         super().__init__(case, detail)
-        mdp = case.mdp
-        entries = len(mdp.lists.states) * mdp.H // mdp.lists.stages
+        self.discount = case.algorithm.settings.get("discount", 1.0) if is_discounted else 1.0
+        self.pauses = self.pauses and [6**power for power in range(20)]
+        self.found: Bracket | None = None  # the oracle's last answer, unless that was the compiled one's
+
+    def bind(self, simulation: Simulation) -> Notes:
+        self.error = error = ModelError(simulation, self.case.guarantee.rewards, self.discount)
+        is_unit_box = error.total is None and error.rewards in (None, UnitBox()) and self.discount == 1
+        per_entry = _WORK_PER_ENTRY_OF_A_PROBE if self.detail == Detail.PROBE else _WORK_PER_ENTRY
         self.notes = Notes(
             tally=self.tally,
-            ceilings=np.zeros((mdp.H, mdp.S)),
-            policy=np.zeros((mdp.H, mdp.S), np.int64),
-            oracle_work=entries * _ORACLE_WORK_PER_ENTRY.get(detail, _DEFAULT_ORACLE_WORK_PER_ENTRY),
+            ceiling=error.ceiling,
+            trivial=error.trivial,
+            oracle=self.call_back(self._compile_oracle if is_unit_box else self._ask_oracle, simulation.run),
+            oracle_work=per_entry * len(simulation.run.places),
         )
-        self.step, self.pauses = (step, self.notes), self.pauses and [6**power for power in range(20)]
+        return self.notes
 
-    def _worst(self, simulation: Simulation) -> Bracket:
-        return worst_value_error(self.case.mdp, estimate(simulation.data), effort=_SLACK_EFFORT)
+    def _compile_oracle(self) -> None:
+        """It takes long to compile, and the upper end alone settles most runs of a sound algorithm."""
+        call, compiled = self.notes.oracle, Routine(_decide_in_unit_box, self.notes, self.error.run)
+        call.native, call.first, call.second = compiled.call.native, compiled.call.first, compiled.call.second
+        compiled()
+
+    def _ask_oracle(self) -> None:
+        run, effort = self.error.run, 0.0 if self.detail == Detail.PROBE else _VERDICT_EFFORT
+        self.found = self._worst(effort, run.out.error_bound + tolerances.VALUE)
+        self.notes.lower, self.notes.upper = self.found.lower, self.found.upper
+        run.data.work += _WORK_IN_PYTHON + _WORK_PER_STAGE_IN_PYTHON * run.data.H + effort_to_steps(effort)
+
+    def _worst(self, effort: float = _SLACK_EFFORT, threshold: float | None = None) -> Bracket:
+        if self.discount == 1:
+            found = self.error.worst(worst_value_error, effort, threshold)
+        else:
+            found = _worst_discounted(self.error, effort, threshold)
+        return bracket(found.lower, min(found.upper, self.error.upper_end()), found.policy, found.reward)
 
     def traced(self, simulation: Simulation) -> tuple[float, float, float]:
-        worst = self._worst(simulation)
+        worst = self._worst()
         return simulation.out.error_bound, worst.lower, worst.upper
 
-    def conclude(self, simulation: Simulation) -> Measurement:
+    def measure(self, simulation: Simulation, **own: Any) -> Measurement:
         tally, bound = self.tally, simulation.out.error_bound
-        own: dict[str, Any] = {"margin": None}
         if tally.violated:
             own["slack"] = (max(tally.right, 0.0) / tally.left if tally.left > 0 else 0.0,) * 2
             if self.detail == Detail.EVIDENCE:
-                attained = _attained_by(self.notes.policy, self.case.mdp, simulation)
-                own["evidence"] = worst_case_evidence(simulation.data, attained)
-            return self.measurement(simulation, **own)
+                worst = self.found or _attained_by(self.error.ceiling.policy, self.case.mdp, self.error.p_hat())
+                own["evidence"] = self.error.evidence(worst)
+            return super().measure(simulation, margin=None, **own)
         own |= {"measured": None, "bound": bound, "slack": None}
         if self.detail >= Detail.SLACK and tally.over_trivial < 1:
-            worst = self._worst(simulation)
+            worst = self._worst()
             own["measured"] = worst.lower
             if worst.lower > tolerances.VALUE:
                 own["slack"] = ratio(bound, worst.upper), ratio(bound, worst.lower)
@@ -108,18 +141,28 @@ class _Monitor(TightestMoment):
                 end = TracePoint(simulation.data.episodes, bound, worst.lower, worst.upper)
                 own["trace"] = (*(point for point in self.trace if point.episode < end.episode), end)
                 own["evidence"] = {"policy": worst.policy.tolist(), "reward": worst.reward.tolist()}
-        return self.measurement(simulation, **own)
+        return super().measure(simulation, margin=None, **own)
 
 
-def _attained_by(policy: Ints, mdp: MDP, simulation: Simulation) -> Bracket:
+def _worst_discounted(error: ModelError, effort: float, threshold: float | None) -> Bracket:
+    """A discounted reward is one in the box [0, γ^h]."""
+    if error.total is not None or error.rewards not in (None, UnitBox()):
+        raise InputError("discounted-error is about every reward in [0, 1], so it takes no class and no total_reward.")
+    pair = pair_models(error.mdp, error.p_hat())
+    high = np.ones(pair.choices.shape) * error.weights[:, None, None]
+    to_beat, enough = (-math.inf, math.inf) if threshold is None else (threshold, threshold)
+    found = worst_in_box(pair, 0 * high, high, 1, to_beat=to_beat, enough=enough, work=effort_to_steps(effort), seed=1)
+    return bracket(found.lower, found.upper, found.policy, found.reward)
+
+
+def _attained_by(policy: Ints, mdp: MDP, p_hat: Successors) -> Bracket:
     """The policy with its worst reward, 1{d̂ > d}."""
-    true, estimated = mdp.lists, estimate(simulation.data)
     d = d_hat = mdp.start_distribution
     states, reward, error = np.arange(mdp.S), np.zeros((mdp.H, mdp.S, mdp.A)), 0.0
     for h in range(mdp.H):
         reward[h, states, policy[h]] = d_hat > d
         error += np.maximum(d_hat - d, 0).sum()
-        d, d_hat = _moved_on(true, h, policy[h], d), _moved_on(estimated, h, policy[h], d_hat)
+        d, d_hat = _moved_on(mdp.lists, h, policy[h], d), _moved_on(p_hat, h, policy[h], d_hat)
     return Bracket(error, math.inf, False, policy, reward)
 
 
@@ -138,19 +181,26 @@ def _error_of(mdp: MDP, place: Place, evidence: Mapping[str, Any]) -> float:
     return abs(estimated - true)
 
 
+_claim = partial(Claim, needs=frozenset({"error_bound"}), time_uniform=True, scalable=True)
+_STATEMENT = (
+    "With probability at least 1 − δ, at every episode, {}|V̂^π − V^π| at the start is at most the error bound, for "
+    "every policy and every reward."
+)
 CLAIMS = (
-    Claim(
+    _claim(
         id="value-error",
-        statement=(
-            "With probability at least 1 − δ, at every episode, |V̂^π − V^π| at the start is at most the error bound, "
-            "for every policy and every reward in [0, 1]."
-        ),
+        statement=_STATEMENT.format(""),
         source="Ménard et al. (2021), Lemma 1",
         sides=("|V̂^π − V^π|", "the error bound"),
-        needs=frozenset({"error_bound"}),
         monitor=_Monitor,
-        time_uniform=True,
-        scalable=True,
         recheck=_error_of,
+    ),
+    _claim(
+        id="discounted-error",
+        statement=_STATEMENT.format("the discounted "),
+        source="Kaufmann et al. (2021), Lemma 3",
+        hypotheses="The algorithm's settings give its discount.",
+        sides=("the discounted |V̂^π − V^π|", "the error bound"),
+        monitor=partial(_Monitor, is_discounted=True),
     ),
 )

@@ -1,6 +1,7 @@
 """Widths are valid: a bonus or an error bound is never negative, and a bonus is finite once there is data."""
 
 import math
+from typing import Any
 
 from rfcheck.claims.claim import Case, Claim, Detail, Measurement
 from rfcheck.claims.invariants import small_models
@@ -9,43 +10,36 @@ from rfcheck.claims.tightest import Tally, TightestMoment, hold, is_due
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run
 from rfcheck.jit import kernel
-from rfcheck.native.structs import Struct
 
 # A sound bonus may be infinite on its first few samples, as one with n − 1 below the line is.
 _ENOUGH_VISITS = 1000
 
 
-class Notes(Struct):
-    tally: Tally
-    has_width: bool
-    has_bound: bool
-
-
 @kernel
-def step(notes: Notes, run: Run) -> None:
-    if not is_due(notes.tally, run):
+def step(tally: Tally, run: Run) -> None:
+    """An output that the algorithm does not give is NaN, and passes."""
+    if not is_due(tally, run):
         return
-    data, value, cell = run.data, run.out.error_bound if notes.has_bound else 0.0, (-1, -1, -1)
-    for h in range(data.H if notes.has_width else 0):
+    data, value, cell = run.data, run.out.error_bound, (-1, -1, -1)
+    for h in range(data.H):
         for s in range(data.S):
             for a in range(data.A):
                 width = run.out.width[h, s, a]
-                if not width >= 0 or (width == math.inf and data.visits[h, s, a] >= _ENOUGH_VISITS):
+                if width < 0 or (width == math.inf and data.visits[h, s, a] >= _ENOUGH_VISITS):
                     value, cell = width, (h, s, a)
-    if cell[0] >= 0 or not value >= 0:
-        hold(notes.tally, run, True, 1.0, value, 0.0, cell)
-        run.batch *= not math.isnan(value)
+    if cell[0] >= 0 or value < 0:
+        hold(tally, run, True, 1.0, value, 0.0, cell)
 
 
 class _Monitor(TightestMoment):
+    kernel = staticmethod(step)
+
     def __init__(self, case: Case, detail: Detail) -> None:
         super().__init__(case, min(detail, Detail.SLACK))
-        outputs = case.algorithm.outputs
-        self.step = step, Notes(tally=self.tally, has_width="width" in outputs, has_bound="error_bound" in outputs)
 
-    def conclude(self, simulation: Simulation) -> Measurement:
+    def measure(self, simulation: Simulation, **own: Any) -> Measurement:
         finding = "violated" if self.tally.violated else "satisfied"
-        return self.measurement(simulation, finding=finding, informative=True, slack=None, bound=None)
+        return super().measure(simulation, finding=finding, informative=True, slack=None, bound=None)
 
 
 CLAIMS = (

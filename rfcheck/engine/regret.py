@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from rfcheck import tolerances
 from rfcheck.algorithms.state import ASK, RANDOMISED
 from rfcheck.arrays import Floats, Ints
 from rfcheck.engine.true_model import Run, true_mean
@@ -54,9 +55,15 @@ def gaps(run: Run) -> Floats:
 
 class Regret(Struct):
     losses: Losses
+    accuracy: float = math.inf  # an episode whose policy loses more is a mistake
     total: float = 0.0  # of the episodes played so far
+    mistakes: float = 0.0
     loss: float = 0.0  # of each episode of the batch about to be played; NaN once a policy was known only as played
     batch: int = 0
+
+    @property
+    def is_exact(self) -> bool:
+        return not math.isnan(self.loss)
 
 
 @kernel
@@ -64,9 +71,10 @@ def add_regret(regret: Regret, run: Run) -> None:
     """A monitor's step."""
     if not math.isnan(regret.loss):
         regret.total += regret.batch * regret.loss
+        regret.mistakes += regret.batch * (regret.loss > regret.accuracy + tolerances.VALUE)
         regret.loss, regret.batch = policy_loss(regret.losses, run, run.out.policy, math.nan), run.batch
 
 
 def total_regret(regret: Regret, run: Run) -> float:
     """Exact where the policies are known. Otherwise the sum of V* − Q* over the steps, which has the same mean."""
-    return float((run.data.visits * gaps(run)).sum()) if math.isnan(regret.loss) else regret.total
+    return regret.total if regret.is_exact else float((run.data.visits * gaps(run)).sum())

@@ -91,6 +91,3 @@ def _copy_estimate(lists: Successors) -> Successors:
 def _describe(lists: Successors, row: int) -> str:
     h, s, a = np.unravel_index(row, (lists.stages, lists.S, lists.A))
     return f"The row of p_hat at stage {h}, state {s}, action {a}"
-
-
-checked_pair, checked_work = pair_models, effort_to_steps  # until the importers have moved

@@ -10,7 +10,7 @@ import rfcheck
 from rfcheck.algorithms.state import dense_counts
 from rfcheck.checking.trials import trial
 from rfcheck.claims.claim import Detail
-from rfcheck.claims.model_error import current_ceiling
+from rfcheck.claims.model_error import ModelError
 from rfcheck.engine.simulation import Simulation
 from rfcheck.mutants.agents import QLearning
 
@@ -93,7 +93,7 @@ def test_value_error_finds_the_first_violation_that_brute_force_does():
         first = None
         for simulation in replannings(case, index):
             error = brute_force_error(case.mdp, p_hat_of(simulation))
-            assert error <= current_ceiling(simulation.run) + 1e-12
+            assert error <= ModelError(simulation).upper_end() + 1e-12
             if error > simulation.out.error_bound + 1e-10:
                 first = simulation.data.episodes
                 break

@@ -1,7 +1,5 @@
 """Brackets, certificates, first actions, noise, the branching bound, open constants and the PAC-MDP measure."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -15,6 +13,7 @@ from rfcheck.claims.catalogue import assertions
 from rfcheck.claims.claim import Detail
 from rfcheck.engine.settings import checked_settings
 from rfcheck.engine.simulation import Simulation
+from rfcheck.native.fingerprint import snapshot
 
 QUICK = {"search": False, "critical_scale": False, "workers": 1, "effort": 0.02}
 # Action 1 leads to a state whose two actions pay 0 and 1. Action 0 pays 0.3 and leads to a state that pays nothing.
@@ -88,12 +87,13 @@ def test_noise_must_be_true_or_false():
 def test_observed_rewards_have_the_bernoulli_law(engine):
     """Each comparison allows five standard errors, so a false alarm has probability about 1e-6."""
     mdp, runs, n = rfcheck.MDP([[[[1.0]]]], [[[0.3]]], noisy_rewards=True), 1000, 200
-    player = replace(rfcheck.UCBVI(), rewards="observed")
+    player = rfcheck.UCBVI(known_rewards=False)
     settings, means = checked_settings(player, mdp, episodes=n, engine=engine, eta=0.5), []
-    for index in range(runs):
-        simulation = Simulation(player, mdp, settings, index)
-        simulation.advance()
-        means.append(simulation.data.rewards.item())
+    with snapshot():
+        for index in range(runs):
+            simulation = Simulation(player, mdp, settings, index)
+            simulation.advance()
+            means.append(simulation.data.rewards.item())
     variance = 0.3 * 0.7 / n
     assert np.mean(means) == pytest.approx(0.3, abs=5 * np.sqrt(variance / runs))
     assert np.var(means) == pytest.approx(variance, rel=5 * np.sqrt(2 / runs))

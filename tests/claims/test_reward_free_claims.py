@@ -14,7 +14,6 @@ from rfcheck.algorithms.state import RANDOMISED, dense_counts
 from rfcheck.claims.catalogue import assertions
 from rfcheck.claims.claim import Case, Detail
 from rfcheck.claims.dataset import best_reach
-from rfcheck.claims.discounted_error import with_sink
 from rfcheck.engine.settings import checked_settings
 from rfcheck.engine.simulation import Simulation
 from rfcheck.mdp.families import linear, linear_features
@@ -86,10 +85,9 @@ def test_width_value_is_the_best_total_of_the_bonus():
     assert found.measured == pytest.approx(max((rfcheck.occupancies(MODEL, policy) * u).sum() for policy in POLICIES))
 
 
-def test_a_sink_turns_the_discounted_error_into_a_plain_one():
-    p_hat = np.random.default_rng(2).dirichlet(np.ones(S), size=SHAPE)
-    worst = rfcheck.worst_value_error(rfcheck.MDP(with_sink(MODEL.transitions, 0.7)), with_sink(p_hat, 0.7))
-    assert worst.lower == pytest.approx(brute_force_error(p_hat, 0.7))
+def test_discounted_error_weighs_each_stage_by_its_discount():
+    found, _, _, run = watched(rfcheck.RFUCRL(discount=0.7), "discounted-error", 3000)
+    assert found.measured == pytest.approx(brute_force_error(reference.frequencies(dense_counts(run.data))[1], 0.7))
 
 
 def test_discounted_error_catches_a_bonus_that_falls_too_fast():
@@ -106,7 +104,7 @@ FAULTS = {
     "dataset-error": (rfcheck.RFRLExplore(scale=0.01), rfcheck.RFRLExplore(scale=1e6), 0.3, 3000),
     "replay-gap": (
         rfcheck.UCBZero([ONLY_LAST_ACTION_PAYS], scale=0.02),
-        replace(rfcheck.UCBZero([ONLY_LAST_ACTION_PAYS], scale=0.02), observe=None),
+        rfcheck.ValueIteration(lambda c: 0 * c.scale, {"W": rfcheck.Max(unvisited=0)}, reward_free=True, scale=0.02),
         1.0,
         3000,
     ),
@@ -140,7 +138,6 @@ def test_features_are_checked_against_the_model():
     [
         (rfcheck.UCBZero(1), "replay-gap", rfcheck.FiniteRewards(np.zeros((2, *SHAPE))), "explores for 1 tasks"),
         ("ucbzero", "replay-gap", rfcheck.TotalAtMostOne(), "finite set"),
-        ("rf-lsvi", "planner-gap", rfcheck.TotalAtMostOne(), "finite set"),
         ("rf-ucrl", rfcheck.Guarantee("replay-gap", lambda c: 1.0), None, "stops by itself"),
         ("ucbzero", rfcheck.Guarantee("planner-gap", lambda c: 1.0), None, "needs a method plan"),
     ],

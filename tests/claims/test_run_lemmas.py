@@ -1,7 +1,6 @@
 """Lemmas about a run: where they are evaluated, what they see, and that compiled code agrees with Python."""
 
 import math
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -36,7 +35,7 @@ def false_once(run):
 @compiled
 @pytest.mark.parametrize("episode", [0, 1, 17, 99, 100])
 def test_a_lemma_false_at_one_episode_is_violated_there(episode):
-    algorithm = replace(rfcheck.UCBVI(), constants={"bad": episode})
+    algorithm = rfcheck.UCBVI(constants={"bad": episode})
     assert measured(false_once, algorithm=algorithm).place.episode == episode
 
 

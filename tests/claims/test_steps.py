@@ -17,6 +17,7 @@ from rfcheck.claims.catalogue import assertions, built_ins, proofs
 from rfcheck.claims.claim import Case, Detail
 from rfcheck.engine.settings import checked_settings
 from rfcheck.engine.simulation import Simulation
+from rfcheck.native.fingerprint import snapshot
 from rfcheck.oracles.crossing import kl_crossing
 
 MDP = rfcheck.resolve("random:S=3,A=2,H=3,seed=2")
@@ -98,7 +99,8 @@ def test_a_monitor_finds_the_same_tightest_moment_as_plain_code(name, claim):
 def test_a_cut_event_fails_as_often_as_the_exact_probability_says():
     """The false-alarm rate is 1e-6."""
     mdp = rfcheck.MDP(np.tile([0.3, 0.7], (1, 2, 1, 1)), np.zeros((1, 2, 1)))
-    sample = sample_of(case_of("ucbvi", built_ins()["kl-event"].scaled(0.12), mdp, 100), 1500)
+    with snapshot():
+        sample = sample_of(case_of("ucbvi", built_ins()["kl-event"].scaled(0.12), mdp, 100), 1500)
     exact = kl_crossing(
         (0.3, 0.7), 100, lambda n: 0.12 * rf_express.beta(SimpleNamespace(n=n, S=2, A=1, H=1, delta=0.1))
     )

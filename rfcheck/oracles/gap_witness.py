@@ -1,3 +1,0 @@
-"""Moved."""
-
-from rfcheck.oracles.planning_gap.witness import planning_loss as planning_loss
