@@ -66,6 +66,7 @@ _HOMES = {
     "occupancies": "planning.api",
     "plan": "planning.api",
     "census": "reports",
+    "compare": "reports",
     "compare_reward_searches": "reports",
     "compare_stopping_times": "reports",
     "report": "reports",
@@ -137,6 +138,7 @@ if TYPE_CHECKING:
     from rfcheck.planning.api import occupancies as occupancies
     from rfcheck.planning.api import plan as plan
     from rfcheck.reports import census as census
+    from rfcheck.reports import compare as compare
     from rfcheck.reports import compare_reward_searches as compare_reward_searches
     from rfcheck.reports import compare_stopping_times as compare_stopping_times
     from rfcheck.reports import report as report

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rfcheck.algorithms import catalogue
-from rfcheck.algorithms.algorithm import Algorithm
+from rfcheck.checking.census import take_census
 from rfcheck.checking.check import Models, chosen_assertions, own_models
 from rfcheck.checking.request import DEFAULT_DELTA, Request
 from rfcheck.checking.results import Result
@@ -18,17 +18,19 @@ from rfcheck.progress import track
 from rfcheck.reporting.folder import require_room
 from rfcheck.reporting.publish import publish
 from rfcheck.reporting.report import Report, assemble, rewrite
-from rfcheck.reporting.section import Scope, Section, Task
+from rfcheck.reporting.section import Scope, Section, Target, Targets, Task, resolve_targets
 from rfcheck.reporting.section import sections as known_sections
-from rfcheck.reporting.sections.census import Census, surveyable, take_census
+from rfcheck.reporting.sections.census import Census, surveyable
 from rfcheck.reporting.sections.double_chain import reproduce_double_chain
 from rfcheck.reporting.sections.rewards import compare_reward_searches
 from rfcheck.reporting.sections.rooms import reproduce_rooms
+from rfcheck.reporting.sections.side_by_side import compare
 from rfcheck.reporting.sections.stopping_times import compare_stopping_times
 from rfcheck.reporting.sections.waterfalls import waterfall
 
 __all__ = [
     "census",
+    "compare",
     "compare_reward_searches",
     "compare_stopping_times",
     "report",
@@ -41,9 +43,6 @@ IN_DEPTH = ("ucbvi", "rf-express", "rf-pinsker")
 # Whole tasks go to processes in a report of about this many seconds. A shorter one would only wait for them to start,
 # and a longer one spreads its runs instead, which resume.
 _SECONDS_FOR_PROCESSES = (20, 600)
-
-Target = Algorithm | str
-Targets = Iterable[Target] | Target
 
 
 def report(
@@ -60,6 +59,7 @@ def report(
     effort: float = 1.0,
     workers: int | None = None,
     scheduler: str | None = None,
+    resume: bool = False,
 ) -> Report:
     """Check algorithms, measure how tight their claims are, and write index.html, report.md and report.json.
 
@@ -75,7 +75,7 @@ def report(
         Further sections by name, or "all".
     only : bool
         Leave out the default sections that `sections` does not name.
-    horizon, epsilon, delta, seed, effort, workers, scheduler
+    horizon, epsilon, delta, seed, effort, workers, scheduler, resume
         As for `check`.
 
     Returns
@@ -89,8 +89,8 @@ def report(
     >>> rfcheck.report(rfcheck.UCBVI(scale=0.5), "half", mdps="riverswim:S=3,H=4").verdict  # doctest: +SKIP
     'holds'
     """
-    targets, models = _listed(IN_DEPTH if algorithms is None else algorithms), own_models(mdps, horizon)
-    resolved = _resolve(targets)
+    resolved, targets = zip(*resolve_targets(IN_DEPTH if algorithms is None else algorithms), strict=True)
+    models = own_models(mdps, horizon)
     request = Request(resolved[0], DEFAULT_DELTA if delta is None else delta, epsilon, seed=seed, effort=effort)
     for algorithm in resolved if algorithms is not None else ():
         chosen_assertions(algorithm, None, models)
@@ -105,7 +105,7 @@ def report(
     chosen = _choose(scope, [sections] if isinstance(sections, str) else list(sections), only)
     scope = replace(scope, sections=tuple(section.id for section in chosen))
     require_room(Path(out))
-    with using(workers, scheduler):  # one job, so that an interrupted report resumes
+    with using(workers, scheduler, resume):  # one job, so that an interrupted report resumes
         written = assemble(scope, _work(scope, chosen, may_use_processes=scheduler is None))
     origins = {name: given for name, given in zip(scope.names, targets, strict=True) if isinstance(given, str)}
     return publish(rewrite(written, lambda part: _with_origin(part, origins)), chosen, Path(out))
@@ -122,6 +122,7 @@ def census(
     seed: int = 0,
     workers: int | None = None,
     scheduler: str | None = None,
+    resume: bool = False,
 ) -> Census:
     """Play an algorithm's claims on many random models, to see where its bounds are tight and where they are vacuous.
 
@@ -132,7 +133,7 @@ def census(
         By default its headline claims.
     models : int
         How many to draw, across sizes and families, within the algorithm's setting.
-    delta, epsilon, episodes, seed, workers, scheduler
+    delta, epsilon, episodes, seed, workers, scheduler, resume
         As for `check`.
 
     Returns
@@ -151,25 +152,10 @@ def census(
     chosen = surveyable(request.algorithm, claims if claims is None or isinstance(claims, str) else list(claims))
     if not chosen:
         raise InputError(f"{request.algorithm.name} has no claim here that speaks of runs on any model.")
-    with using(workers, scheduler):
+    with using(workers, scheduler, resume):
         found = take_census(request, chosen, whole_number("models", models, 1, 10**6))
     origins = {request.algorithm.name: algorithm} if isinstance(algorithm, str) else {}
     return rewrite(Census(claims=tuple(found)), lambda part: _with_origin(part, origins))
-
-
-def _listed(algorithms: Targets) -> list[Target]:
-    is_many = isinstance(algorithms, Iterable) and not isinstance(algorithms, str)
-    targets: list[Any] = list(algorithms) if is_many else [algorithms]  # type: ignore[arg-type]
-    if not targets:
-        raise InputError("The list of algorithms is empty.")
-    return targets
-
-
-def _resolve(targets: Sequence[Target]) -> list[Algorithm]:
-    """The algorithms, each with a name of its own."""
-    algorithms = [catalogue.resolve(target) for target in targets]
-    names = [algorithm.name for algorithm in algorithms]
-    return [replace(a, name=f"{a.name} #{i + 1}") if names.count(a.name) > 1 else a for i, a in enumerate(algorithms)]
 
 
 def _choose(scope: Scope, asked: Sequence[str], only: bool) -> list[Section]:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from rfcheck.checking.stored import Record
     from rfcheck.reporting.document import Block
 
+Resume = Annotated[bool, Option("--resume", help="Take up an interrupted job even though its code runs in Python.")]
+
 
 def report(
     targets: options.Targets = None,
@@ -33,6 +35,7 @@ def report(
     effort: options.Effort = 1.0,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
+    resume: Resume = False,
     as_json: options.Json = False,
 ) -> None:
     """Report how tightly the claims hold, as HTML, Markdown and JSON. Exits 0 if it was written, and 2 if not."""
@@ -54,6 +57,7 @@ def report(
             effort=effort,
             workers=workers,
             scheduler=scheduler,
+            resume=resume,
         )
     if written.replaced is not None:
         typer.echo(f"This replaces an earlier report, which is kept whole in {written.replaced}", err=True)
@@ -73,10 +77,11 @@ def census(
     seed: options.Seed = 0,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
+    resume: Resume = False,
     as_json: options.Json = False,
 ) -> None:
     """Show where an algorithm's bounds are tight, on many random models. Exits 1 if one of them refutes a claim."""
-    run: dict[str, Any] = {"epsilon": epsilon, "episodes": episodes, "delta": delta, "seed": seed}
+    run: dict[str, Any] = {"epsilon": epsilon, "episodes": episodes, "delta": delta, "seed": seed, "resume": resume}
     with working():
         found = rfcheck.census(target, claim or None, models=models, workers=workers, scheduler=scheduler, **run)
     show(found, found.blocks(), as_json)

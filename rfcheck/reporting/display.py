@@ -13,6 +13,7 @@ from rfcheck.arrays import Floats
 from rfcheck.checking.lemmas.check import is_about_lemmas
 from rfcheck.checking.lemmas.witness import LemmaWitness
 from rfcheck.checking.results import Outcome
+from rfcheck.checking.stored import Record
 from rfcheck.checking.witness import Witness
 from rfcheck.mdp.model import MDP
 from rfcheck.planning.api import plan
@@ -44,6 +45,21 @@ _FRAME_COLUMNS = (
     *("algorithm", "claim", "mdp", "verdict", "declared", "found_by", "engine", "eta", "delta", "epsilon", "episodes"),
     *("runs", "failures", "coverage", "p_value", "slack", "bound", "mean", "constant", "critical_scale", "witness"),
 )
+
+
+class Shown(Record):
+    """A record that prints as its blocks, and shows them with their figures in a notebook."""
+
+    def blocks(self) -> Iterable[Block]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return text(self.blocks())
+
+    __str__ = __repr__
+
+    def _repr_html_(self) -> str:
+        return fragment(self.blocks())
 
 
 def html(shown: Outcome | Witness | LemmaWitness | MDP) -> str:

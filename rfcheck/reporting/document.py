@@ -48,12 +48,13 @@ class Table:
 
 @dataclass(frozen=True)
 class Figure:
-    """`draw` gets an empty matplotlib figure, 8 inches wide. It must not use pyplot."""
+    """`draw` gets an empty matplotlib figure. It must not use pyplot."""
 
     name: str  # of its file, such as "rooms-visited"
     sentence: str  # what it shows
     draw: Callable[[Canvas], None]
     height: float = 3.2  # in inches
+    width: float = 8.0
 
 
 @dataclass(frozen=True)

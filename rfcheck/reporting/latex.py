@@ -15,7 +15,7 @@ _ESCAPES = {
     "|": r"\textbar{}",
     "[": "{[}",  # after a line break, these two would be read as its options
     "*": "{*}",
-    "–": "--",
+    "–": r"\textendash{}",
     "−": "$-$",
     "±": r"$\pm$",
     "×": r"$\times$",
@@ -31,7 +31,8 @@ _ESCAPES |= {letter: f"$\\{name}$" for letter, name in zip("αβγδεζηθικ
 
 
 def escape(text: str) -> str:
-    return "".join(_ESCAPES.get(character, character) for character in printable(" ".join(text.split())))
+    plain = "".join(_ESCAPES.get(character, character) for character in printable(" ".join(text.split())))
+    return re.sub(r"([-'`,!?])(?=[-'`,])", r"\1{}", plain)  # these pairs are ligatures
 
 
 def tabular(table: Table, labels: int = 2) -> str:

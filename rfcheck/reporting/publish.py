@@ -5,7 +5,6 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from rfcheck.checking.results import Result
 from rfcheck.files import write_atomically
 from rfcheck.progress import track
 from rfcheck.reporting.document import Chapter, Document, document_of, figure_file
@@ -50,6 +49,6 @@ def _document(report: Report, sections: Sequence[Section]) -> Document:
 
 
 def _save_witness(part: BaseModel, draft: Path, folder: Path) -> BaseModel:
-    if isinstance(part, Result) and part.counterexample is not None:
-        return part.but(witness=str(folder / part.counterexample.save_under(draft).relative_to(draft)))
-    return part
+    if (found := getattr(part, "counterexample", None)) is None:
+        return part
+    return part.model_copy(update={"witness": str(folder / found.save_under(draft).relative_to(draft))})

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, SerializeAsAny
 
 from rfcheck.algorithms.algorithm import Algorithm
+from rfcheck.checking.census import ClaimCensus
 from rfcheck.checking.critical_scale import ScaleCurve
 from rfcheck.checking.results import Result, SearchSummary, claim_verdicts, overall_verdict
 from rfcheck.checking.stored import Record, versions
@@ -17,8 +18,9 @@ from rfcheck.mdp.model import MDP
 from rfcheck.planning.api import plan
 from rfcheck.reporting.phrases import headline_claims
 from rfcheck.reporting.section import Fields, Scope
-from rfcheck.reporting.sections.census import ClaimCensus, Marginal
+from rfcheck.reporting.sections.census import Marginal
 from rfcheck.reporting.sections.learning_curves import LearningCurve
+from rfcheck.reporting.sections.sharpest import SharpestConstant
 from rfcheck.reporting.sections.tightest import Tightest
 from rfcheck.reporting.sections.verdicts import Omission
 
@@ -67,6 +69,7 @@ class Report(Record):
     results: tuple[Result, ...] = ()
     omissions: tuple[Omission, ...] = ()
     census: tuple[ClaimCensus, ...] = ()
+    sharpest: tuple[SharpestConstant, ...] = ()
     sweeps: tuple[Marginal, ...] = ()
     courses: tuple[LearningCurve, ...] = ()
     curves: tuple[ScaleCurve, ...] = ()

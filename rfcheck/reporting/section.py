@@ -16,14 +16,15 @@ it pickles. A witness anywhere in it is saved beside the report. `blocks` comput
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rfcheck.algorithms.algorithm import Algorithm
-from rfcheck.algorithms.catalogue import built_ins
+from rfcheck.algorithms.catalogue import built_ins, resolve
 from rfcheck.checking.request import Request
 from rfcheck.checking.results import Result
 from rfcheck.checking.stored import Record
+from rfcheck.errors import InputError
 from rfcheck.mdp.model import MDP
 from rfcheck.registry import declared
 from rfcheck.reporting.document import Block
@@ -32,6 +33,24 @@ if TYPE_CHECKING:
     from rfcheck.reporting.report import Report
 
 Fields = Mapping[str, Sequence[Any]]  # items for the report's own lists, by name
+Target = Algorithm | str
+Targets = Mapping[str, Target] | Iterable[Target] | Target
+
+
+def resolve_targets(targets: Targets) -> list[tuple[Algorithm, Target]]:
+    """Each algorithm with a name of its own, beside what named it. The keys of a dict are names."""
+    if isinstance(targets, Mapping):
+        found = [(replace(resolve(target), name=name), target) for name, target in targets.items()]
+    else:
+        given = [targets] if isinstance(targets, str) or not isinstance(targets, Iterable) else targets
+        found = [(resolve(target), target) for target in given]
+    if not found:
+        raise InputError("The list of algorithms is empty.")
+    names = [algorithm.name for algorithm, _ in found]
+    return [
+        (replace(a, name=f"{a.name} #{i}") if names.count(a.name) > 1 else a, target)
+        for i, (a, target) in enumerate(found, start=1)
+    ]
 
 
 @dataclass(frozen=True, kw_only=True)

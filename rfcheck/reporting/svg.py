@@ -4,15 +4,15 @@ import io
 import math
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from rfcheck.reporting.document import Canvas, Figure
 from rfcheck.reporting.wording import number
 
 MARK = "rfcheck-report"  # near the top of every file of a report, so that no other file is taken for one
-WIDTH = 8.0
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555", "#8c6d31")
 MARKERS = "osD^vP*X"
@@ -52,15 +52,26 @@ def styled(**more: Any) -> Iterator[None]:
         yield
 
 
-def canvas_of(figure: Figure, width: float = WIDTH) -> Canvas:
+def canvas_of(figure: Figure) -> Canvas:
     """The figure, drawn by matplotlib."""
     from matplotlib import figure as canvases
+    from matplotlib.text import Text
 
     with styled():
-        canvas = canvases.Figure(figsize=(width, figure.height), layout="constrained")
+        canvas = canvases.Figure(figsize=(figure.width, figure.height), layout="constrained")
         figure.draw(canvas)
-        _keep_labels_plain(canvas)
+        keep_text_plain(canvas.findobj(Text))
+    # A notebook draws a figure by itself only once pyplot has been used.
+    vars(canvas)["_repr_png_"] = partial(file_of, canvas, "png")
     return canvas
+
+
+def file_of(canvas: Canvas, kind: str) -> bytes:
+    """As a PNG, SVG or PDF file, with no date in it."""
+    stream, undated = io.BytesIO(), {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
+    with styled(**{"svg.hashsalt": MARK, "pdf.fonttype": 42}):  # journals refuse Type 3 fonts
+        canvas.savefig(stream, format=kind, dpi=110, metadata=undated)
+    return stream.getvalue()
 
 
 def svg_of(figure: Figure) -> str:
@@ -100,15 +111,16 @@ def legend_below(canvas: Canvas) -> None:
     """One legend for all the panels."""
     entries = {text: line for axes in canvas.axes for line, text in zip(*axes.get_legend_handles_labels(), strict=True)}
     if entries:
-        canvas.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=min(len(entries), 5))
+        columns = max(int(canvas.get_figwidth() / (0.6 + 0.07 * max(map(len, entries)))), 1)
+        canvas.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=min(len(entries), columns))
 
 
 def number_ticks(axis: Any, most: int = 6) -> None:
-    """Label a logarithmic axis as the tables write numbers."""
+    """Label an axis as the tables write numbers."""
     from matplotlib import ticker
 
     low, high = sorted(axis.get_view_interval())
-    decades = math.log10(high / low) if low > 0 else math.inf
+    decades = 0.0 if axis.get_scale() == "linear" else math.log10(high / low) if low > 0 else math.inf
     if decades < 0.7:
         axis.set_major_locator(ticker.MaxNLocator(most - 1))
     else:
@@ -118,11 +130,9 @@ def number_ticks(axis: Any, most: int = 6) -> None:
     axis.set_minor_locator(ticker.NullLocator())
 
 
-def _keep_labels_plain(canvas: Any) -> None:
+def keep_text_plain(texts: Iterable[Any]) -> None:
     """Only the tick labels that matplotlib makes itself, such as powers of ten, are read as formulas."""
-    from matplotlib.text import Text
-
-    for text in canvas.findobj(Text):
+    for text in texts:
         if not text.get_text().startswith(r"$\mathdefault") and text.get_text():
             text.set(text=printable(text.get_text()), parse_math=False)
 

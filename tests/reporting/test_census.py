@@ -8,8 +8,9 @@ import pytest
 from typer.testing import CliRunner
 
 import rfcheck
+from rfcheck.checking.census import FAMILIES, common_traits, random_models
 from rfcheck.cli import app
-from rfcheck.reporting.sections.census import FAMILIES, Census, common_traits, random_models
+from rfcheck.reporting.sections.census import Census
 
 SIZES = {2: 1, 3: 1, 5: 1}
 

@@ -2,12 +2,13 @@
 
 from types import SimpleNamespace
 
+from rfcheck.reporting.sections.mistakes import mistake_counts
+
 from rfcheck.engine.executor import using
 from rfcheck.reporting.document import Paragraph, Table
 from rfcheck.reporting.section import Scope
 from rfcheck.reporting.sections import lower_bounds, mistakes
 from rfcheck.reporting.sections.lower_bounds import judge_lower_bounds
-from rfcheck.reporting.sections.mistakes import mistake_counts
 
 FIELD = ("q-ucb-h", "ucbvi-ch-refined", "bpi-ucrl", "mdp-gape")
 

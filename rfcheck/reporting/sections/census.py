@@ -1,39 +1,27 @@
-"""A census: each headline claim on many random models, to show where its bound is tight and where it is vacuous."""
+"""The census as tables and maps: where each bound is tight, and where it is vacuous."""
 
 import math
-from bisect import bisect_left
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
-from itertools import chain, groupby, islice
-from operator import attrgetter
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from pydantic import Field
-from scipy import special
 
-from rfcheck.algorithms.algorithm import Algorithm, Guarantee
-from rfcheck.checking.fitting import Allowance, fit, is_cost, planned_case, trivial_regret
-from rfcheck.checking.panel import judge_model
-from rfcheck.checking.request import SECOND, Request, changed, with_own_delta
-from rfcheck.checking.results import Result
-from rfcheck.checking.setting import fit_to_setting
-from rfcheck.checking.statistics import clopper_pearson
+from rfcheck.algorithms.algorithm import Algorithm
+from rfcheck.checking.census import (
+    ACTIONS,
+    FAMILIES,
+    TIGHT_SHARE,
+    Cell,
+    ClaimCensus,
+    Row,
+    split_by,
+    summarise_group,
+    take_census,
+)
 from rfcheck.checking.stored import Record
-from rfcheck.checking.trials import runs_in_python, trial
-from rfcheck.checking.verdicts import FINE_ETA
-from rfcheck.checking.work import Budget
 from rfcheck.claims.catalogue import Assertion, assertions
-from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Monitor
-from rfcheck.engine.executor import spread
-from rfcheck.engine.simulation import Simulation
-from rfcheck.mdp.model import MDP
-from rfcheck.mdp.specs import resolve
-from rfcheck.native.streams import derived_seed
-from rfcheck.progress import track
-from rfcheck.reporting import display
+from rfcheck.reporting.display import Shown
 from rfcheck.reporting.document import Block, Canvas, Details, Figure, Paragraph, Table
 from rfcheck.reporting.phrases import counted, engines, headline_claims
 from rfcheck.reporting.section import Fields, Scope, Section, Task, over_all_models
@@ -45,55 +33,6 @@ if TYPE_CHECKING:
 
 
 MODELS, _LEAST_MODELS = 1000, 20
-# Each size with its weight. Large models are dear, so they are drawn less often.
-_SIZES, _ACTIONS = {2: 3, 3: 3, 5: 2, 8: 1}, {2: 4, 3: 2, 4: 1}
-_SIZES_IN_PYTHON = {2: 2, 3: 1}
-FAMILIES = ("dense", "peaked", "flat", "garnet", "chain", "lock", "fork")
-_CONCENTRATIONS = {"dense": 1, "peaked": 0.1, "flat": 10}
-_RUNS_AFTER_A_VIOLATION, _RUNS_TO_RANK_AGAIN = 11, 3
-_EPISODES = 10**9
-_BATCHED_WORK, _EXACT_WORK = 0.2 * SECOND, 0.02 * SECOND  # for one run
-_TIGHTEST, _MOST_CHECKED, _TIGHT_SHARE, _TRAIT_LEVEL = 5, 3, 0.05, 1e-3
-_RECHECK = Budget(0.02 * SECOND)
-_QUANTILES = (0.0, 0.1, 0.5, 0.9, 1.0)
-_GRID = tuple(sorted({round(2 ** (step / 2)) for step in range(106)}))
-_MODELS_PER_TASK = 25
-_FRESH = 1000  # the index of a run that ranked no model
-
-
-class Row(Record):
-    """One claim on one model."""
-
-    mdp: str  # its SPEC
-    family: str
-    S: int
-    A: int
-    H: int
-    engine: str
-    eta: float | None
-    finding: str  # of the first run
-    runs: int
-    failures: int
-    undecided: int
-    slack: float | None  # of the largest error found; of a cost, with the batches' expected excess taken off
-    slack_interval: tuple[float, float] | None
-    vacuous: bool
-    vacuous_until: float | None  # ∞ if to the end of the run; None for a claim that has no trivial bound
-
-
-class Group(Record):
-    """Some of the models."""
-
-    models: int
-    vacuous: int  # models on which the bound never fell below the trivial one
-    vacuous_until: float | None  # the median number of episodes
-    slack_interval: tuple[float, float] | None  # the medians of both ends
-    slack_quantiles: tuple[float, ...] | None  # least, 10%, median, 90%, most
-
-
-class Cell(Group):
-    S: int
-    H: int
 
 
 class Marginal(Record):
@@ -111,32 +50,7 @@ class Marginal(Record):
     slack_interval: tuple[float, float] | None
 
 
-class Trait(NamedTuple):
-    """A family or size that is commoner among the tightest models than chance allows."""
-
-    trait: str
-    among_tightest: float
-    among_all: float
-
-
-class ClaimCensus(Group):
-    algorithm: str
-    claim: str
-    engine: str
-    eta: float | None
-    coverage: float | None  # over the first run on each model; None for a claim in expectation
-    coverage_interval: tuple[float, float] | None  # 99%
-    coverage_quantiles: tuple[float, ...] | None  # over models
-    violated_on: int  # models with a run that violated it
-    cells: tuple[Cell, ...]
-    families: dict[str, Group]
-    traits: tuple[Trait, ...]
-    tightest: tuple[Row, ...]  # measured again on fresh runs
-    results: tuple[Result, ...]  # a full check on the very tightest, and on those with the most violations
-    rows: tuple[Row, ...] = Field(default=(), exclude=True, repr=False)
-
-
-class Census(Record):
+class Census(Shown):
     """What `rfcheck.census` returns. Index it by a claim's id."""
 
     format: Literal["rfcheck-census"] = "rfcheck-census"
@@ -145,14 +59,6 @@ class Census(Record):
 
     def __getitem__(self, claim: str) -> ClaimCensus:
         return {found.claim: found for found in self.claims}[claim]
-
-    def __repr__(self) -> str:
-        return display.text(self.blocks())
-
-    __str__ = __repr__
-
-    def _repr_html_(self) -> str:
-        return display.fragment(self.blocks())
 
     def blocks(self) -> Iterator[Block]:
         return _blocks(self.claims)
@@ -165,233 +71,11 @@ class Census(Record):
         return pandas.DataFrame(rows)
 
 
-def random_models(algorithm: Algorithm, seed: int, sizes: dict[int, int]) -> Iterator[tuple[str, MDP]]:
-    """Distinct models in the algorithm's setting, without end, each with its family. Their names are SPECs."""
-    rng, seen = np.random.default_rng(derived_seed(seed, "census")), set()
-    while True:
-        family = FAMILIES[rng.integers(len(FAMILIES))]
-        S, A, H = (rng.choice(np.repeat(list(w), list(w.values()))) for w in (sizes, _ACTIONS, sizes))
-        spec = _spec(family, S, A, H, algorithm.stationary_only, rng)
-        if spec is not None and spec not in seen and (mdp := fit_to_setting(algorithm, resolve(spec))) is not None:
-            seen.add(spec)
-            total = "" if algorithm.total_reward is None else f",total={algorithm.total_reward!r}"
-            yield family, mdp.renamed(spec + total + ",noisy=true" * mdp.noisy_rewards)
-
-
-def _spec(family: str, S: int, A: int, H: int, stationary: bool, rng: np.random.Generator) -> str | None:
-    """None where the family has no such member, or none in which a reward can be reached."""
-    seeded, slip = f"S={S},A={A},H={H},seed={rng.integers(10**6)}", f"{rng.uniform(0.01, 0.5):.3g}"
-    if family == "chain":
-        return f"chain:S={S},H={H},slip={slip}" if H >= S else None
-    if family == "lock":
-        return f"lock:{seeded},slip={slip}" if 3 <= S <= H + 1 else None
-    if family == "fork":
-        if S < 4 or H < 3:
-            return None
-        odds = f"rare={10 ** rng.uniform(-3, -0.3):.2g},split={rng.uniform(0.05, 0.95):.2g}"
-        return f"fork:S={S},A={A},H={H},stage={rng.integers(1, H - 1)},{odds}"
-    spec = f"garnet:{seeded}" if family == "garnet" else f"random:{seeded},alpha={_CONCENTRATIONS[family]}"
-    return spec + ",stationary=true" * stationary
-
-
 def surveyable(algorithm: Algorithm, claims: Sequence[Any] | None = None) -> list[Assertion]:
     """Of these claims, or of the headline ones, those that speak of runs on any model."""
     ids = claims if claims is not None else headline_claims(algorithm)
     chosen = assertions(algorithm, ids) if ids or claims is not None else []
     return [a for a in chosen if a.claim.monitor and not (a.claim.models or a.claim.draw or a.claim.prior)]
-
-
-def take_census(request: Request, chosen: Sequence[Assertion], count: int) -> list[ClaimCensus]:
-    """One run on every model ranks them. Fresh runs then measure the tightest, so that luck does not flatter them."""
-    algorithm = request.algorithm
-    _, first = next(random_models(algorithm, request.seed, _SIZES_IN_PYTHON))
-    in_python = any(runs_in_python(planned_case(request, assertion, first)) for assertion in chosen)
-    drawn = list(islice(random_models(algorithm, request.seed, _SIZES_IN_PYTHON if in_python else _SIZES), count))
-
-    def measure(claims: Sequence[Assertion], models: Sequence[tuple[str, MDP]], runs: range) -> dict[str, list[Row]]:
-        starts, rows = range(0, len(models), _MODELS_PER_TASK), defaultdict(list)
-        tasks = [(request, tuple(claims), models[start : start + _MODELS_PER_TASK], runs) for start in starts]
-        done = spread(_measure, tasks, holds_interpreter=in_python)
-        for claim, row in chain.from_iterable(track(done, f"Census of {algorithm.name}", len(tasks))):
-            rows[claim].append(row)
-        return rows
-
-    rows, by_name, found = measure(chosen, drawn, range(1)), {model[1].name: model for model in drawn}, []
-    for assertion in (assertion for assertion in chosen if rows[assertion.claim.id]):
-        id, fresh = assertion.claim.id, range(_FRESH, _FRESH + _RUNS_TO_RANK_AGAIN)
-        candidates = [by_name[row.mdp] for row in _ranked(rows[id])[: 4 * _TIGHTEST]]
-        tightest = _ranked(measure([assertion], candidates, fresh)[id])[:_TIGHTEST]
-        results: list[Result] = []
-        for row in tightest[:_MOST_CHECKED]:
-            if not results or (row.failures and results[-1].verdict != "refuted"):
-                results += judge_model(request, [assertion], by_name[row.mdp][1], _RECHECK)
-        found.append(_summarise(algorithm.name, assertion, rows[id], tightest, results))
-    return found
-
-
-def _ranked(rows: Sequence[Row]) -> list[Row]:
-    """The most violated first, and then the least slack."""
-    telling = (row for row in rows if row.failures or (row.slack is not None and not row.vacuous))
-    return sorted(telling, key=lambda row: (-row.failures / row.runs, row.slack or 0))
-
-
-def _measure(
-    request: Request, chosen: Sequence[Assertion], models: Sequence[tuple[str, MDP]], runs: range
-) -> list[tuple[str, Row]]:
-    found: list[tuple[str, Row]] = []
-    for family, mdp in models:
-        here, groups = replace(request, seed=derived_seed(request.seed, "census", mdp.name)), defaultdict(list)
-        for case in (planned_case(here, assertion, mdp) for assertion in chosen):
-            groups[case.settings, case.claim.length].append(case)
-        for planned in groups.values():
-            if cases := [case for case in _affordable(here, planned) if case.hypotheses_met]:
-                found += _play(cases, family, runs)
-    return found
-
-
-def _affordable(request: Request, cases: list[Case]) -> list[Case]:
-    first = cases[0]
-    if first.settings.engine == "exact":
-        return fit(request, cases, Allowance(_EXACT_WORK, _EXACT_WORK))[0]
-    settings: dict[str, Any] = {"seed": request.seed, "work_limit": _BATCHED_WORK}
-    if first.claim.length == "cost" and first.algorithm.stationary_only:  # pooled counts grow faster than η allows for
-        settings["eta"] = FINE_ETA
-    if first.claim.length == "any" and first.settings.episodes and not (request.episodes or runs_in_python(first)):
-        settings["episodes"] = _EPISODES
-    return [with_own_delta(changed(case, **settings)) for case in cases]
-
-
-class _Vacuity(Monitor):
-    """Notes about when each bound at the start first falls below the trivial one."""
-
-    def __init__(self, case: Case, detail: Detail) -> None:
-        super().__init__(case, detail)
-        self.pauses, self.since = _GRID, dict[str, float]()
-
-    def pause(self, simulation: Simulation) -> None:
-        out, outputs, H = simulation.out, self.case.algorithm.outputs, self.case.mdp.H
-        if "error_bound" in outputs and out.error_bound < H:
-            self.since.setdefault("value-error", simulation.data.episodes)
-        if "upper" in outputs and out.upper[0, simulation.data.start] < min(H, self.case.algorithm.total_reward or H):
-            self.since.setdefault("optimism", simulation.data.episodes)
-
-    def conclude(self, simulation: Simulation) -> Measurement:
-        self.pause(simulation)
-        return Measurement(finding="satisfied", metrics={"value-error": math.inf, "optimism": math.inf, **self.since})
-
-
-_VACUITY = Claim(id="vacuity", statement="", source="", monitor=_Vacuity)
-
-
-def _play(cases: list[Case], family: str, runs: range) -> Iterator[tuple[str, Row]]:
-    timer = replace(cases[0], claim=_VACUITY, guarantee=Guarantee(_VACUITY.id))
-    played = [trial([*cases, timer], index, Detail.SLACK).measurements for index in runs]
-    for column, case in enumerate(cases):
-        seen, has_coverage = [run[column] for run in played], _has_coverage(case.claim, case.guarantee)
-        slack, ends = _slack(case, seen)
-        if has_coverage and any(m.finding == "violated" for m in seen):
-            more = range(runs.stop, runs.stop + _RUNS_AFTER_A_VIOLATION)
-            seen += [trial([case], index, Detail.VERDICT).measurements[0] for index in more]
-        row = Row(
-            mdp=case.mdp.name,
-            family=family,
-            **{size: getattr(case.mdp, size) for size in "SAH"},
-            engine=case.settings.engine,
-            eta=case.settings.eta,
-            finding=seen[0].finding,
-            runs=len(seen),
-            failures=sum(m.finding == "violated" for m in seen) * has_coverage,
-            undecided=sum(m.finding == "undecided" for m in seen) * has_coverage,
-            slack=slack,
-            slack_interval=ends,
-            vacuous=not any(m.informative for m in seen),
-            vacuous_until=_trivial_until(case) if is_cost(case) else played[0][-1].metrics.get(case.claim.id),
-        )
-        yield case.claim.id, row
-
-
-def _slack(case: Case, runs: Sequence[Measurement]) -> tuple[float | None, tuple[float, float] | None]:
-    """Geometric means over the runs. Batches inflate a cost by about η/2, so its slack is widened by η."""
-    if not (slacks := [run.slack for run in runs if run.slack is not None]):
-        return None, None
-    low, high = (math.prod(ends) ** (1 / len(ends)) for ends in zip(*slacks, strict=True))
-    excess = 1 + (case.settings.eta or 0) * is_cost(case)
-    return high * math.sqrt(excess), (low, high * excess)
-
-
-def _has_coverage(claim: Claim, guarantee: Guarantee) -> bool:
-    """Whether a single run can be said to violate it."""
-    is_uniform = (guarantee.episodes or claim.episodes) == "all"
-    return is_uniform and not (claim.in_expectation or guarantee.in_expectation or guarantee.open_constant)
-
-
-def _trivial_until(case: Case) -> float | None:
-    """The budget from which a regret bound is below the most that its episodes can lose."""
-    if case.claim.id != "regret" or case.guarantee.open_constant or case.settings.episodes is None:
-        return None
-
-    def is_below(K: int) -> bool:
-        return with_own_delta(changed(case, episodes=K)).bound < K * trivial_regret(case)
-
-    return (*_GRID, math.inf)[bisect_left(_GRID, True, 3, key=is_below)]
-
-
-def _group(rows: Sequence[Row]) -> dict[str, Any]:
-    """The fields of a `Group`."""
-    slacks = np.array([(*row.slack_interval, row.slack) for row in rows if row.slack_interval and not row.vacuous])
-    times = [row.vacuous_until for row in rows if row.vacuous_until is not None]
-    quantiles = partial(np.quantile, method="lower", axis=0)
-    return {
-        "models": len(rows),
-        "vacuous": sum(row.vacuous for row in rows),
-        "vacuous_until": float(quantiles(times, 0.5)) if times else None,
-        "slack_interval": quantiles(slacks[:, :2], 0.5).tolist() if len(slacks) else None,
-        "slack_quantiles": quantiles(slacks[:, 2], _QUANTILES).tolist() if len(slacks) else None,
-    }
-
-
-def _split(rows: Sequence[Row], *fields: str) -> dict[Any, list[Row]]:
-    key = attrgetter(*fields)
-    return {value: list(alike) for value, alike in groupby(sorted(rows, key=key), key)}
-
-
-def _summarise(
-    algorithm: str, assertion: Assertion, rows: list[Row], tightest: list[Row], results: list[Result]
-) -> ClaimCensus:
-    findings = Counter(row.finding for row in rows)
-    fewest, most = findings["satisfied"], len(rows) - findings["violated"]
-    shares = [1 - (row.failures + row.undecided) / row.runs for row in rows]
-    coverage: dict[str, Any] = {
-        "coverage": fewest / len(rows),
-        "coverage_interval": (clopper_pearson(fewest, len(rows))[0], clopper_pearson(most, len(rows))[1]),
-        "coverage_quantiles": np.quantile(shares, _QUANTILES, method="lower").tolist(),
-    }
-    return ClaimCensus(
-        algorithm=algorithm,
-        claim=assertion.claim.id,
-        engine=rows[0].engine,
-        eta=rows[0].eta,
-        violated_on=sum(row.failures > 0 for row in rows),
-        cells=tuple(Cell(S=S, H=H, **_group(alike)) for (S, H), alike in _split(rows, "S", "H").items()),
-        families={family: Group(**_group(alike)) for family, alike in _split(rows, "family").items()},
-        traits=common_traits(_ranked(rows)),
-        tightest=tuple(tightest),
-        results=tuple(results),
-        rows=tuple(rows),
-        **_group(rows),
-        **(coverage if _has_coverage(assertion.claim, assertion.guarantee) else dict.fromkeys(coverage)),
-    )
-
-
-def common_traits(ranked: Sequence[Row]) -> tuple[Trait, ...]:
-    """The families and sizes that the tightest twentieth has too often for chance, by a binomial test of each."""
-    top, traits = ranked[: math.ceil(_TIGHT_SHARE * len(ranked))], []
-    for axis in ("family", "S", "A", "H"):
-        for value, alike in _split(ranked, axis).items():
-            count, share = sum(getattr(row, axis) == value for row in top), len(alike) / len(ranked)
-            if count and special.bdtrc(count - 1, len(top), share) < _TRAIT_LEVEL:
-                traits.append(Trait(value if axis == "family" else f"{axis} = {value}", count / len(top), share))
-    return tuple(sorted(traits, key=lambda trait: -trait.among_tightest))
 
 
 def tasks(scope: Scope) -> Iterator[Task]:
@@ -410,7 +94,7 @@ def _study(scope: Scope, name: str) -> Fields:
 
 def _marginals(found: ClaimCensus) -> Iterator[Marginal]:
     for axis in ("S", "A", "H", "family"):
-        for value, rows in _split(found.rows, axis).items():
+        for value, rows in split_by(found.rows, axis).items():
             yield Marginal(
                 algorithm=found.algorithm,
                 claim=found.claim,
@@ -420,7 +104,7 @@ def _marginals(found: ClaimCensus) -> Iterator[Marginal]:
                 eta=found.eta,
                 runs=sum(row.runs for row in rows),
                 failures=None if found.coverage is None else sum(row.failures for row in rows),
-                slack_interval=_group(rows)["slack_interval"],
+                slack_interval=summarise_group(rows)["slack_interval"],
             )
 
 
@@ -430,7 +114,7 @@ def _blocks(found: Sequence[ClaimCensus]) -> Iterator[Block]:
     cells = [cell for one in found for cell in one.cells]
     yield Paragraph(
         f"Each claim was played on {counted(max(one.models for one in found), 'random model')} of up to "
-        f"{max(cell.S for cell in cells)} states, {max(_ACTIONS)} actions and {max(cell.H for cell in cells)} stages, "
+        f"{max(cell.S for cell in cells)} states, {max(ACTIONS)} actions and {max(cell.H for cell in cells)} stages, "
         f"on {engines(found)}. Each model gets one run, and more if that violates the claim."
     )
     rows: list[tuple[str, ...]]
@@ -451,7 +135,7 @@ def _blocks(found: Sequence[ClaimCensus]) -> Iterator[Block]:
     )
     yield Table((*columns, "vacuous on", "vacuous until"), [_table_row(one) for one in found], caption)
     if rows := [(one.algorithm, one.claim, _in_common(one), one.tightest[0].mdp) for one in found if one.tightest]:
-        columns = ("algorithm", "claim", f"common among the tightest {_TIGHT_SHARE:.0%}", "the tightest model")
+        columns = ("algorithm", "claim", f"common among the tightest {TIGHT_SHARE:.0%}", "the tightest model")
         yield Table(columns, rows, "Each trait's share of the tightest models, against its share of all.")
     if measured := [one for one in found if one.slack_quantiles]:
         sentence = "Slack by family. A dot is the median, a bar covers 80% of the models, and a line all of them."

@@ -2,24 +2,17 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from rfcheck.algorithms import as_plotted
-from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.algorithms.rf_ucrl import RFUCRL
-from rfcheck.arrays import Floats
 from rfcheck.checking.stored import Record
-from rfcheck.engine.executor import spread, using
-from rfcheck.engine.settings import MOST_EPISODES, Settings, checked_settings
-from rfcheck.engine.simulation import Simulation
-from rfcheck.errors import whole_number
 from rfcheck.mdp import families
-from rfcheck.mdp.model import MDP
-from rfcheck.progress import track
 from rfcheck.reporting.document import Block, Canvas, Figure, Paragraph, Table
 from rfcheck.reporting.section import Scope, Section, Task
+from rfcheck.reporting.sections.side_by_side import compare
 from rfcheck.reporting.wording import number
 
 RUNS = 4
@@ -28,7 +21,7 @@ PUBLISHED = {0.25: 3.8e6, 0.35: 2.3e6, 0.45: 1.3e6, 0.55: 8.4e5, 0.65: 5.6e5, 0.
 PUBLISHED_BUDGET = 5_000_000
 _HALF_BIN = 0.05
 _ETA = 0.1
-_SPACING = 1.02
+_FIRST_CHECKPOINT, _CHECKPOINTS, _AMPLE = 10**5, 200, 10**9
 
 
 class Bar(Record):
@@ -68,34 +61,24 @@ def reproduce_double_chain(*, runs: int = RUNS, seed: int = 0, workers: int | No
     >>> len(rfcheck.reproduce_double_chain(runs=1).bars)  # doctest: +SKIP
     8
     """
-    runs, mdp = whole_number("runs", runs), families.double_chain()
-    theorem, smallest = RFUCRL(discount=as_plotted.CHAIN_DISCOUNT), mdp.H * (min(PUBLISHED) - _HALF_BIN)
-    tasks = []
-    for algorithm, budget in ((as_plotted.CHAIN, PUBLISHED_BUDGET), (theorem, MOST_EPISODES)):
-        settings = checked_settings(
-            algorithm, mdp, episodes=budget, epsilon=smallest, seed=seed, engine="batched", eta=_ETA
-        )
-        tasks += [(algorithm, mdp, settings, index) for index in range(runs)]
-    with using(workers):
-        heights = np.array(list(track(spread(_bars, tasks), "Exploring the double chain", len(tasks))))
+    mdp, centres = families.double_chain(), np.array(list(PUBLISHED))
+    options: dict[str, Any] = {"runs": runs, "seed": seed, "workers": workers, "engine": "batched", "eta": _ETA}
+    smallest, heights = mdp.H * (min(PUBLISHED) - _HALF_BIN), []
+    for algorithm, budget in (
+        (as_plotted.CHAIN, PUBLISHED_BUDGET),
+        (RFUCRL(discount=as_plotted.CHAIN_DISCOUNT), _AMPLE),
+    ):
+        marks = np.geomspace(_FIRST_CHECKPOINT, budget, _CHECKPOINTS).tolist()
+        found = compare([algorithm], mdp, budget, epsilon=smallest, metrics="error_bound", checkpoints=marks, **options)
+        (curve,) = found.curves
+        falling = np.minimum.accumulate([2 * point.mean / mdp.H for point in curve.metrics["error_bound"]])
+        enters, leaves = (np.interp(-(centres + side), -falling, curve.episodes) for side in (_HALF_BIN, -_HALF_BIN))
+        heights.append((enters + leaves) / 2)
     bars = [
         Bar(plotted_epsilon=epsilon, published=published, as_coded=coded, in_theorem=stated)
-        for (epsilon, published), coded, stated in zip(
-            PUBLISHED.items(), heights[:runs].mean(axis=0), heights[runs:].mean(axis=0), strict=True
-        )
+        for (epsilon, published), coded, stated in zip(PUBLISHED.items(), *heights, strict=True)
     ]
-    return DoubleChain(seed=settings.seed, runs=runs, eta=_ETA, horizon=mdp.H, bars=tuple(bars))
-
-
-def _bars(algorithm: Algorithm, mdp: MDP, settings: Settings, index: int) -> Floats:
-    simulation, episodes, plotted = Simulation(algorithm, mdp, settings, index), [], []
-    while not simulation.ended:
-        simulation.advance(int(_SPACING * simulation.data.episodes) + 1)
-        episodes.append(simulation.data.episodes)
-        plotted.append(2 * simulation.out.error_bound / mdp.H)
-    falling, centres = np.minimum.accumulate(plotted), np.array(list(PUBLISHED))
-    enters, leaves = (np.interp(-(centres + side), -falling, episodes) for side in (_HALF_BIN, -_HALF_BIN))
-    return (enters + leaves) / 2
+    return DoubleChain(seed=found.seed, runs=found.runs, eta=_ETA, horizon=mdp.H, bars=tuple(bars))
 
 
 def blocks(record: DoubleChain) -> Iterator[Block]:

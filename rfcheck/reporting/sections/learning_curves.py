@@ -2,21 +2,22 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from rfcheck.checking.curves import default_checkpoints, follow
 from rfcheck.checking.fitting import trivial_regret
 from rfcheck.checking.request import LARGEST_ETA, SECOND, changed, with_own_delta
 from rfcheck.checking.results import Result
 from rfcheck.checking.stored import Record
-from rfcheck.checking.trials import sample_of, trial
+from rfcheck.checking.trials import sample_of
 from rfcheck.checking.verdicts import FINE_ETA
 from rfcheck.checking.work import at_eta
-from rfcheck.claims.claim import Case, Detail, Measurement, Monitor
+from rfcheck.claims.claim import Case
+from rfcheck.planning.api import plan
 from rfcheck.reporting.document import Block, Canvas, Figure
 from rfcheck.reporting.phrases import closest_result, engines
 from rfcheck.reporting.section import Fields, Scope, Section, always
@@ -25,7 +26,7 @@ from rfcheck.reporting.svg import COLOURS, label, legend_below, number_ticks, pa
 if TYPE_CHECKING:
     from rfcheck.reporting.report import Report
 
-_CHECKPOINTS = 36
+_METRICS = {"value-error": ("error_bound", "true_error"), "optimism": ("upper_value",)}
 _BUDGETS = 12
 _RUNS_PER_BUDGET = 4
 _SHARE_OF_THE_CHECK = 2  # the most work for all those runs, as a multiple of the work behind the verdict
@@ -71,40 +72,31 @@ def learning_curve(result: Result) -> LearningCurve | None:
     case: Case = result.sample.case
     if result.claim == "regret" and not case.algorithm.stops:
         case = at_eta(case, FINE_ETA) if (case.settings.eta or 0) > FINE_ETA else case  # coarse batches inflate it
-        return _curve(
-            case, _by_budget(case, max(_SHARE_OF_THE_CHECK * result.work, _LEAST_WORK)), runs_per_point=_RUNS_PER_BUDGET
-        )
-    if result.claim not in ("optimism", "value-error"):
+        points = _by_budget(case, max(_SHARE_OF_THE_CHECK * result.work, _LEAST_WORK))
+        return _curve(case, points, runs_per_point=_RUNS_PER_BUDGET)
+    if result.claim not in _METRICS:
         return None
     if (case.settings.eta or 0) > LARGEST_ETA and result.verdict != "refuted":  # or the curve would be a staircase
         case = at_eta(case, LARGEST_ETA)
-    index = next((i for i, m in enumerate(result.sample.measurements) if m.finding == "violated"), 0)
-    end = trial([case], index, Detail.VERDICT)
-    length = case.settings.episodes or (end.episodes * (10 if end.measurements[0].finding == "violated" else 1))
-    trivial = min(case.mdp.H, (result.claim == "optimism" and case.algorithm.total_reward) or math.inf)
-    seen = trace_run(case, index, _grid(1, length, _CHECKPOINTS))
-    points = [CurvePoint(*point, trivial) for point in {point.episode: point for point in seen.trace}.values()]
-    broken_at = seen.place.episode if seen.finding == "violated" and seen.place else None
+    index, run = next(
+        (pair for pair in enumerate(result.sample.measurements) if pair[1].finding == "violated"), (0, None)
+    )
+    broken_at = run.place.episode if run and run.place and case is result.sample.case else None
+    last = case.settings.episodes or (case.settings.limit if broken_at is None else 10 * broken_at + 1)
+    marks = sorted({*default_checkpoints(min(last, case.settings.limit)), broken_at or 1})
+    trace = follow(case.algorithm, case.mdp, case.settings, index, marks, _METRICS[result.claim], cuts_batches=False)
+    bounds = trace.readings[_METRICS[result.claim][0]]
+    truths = trace.readings.get("true_error") or [(plan(case.mdp).value,) * 2 for _ in bounds]
+    trivial = min(case.mdp.H, case.algorithm.total_reward or math.inf)
+    points = [CurvePoint(k, b[0], *truth, trivial) for k, b, truth in zip(trace.episodes, bounds, truths, strict=True)]
     return _curve(case, points, runs_per_point=None, broken_at=broken_at) if points else None
-
-
-def trace_run(case: Case, index: int, pauses: Sequence[int]) -> Measurement:
-    """One run again, with both sides measured after these episodes and the worst case at its end."""
-
-    def monitor(_: Case, detail: Detail) -> Monitor:
-        assert case.claim.monitor is not None
-        own = case.claim.monitor(case, detail)
-        own.pauses = pauses
-        return own
-
-    return trial([replace(case, claim=replace(case.claim, monitor=monitor))], index, Detail.TRACE).measurements[0]
 
 
 def _by_budget(case: Case, work: float) -> list[CurvePoint]:
     """The algorithm and its bound both depend on K, so each K gets runs of its own, for as long as the work lasts."""
     reach = case.settings.last_episode * (_BEYOND_THE_CHECK if case.settings.engine == "batched" else 1)
-    cases = (with_own_delta(changed(case, episodes=K)) for K in _grid(10, min(reach, case.settings.limit), _BUDGETS))
-    points = []
+    budgets = np.unique(np.geomspace(10, max(min(reach, case.settings.limit), 10), _BUDGETS).round().astype(np.int64))
+    cases, points = (with_own_delta(changed(case, episodes=K)) for K in budgets.tolist()), []
     for shorter in (shorter for shorter in cases if shorter.hypotheses_met):
         sample, K = sample_of(shorter, _RUNS_PER_BUDGET), shorter.settings.last_episode
         if not sample.cut_off:
@@ -125,10 +117,6 @@ def end_of_vacuity(points: Sequence[CurvePoint]) -> int | None:
         return before.episodes
     above, below = math.log(before.bound / before.trivial), math.log(after.trivial / after.bound)
     return round(before.episodes * (after.episodes / before.episodes) ** (above / (above + below)))
-
-
-def _grid(first: int, last: int, count: int) -> list[int]:
-    return np.unique(np.geomspace(first, max(last, first), count).round().astype(np.int64)).tolist()
 
 
 def _curve(

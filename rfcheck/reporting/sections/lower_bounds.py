@@ -17,7 +17,8 @@ from rfcheck.mdp.model import MDP
 from rfcheck.reporting import wording
 from rfcheck.reporting.document import Block, Items, Paragraph, Table
 from rfcheck.reporting.section import Scope, Section, Task
-from rfcheck.reporting.sections.mistakes import plays_for_reward
+from rfcheck.reporting.sections.side_by_side import plays_for_reward
+from rfcheck.reporting.sections.stopping_times import gives_whole_policy
 
 if TYPE_CHECKING:
     from rfcheck.reporting.report import Report
@@ -49,8 +50,7 @@ def judge_lower_bounds(scope: Scope) -> LowerBounds:
 
 
 def _identifies_a_policy(algorithm: Algorithm) -> bool:
-    is_whole = algorithm.settings.get("recommends") != "the first action"
-    return algorithm.stops and "recommendation" in algorithm.outputs and is_whole
+    return algorithm.stops and "recommendation" in algorithm.outputs and gives_whole_policy(algorithm)
 
 
 def _judge(scope: Scope, algorithm: Algorithm, mdp: MDP, ids: tuple[str, ...]) -> list[Result]:

@@ -20,8 +20,8 @@ from rfcheck.reporting.wording import NOTHING, number
 if TYPE_CHECKING:
     from rfcheck.reporting.report import Report
 
-# Below this effort only that share of the zoo is hunted, since a smaller budget would only miss what it looks for.
-_WHOLE_ZOO_FROM = 1.0
+# Below this effort only that share of the mutants is searched for, since a smaller budget would only miss what it looks for.
+_ALL_FROM = 1.0
 _RUNS_ON_OWN_MODELS = 12  # enough to refute a claim that every run breaks
 
 
@@ -46,15 +46,15 @@ class Catches(Record):
     catches: tuple[Catch, ...]
 
 
-def zoo_catches(scope: Scope) -> Catches:
-    """Hunt each broken variant on the first claim that it breaks, with no hint about the model and no shrinking."""
+def search_mutants(scope: Scope) -> Catches:
+    """Search each wrong mutant on the first claim that it violates, with no hint about the model and no shrinking."""
     broken = sorted((one for one in mutants().values() if one.breaks), key=lambda one: one.way != "parts")
-    hunted = broken[: max(int(len(broken) * min(scope.effort / _WHOLE_ZOO_FROM, 1.0)), 1)]
-    catches = (_hunt(mutant, scope) for mutant in track(hunted, "Hunting the zoo"))
+    chosen = broken[: max(int(len(broken) * min(scope.effort / _ALL_FROM, 1.0)), 1)]
+    catches = (_search(mutant, scope) for mutant in track(chosen, "Searching the mutants"))
     return Catches(broken=len(broken), correct=len(mutants()) - len(broken), catches=tuple(catches))
 
 
-def _hunt(mutant: Mutant, scope: Scope) -> Catch:
+def _search(mutant: Mutant, scope: Scope) -> Catch:
     request = Request(mutant.algorithm, seed=derived_seed(scope.seed, mutant.name), effort=max(scope.effort, 1.0))
     (assertion,) = chosen_assertions(mutant.algorithm, mutant.breaks[:1], None)
     found: Result | None = None
@@ -87,8 +87,8 @@ def blocks(report: "Report") -> Iterator[Block]:
     record = report.sections["mutants"]
     caught = [catch for catch in record.catches if catch.caught]
     yield Paragraph(
-        f"A check that cannot fail shows nothing. The zoo holds {record.broken} broken variants and {record.correct} "
-        f"correct ones. This report hunted {len(record.catches)} of the broken ones, each on one claim that it breaks "
+        f"A check that cannot fail shows nothing. There are {record.broken} wrong mutants and {record.correct} "
+        f"correct ones. This report tried {len(record.catches)} of the wrong ones, each on one claim that it violates "
         f"and with no hint about the model, and refuted {len(caught)}."
     )
     by_claim = {catch.claim: [c for c in record.catches if c.claim == catch.claim] for catch in record.catches}
@@ -110,7 +110,7 @@ def _row(catch: Catch) -> tuple[str, ...]:
 
 
 def tasks(scope: Scope) -> Iterator[Task]:
-    yield Task(60, partial(zoo_catches, scope))
+    yield Task(60, partial(search_mutants, scope))
 
 
 SECTIONS = (Section(id="mutants", title="What the checks catch", position=80, tasks=tasks, blocks=blocks),)

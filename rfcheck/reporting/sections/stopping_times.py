@@ -1,44 +1,37 @@
 """Stopping times: between the lower and the upper bounds, as powers of the sizes, and RF-Express against RF-UCRL."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from types import ModuleType
 from typing import Literal
 
 import numpy as np
-from scipy import optimize, special
+from scipy import optimize
 
 from rfcheck.algorithms import catalogue, rf_express, rf_ucrl
-from rfcheck.algorithms.algorithm import Algorithm, Guarantee
-from rfcheck.algorithms.context import MissingField, PlainContext
-from rfcheck.algorithms.state import ASK
+from rfcheck.algorithms.algorithm import Algorithm
+from rfcheck.algorithms.context import PlainContext
+from rfcheck.checking.curves import measure_curve
+from rfcheck.checking.rates import Rate, fitted_rates
 from rfcheck.checking.request import LARGEST_ETA, SECOND, Request
 from rfcheck.checking.stored import Record
 from rfcheck.claims import lower_bounds
 from rfcheck.claims.claim import Case
 from rfcheck.claims.stopping_time import STOPPING_TIME
-from rfcheck.engine.executor import spread, using
-from rfcheck.engine.settings import DEFAULT_ETA, Settings, checked_settings
+from rfcheck.engine.executor import using
+from rfcheck.engine.settings import DEFAULT_ETA, MOST_EPISODES, Settings, checked_settings
 from rfcheck.engine.simulation import Simulation
 from rfcheck.errors import InputError
 from rfcheck.mdp import families
 from rfcheck.mdp.model import MDP
-from rfcheck.native.streams import derived_seed
-from rfcheck.progress import track
-from rfcheck.reporting.document import Block, Canvas, Details, Figure, Heading, Paragraph, Table
-from rfcheck.reporting.section import Scope, Section, Task
+from rfcheck.reporting.document import Block, Details, Heading, Paragraph, Table
+from rfcheck.reporting.section import Scope, Section, Targets, Task, resolve_targets
+from rfcheck.reporting.sections.rates import rate_blocks
 from rfcheck.reporting.wording import NOTHING, interval, number
 
-BASE = {"H": 4, "S": 2, "A": 2, "1/ε": 10}
-CONFIDENCE = 0.95
-_POINTS = 4
-_MODELS = 4
-_LEAST_MODELS = 3
-_WORK_PER_RUN = 0.15 * SECOND
+_RUNS, _WORK_PER_RUN, _ETA = 4, 1.5 * SECOND, 0.03
 _HARD_EPSILON = 0.025  # small enough for every theorem's hypotheses on the hard model
-# So large that a logarithm adds under 0.1 to a formula's slope between them.
-_HUGE = (1e15, 1e30)
 _RIVALS = (rf_express, rf_ucrl)
 _EPSILON = 1.0  # the largest that RF-Express's theorem allows
 # With one action and so large an ε, runs on both sides of the crossing end within 2⁵³ episodes.
@@ -72,15 +65,15 @@ class Placing(Record):
 
 
 class Fit(Record):
-    """τ against one variable, with the others at their base values."""
+    """A rate, as a file of version 1 holds it."""
 
     algorithm: str
     variable: str
-    values: tuple[int, ...]  # those at which every run stopped
-    times: tuple[float, ...]  # geometric means over the models
+    values: tuple[int, ...]
+    times: tuple[float, ...]
     exponent: float | None
     interval: tuple[float, float] | None
-    claimed: float | None  # the power in its theorem, where that is a power of the sizes alone
+    claimed: float | None
 
 
 class StoppingTimes(Record):
@@ -88,145 +81,89 @@ class StoppingTimes(Record):
     format_version: int = 1
     delta: float
     eta: float
-    models: int
+    models: int  # the runs behind each placing
     hard_model: str
     hard_epsilon: float
     hard_delta: float
     placings: tuple[Placing, ...]
-    fits: tuple[Fit, ...]
+    fits: tuple[Rate | Fit, ...]
     crossover: Crossover
 
 
 def compare_stopping_times(
-    algorithms: Iterable[Algorithm | str] | None = None,
+    algorithms: Targets | None = None,
     *,
     delta: float = 0.1,
     seed: int = 0,
     effort: float = 1.0,
     workers: int | None = None,
 ) -> StoppingTimes:
-    """By default, of every built-in that stops by itself. Each fourfold `effort` doubles the range of every sweep."""
-    chosen = _stopping(algorithms)
+    """Place stopping times between the lower and the upper bound, and fit their powers of H, S, A and 1/ε.
+
+    Parameters
+    ----------
+    algorithms : list of Algorithm or str, optional
+        By default, every built-in that stops by itself.
+    delta, seed, effort, workers
+        As for `check`.
+
+    Returns
+    -------
+    StoppingTimes
+        With `placings`, `fits`, and the `crossover` of RF-Express and RF-UCRL.
+
+    Examples
+    --------
+    >>> import rfcheck
+    >>> (placing,) = rfcheck.compare_stopping_times("rf-express", effort=0.01).placings
+    >>> placing.lower < placing.measured < placing.upper
+    True
+    """
+    chosen, hard = _stopping(algorithms), families.domingues(6, 2, 6, x=0.0, member=0)
     request = Request(chosen[0], delta, seed=seed, effort=effort)
-    doublings = int(math.log(request.effort, 4))
-    points, models = max(_POINTS + doublings, 2), max(_MODELS + doublings, _LEAST_MODELS)
-    hard, hard_delta = families.domingues(6, 2, 6, x=0.0, member=0), min(request.delta, lower_bounds.LARGEST_DELTA)
-    sweeps = [(algorithm, variable, points, models, request) for algorithm in chosen for variable in BASE]
     with using(workers):
-        placings = list(spread(_placing, [(algorithm, hard, hard_delta, models, request) for algorithm in chosen]))
-        fits = list(track(spread(_fit, sweeps), "Sweeping the stopping times", len(sweeps)))
+        placings = [_placing(algorithm, hard, request) for algorithm in chosen]
+        fits = [rate for a in chosen for rate in fitted_rates(a, delta=delta, seed=seed, effort=effort)]
     return StoppingTimes(
         delta=request.delta,
-        eta=LARGEST_ETA,
-        models=models,
+        eta=_ETA,
+        models=_RUNS,
         hard_model=hard.name,
         hard_epsilon=_HARD_EPSILON,
-        hard_delta=hard_delta,
+        hard_delta=min(request.delta, lower_bounds.LARGEST_DELTA),
         placings=tuple(placings),
         fits=tuple(fits),
         crossover=crossover(delta=request.delta, seed=request.seed, effort=request.effort),
     )
 
 
-def _stopping(algorithms: Iterable[Algorithm | str] | None) -> list[Algorithm]:
+def _stopping(algorithms: Targets | None) -> list[Algorithm]:
     if algorithms is None:
         return [algorithm for _, algorithm in sorted(catalogue.built_ins().items()) if algorithm.stops]
-    given = [algorithms] if isinstance(algorithms, (str, Algorithm)) else algorithms
-    chosen = [catalogue.resolve(algorithm) for algorithm in given]
-    if not chosen:
-        raise InputError("The list of algorithms is empty.")
+    chosen = [algorithm for algorithm, _ in resolve_targets(algorithms)]
     for algorithm in chosen:
         if not algorithm.stops:
             raise InputError(f"{algorithm.name} has no stopping rule, so it has no stopping time to compare.")
     return chosen
 
 
-def _settings(algorithm: Algorithm, mdp: MDP, epsilon: float, delta: float, request: Request) -> Settings:
-    settings = checked_settings(algorithm, mdp, epsilon=epsilon, delta=delta, seed=request.seed, eta=LARGEST_ETA)
-    return settings.but(work_limit=_WORK_PER_RUN * max(request.effort, 0.1))
-
-
-def _played(algorithm: Algorithm, mdp: MDP, settings: Settings, index: int) -> Simulation:
-    simulation = Simulation(algorithm, mdp, settings, index)
-    simulation.advance()
-    simulation.refuse_nan()
-    return simulation
-
-
-def _cost_guarantee(algorithm: Algorithm) -> Guarantee | None:
-    return next((guarantee for guarantee in algorithm.guarantees if guarantee.id == STOPPING_TIME.id), None)
-
-
-def _placing(algorithm: Algorithm, mdp: MDP, delta: float, runs: int, request: Request) -> Placing:
-    settings, guarantee = _settings(algorithm, mdp, _HARD_EPSILON, delta, request), _cost_guarantee(algorithm)
-    played = [_played(algorithm, mdp, settings, index) for index in range(runs)]
-    upper = None
-    if guarantee is not None and not guarantee.open_constant:
-        case = Case(algorithm, STOPPING_TIME, guarantee, mdp, settings)
-        upper = case.bound if case.hypotheses_met else None
-    gives_whole_policy = not (played[0].out.recommendation == ASK).any()
+def _placing(algorithm: Algorithm, mdp: MDP, request: Request) -> Placing:
+    delta = min(request.delta, lower_bounds.LARGEST_DELTA)
+    settings = checked_settings(algorithm, mdp, epsilon=_HARD_EPSILON, delta=delta, seed=request.seed, eta=_ETA)
+    settings = settings.but(work_limit=_WORK_PER_RUN * max(request.effort, 0.1))
+    stop = measure_curve(algorithm, mdp, settings, _RUNS, [MOST_EPISODES], ()).stopping_time
+    stated = [g for g in algorithm.guarantees if g.id == STOPPING_TIME.id and not g.open_constant]
+    cases = (Case(algorithm, STOPPING_TIME, guarantee, mdp, settings) for guarantee in stated)
     return Placing(
         algorithm=algorithm.name,
-        lower=lower_bounds.stopping_time_floor(settings.context(mdp)) if gives_whole_policy else None,
-        measured=float(np.mean([run.data.episodes for run in played])) if all(run.stopped for run in played) else None,
-        upper=upper,
+        lower=lower_bounds.stopping_time_floor(settings.context(mdp)) if gives_whole_policy(algorithm) else None,
+        measured=stop and stop.mean,
+        upper=next((case.bound for case in cases if case.hypotheses_met), None),
     )
 
 
-def _fit(algorithm: Algorithm, variable: str, points: int, models: int, request: Request) -> Fit:
-    values, logs = [], []
-    for value in (BASE[variable] * 2**step for step in range(points)):
-        times = _times(algorithm, {**BASE, variable: value}, models, request)
-        if times is None:
-            break
-        values.append(value)
-        logs.append(np.log(times))
-    exponent, interval = fitted_exponent(values, np.array(logs)) if len(values) > 1 else (None, None)
-    return Fit(
-        algorithm=algorithm.name,
-        variable=variable,
-        values=tuple(values),
-        times=tuple(math.exp(row.mean()) for row in logs),
-        exponent=exponent,
-        interval=interval,
-        claimed=claimed_exponent(_cost_guarantee(algorithm), variable, request.delta),
-    )
-
-
-def _times(algorithm: Algorithm, point: dict[str, int], models: int, request: Request) -> list[int] | None:
-    """τ on each model, or None once a run does not stop. Keeping only the runs that did would bias the fit."""
-    times = []
-    for index in range(models):
-        seed = derived_seed(request.seed, "comparison", index)
-        mdp = families.random(point["S"], point["A"], point["H"], seed, stationary=algorithm.stationary_only)
-        run = _played(algorithm, mdp, _settings(algorithm, mdp, 1 / point["1/ε"], request.delta, request), index)
-        if not run.stopped:
-            return None
-        times.append(max(run.data.episodes, 1))
-    return times
-
-
-def fitted_exponent(values: Sequence[float], logs: np.ndarray) -> tuple[float, tuple[float, float]]:
-    """The mean of each column's least-squares slope against log(values), with Student's interval over the columns."""
-    slopes = np.polyfit(np.log(values), logs, 1)[0]
-    mean, count = float(slopes.mean()), len(slopes)
-    margin = float(special.stdtrit(count - 1, (1 + CONFIDENCE) / 2) * slopes.std(ddof=1) / math.sqrt(count))
-    return mean, (mean - margin, mean + margin)
-
-
-def claimed_exponent(guarantee: Guarantee | None, variable: str, delta: float) -> float | None:
-    """The power of the variable in a bound, to the nearest half, read off the bound's own formula."""
-    if guarantee is None or guarantee.bound is None:
-        return None
-    points = [{**BASE, variable: value} for value in _HUGE]
-    try:
-        low, high = (
-            guarantee.bound(PlainContext(S=at["S"], A=at["A"], H=at["H"], epsilon=1 / at["1/ε"], delta=delta))
-            for at in points
-        )
-        return round(2 * math.log(high / low) / math.log(_HUGE[1] / _HUGE[0])) / 2
-    except (MissingField, ArithmeticError, ValueError):  # it reads the model's gaps, or is no power
-        return None
+def gives_whole_policy(algorithm: Algorithm) -> bool:
+    return algorithm.settings.get("recommends") != "the first action"
 
 
 def crossover(*, delta: float = 0.1, seed: int = 0, effort: float = 1.0) -> Crossover:
@@ -297,7 +234,8 @@ def _measured(rival: ModuleType, mdp: MDP, settings: Settings) -> float | None:
 
 def blocks(record: StoppingTimes) -> Iterator[Block]:
     yield from _between_the_bounds(record)
-    yield from _exponents(record)
+    yield Heading("Exponents")
+    yield from rate_blocks([fit for fit in record.fits if isinstance(fit, Rate)], "stopping time")
     yield Heading("Does the 1/n bonus save a factor H?")
     yield from _saving(record)
     yield from _crossing(record.crossover)
@@ -310,7 +248,7 @@ def _between_the_bounds(record: StoppingTimes) -> Iterator[Block]:
         for row in record.placings
     ]
     caption = (
-        f"Mean episodes of {record.models} batched runs (η = {record.eta:g}) on {record.hard_model}, at "
+        f"Mean episodes of {record.models} runs (batched at η = {record.eta:g} where they can be) on {record.hard_model}, at "
         f"ε = {record.hard_epsilon:g} and δ = {record.hard_delta:g}. The lower bound is Theorem 7 of Domingues et al. "
         "(2021), which speaks of this model and of algorithms that give a whole policy."
     )
@@ -325,42 +263,6 @@ def _position(row: Placing) -> str:
     return "above its bound" if row.upper is not None and row.measured > row.upper else "within"
 
 
-def _exponents(record: StoppingTimes) -> Iterator[Block]:
-    yield Heading("Exponents")
-    names = list(dict.fromkeys(fit.algorithm for fit in record.fits))
-    rows = [(name, *(_exponent(fit) for fit in record.fits if fit.algorithm == name)) for name in names]
-    base = ", ".join(f"{variable} = {value}" for variable, value in BASE.items())
-    caption = (
-        f"The fitted power of each variable in τ, its {CONFIDENCE:.0%} interval over {record.models} random models, "
-        f"and the power in the theorem. One variable moves from {base}. A theorem bounds the worst model, drops "
-        "logarithms and may need a smaller ε, so a fit at these sizes can lie on either side of it. More actions "
-        "bring a random model's states closer in value, which helps an algorithm that knows the reward."
-    )
-    yield Table(("algorithm", *BASE), rows, caption)
-    sentence = "Stopping times on random models. A line ends where a run outlasted its budget of work."
-    yield Figure("stopping-times", sentence, partial(_sweeps, record), 3.4)
-
-
-def _exponent(fit: Fit) -> str:
-    found = "not reached"
-    if fit.exponent is not None and fit.interval is not None:
-        found = f"{fit.exponent:.2f} [{fit.interval[0]:.2f}, {fit.interval[1]:.2f}]"
-    return found if fit.claimed is None else f"{found}; claimed {fit.claimed:g}"
-
-
-def _sweeps(record: StoppingTimes, canvas: Canvas) -> None:
-    for axes, variable in zip(canvas.subplots(1, len(BASE), sharey=True), BASE, strict=True):
-        fits = [fit for fit in record.fits if fit.variable == variable]
-        for fit in fits:
-            axes.loglog(fit.values, fit.times, "o-", label=fit.algorithm if variable == "H" else None)
-        ticks = max((fit.values for fit in fits), key=len)
-        axes.set_xticks(ticks, map(str, ticks))
-        axes.set_xticks([], minor=True)
-        axes.set_xlabel(variable)
-    canvas.axes[0].set_ylabel("episodes to stop")
-    canvas.legend(loc="outside lower center", ncols=7)
-
-
 def _saving(record: StoppingTimes) -> Iterator[Block]:
     in_H = {fit.algorithm: fit for fit in record.fits if fit.variable == "H"}
     express, ucrl = in_H.get("rf-express"), in_H.get("rf-ucrl")
@@ -369,7 +271,7 @@ def _saving(record: StoppingTimes) -> Iterator[Block]:
         answer = "Yes, in the exponent." if least > 0.5 else "These runs do not show it."
         yield Paragraph(
             f"{answer} RF-UCRL's power of H exceeds RF-Express's by {interval((least, most))}, where the theorems "
-            "differ by 1. Short horizons overstate that, since RF-UCRL's bonus counts H − 1 stages."
+            "differ by 1."
         )
 
 
@@ -409,7 +311,7 @@ def _duel_row(duel: Duel) -> tuple[str, ...]:
 
 def tasks(scope: Scope) -> Iterator[Task]:
     if any(algorithm.stops for algorithm in scope.field):
-        yield Task(15, partial(_study, scope))
+        yield Task(60, partial(_study, scope))
 
 
 def _study(scope: Scope) -> StoppingTimes:

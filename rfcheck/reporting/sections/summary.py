@@ -8,7 +8,7 @@ from rfcheck.reporting import wording
 from rfcheck.reporting.document import Block, Items, Paragraph, Table
 from rfcheck.reporting.phrases import closest_result, counted, listed, result_cells, tally
 from rfcheck.reporting.section import Section, always
-from rfcheck.reporting.sections import proofs, verdicts, waterfalls
+from rfcheck.reporting.sections import proofs, sharpest, verdicts, waterfalls
 
 if TYPE_CHECKING:
     from rfcheck.reporting.report import Report
@@ -19,8 +19,8 @@ _MEANINGS = {
     "least slack": "Slack is the bound ÷ what it bounds; 1 is tight. “a to b” is a worst case over policies and "
     "rewards that could only be bracketed.",
     "typical slack": "The typical slack is the median over the census, and the least is on the tightest model found.",
-    "sharpest scale": "The sharpest scale multiplies the bonus, over all models: the largest value refuted, to the "
-    "least that survived the search.",
+    "sharpest constant": "The sharpest constant is over all models: from the last value refuted, to the first that "
+    "survived the search. The scale multiplies the bonus.",
     "critical scale": "A critical scale is the least multiplier on the bonus that keeps the claim on that one model. "
     "Other models may need more.",
 }
@@ -67,6 +67,7 @@ def _row(report: "Report", algorithm: str, claim: str) -> dict[str, str]:
         if surveyed is None
         else closest_result([*results, *(r for r in surveyed.results if r.verdict == closest.verdict)])
     )
+    bracket = next((s for s in report.sharpest if (s.algorithm, s.claim) == (algorithm, claim)), None)
     verdict, coverage, *_ = result_cells(closest, report.reward_scale(closest.mdp))
     return {
         "algorithm": algorithm,
@@ -75,6 +76,8 @@ def _row(report: "Report", algorithm: str, claim: str) -> dict[str, str]:
         "coverage [99%]": coverage,
         "typical slack": wording.interval(surveyed.slack_interval if surveyed else None, 2),
         "least slack": wording.slack(tightest),
+        "sharpest constant": sharpest.cell(bracket),
+        "as given": f"{bracket.constant} = {wording.number(bracket.given)}" if bracket else wording.NOTHING,
         "the step that loses most": waterfalls.cell(report, algorithm, claim),
         "critical scale": wording.critical_scale(closest),
         "on model": closest.mdp if report.models or report.curves else wording.NOTHING,

@@ -8,13 +8,13 @@ import numpy as np
 
 from rfcheck.checking.results import Result
 from rfcheck.checking.stored import Record
-from rfcheck.claims.claim import Case
+from rfcheck.checking.trials import trial
+from rfcheck.claims.claim import Case, Detail
 from rfcheck.planning.api import occupancies
 from rfcheck.reporting import wording
 from rfcheck.reporting.document import Block, Canvas, Figure, Paragraph
 from rfcheck.reporting.phrases import engines
 from rfcheck.reporting.section import Section
-from rfcheck.reporting.sections.learning_curves import trace_run
 from rfcheck.reporting.svg import label
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def tightest_run(results: Iterable[Result]) -> Tightest | None:
 
 
 def _replay(case: Case, index: int) -> Tightest | None:
-    run, mdp = trace_run(case, index, ()), case.mdp
+    run, mdp = trial([case], index, Detail.TRACE).measurements[0], case.mdp
     if run.slack is None or not run.evidence:  # an agent with randomness of its own need not play the same run twice
         return None
     policy, end = np.array(run.evidence["policy"]), run.trace[-1]
