@@ -16,8 +16,10 @@ from rfcheck.checking.verdicts import Verdict, combined
 from rfcheck.claims import catalogue
 from rfcheck.mdp.model import MDP
 from rfcheck.planning.api import plan
+from rfcheck.reporting.display import fragment
 from rfcheck.reporting.phrases import headline_claims
 from rfcheck.reporting.section import Fields, Scope
+from rfcheck.reporting.sections import summary
 from rfcheck.reporting.sections.census import Marginal
 from rfcheck.reporting.sections.learning_curves import LearningCurve
 from rfcheck.reporting.sections.sharpest import SharpestConstant
@@ -83,6 +85,9 @@ class Report(Record):
         return f"Report({ {algorithm.name: algorithm.verdict for algorithm in self.algorithms} }{kept})"
 
     __str__ = __repr__
+
+    def _repr_html_(self) -> str:
+        return fragment(summary.blocks(self))
 
     @property
     def in_depth(self) -> list[AlgorithmSummary]:

@@ -20,7 +20,7 @@ from rfcheck.reporting.wording import NOTHING, number
 if TYPE_CHECKING:
     from rfcheck.reporting.report import Report
 
-# Below this effort only that share of the mutants is searched for, since a smaller budget would only miss what it looks for.
+# Below this effort only that share of them is tried, since a smaller budget would only miss what it looks for.
 _ALL_FROM = 1.0
 _RUNS_ON_OWN_MODELS = 12  # enough to refute a claim that every run breaks
 

@@ -248,9 +248,9 @@ def _between_the_bounds(record: StoppingTimes) -> Iterator[Block]:
         for row in record.placings
     ]
     caption = (
-        f"Mean episodes of {record.models} runs (batched at η = {record.eta:g} where they can be) on {record.hard_model}, at "
-        f"ε = {record.hard_epsilon:g} and δ = {record.hard_delta:g}. The lower bound is Theorem 7 of Domingues et al. "
-        "(2021), which speaks of this model and of algorithms that give a whole policy."
+        f"Mean episodes of {record.models} runs, batched at η = {record.eta:g} if they can be, on {record.hard_model}, "
+        f"at ε = {record.hard_epsilon:g} and δ = {record.hard_delta:g}. The lower bound is Theorem 7 of Domingues "
+        "et al. (2021), which speaks of this model and of algorithms that give a whole policy."
     )
     yield Table(("algorithm", "lower bound", "measured", "its theorem's bound", "measured is"), rows, caption)
 
