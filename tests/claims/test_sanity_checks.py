@@ -10,9 +10,12 @@ import numpy as np
 import pytest
 
 import rfcheck
+from rfcheck.algorithms.catalogue import resolve
 from rfcheck.checking.fitting import planned_case
 from rfcheck.checking.request import Request, changed
-from rfcheck.claims.catalogue import assertions
+from rfcheck.checking.trials import trial
+from rfcheck.claims.catalogue import assertions, built_ins
+from rfcheck.claims.claim import Detail
 from rfcheck.native.fingerprint import snapshot
 
 pytestmark = pytest.mark.filterwarnings("ignore::rfcheck.native.user_code.SlowCodeWarning")
@@ -24,7 +27,7 @@ def findings(algorithm, claim, work=3e7):
     with snapshot():
         for mdp in assertion.claim.models(algorithm):
             case = changed(planned_case(Request(algorithm), assertion, mdp), work_limit=work)
-            if case.hypotheses_met and (one := assertion.claim.experiment(case, 0)).informative:
+            if case.hypotheses_met and (one := trial([case], 0, Detail.VERDICT).measurements[0]).informative:
                 found.add(one.finding)
             if "violated" in found:
                 return {"violated"}
@@ -49,7 +52,7 @@ def plan(counts, c, fault="", size=1.0):
 def bound(counts, c, fault=""):
     n = counts.sum(axis=3)
     error = c.H * math.sqrt(log_term(c, fault) / max(n[0, c.start].min(), 1)) + 0.1 * (fault == "floor")
-    return n.argmin(axis=2), error - (fault == "negative")
+    return n.argmin(axis=2), error - 100 * (fault == "negative")
 
 
 class Learner:
@@ -166,18 +169,42 @@ def hoeffding(c):
 
 
 def rule(floor=0.0, size=3.0, flip=0.0, **options):
-    return rfcheck.UCBVI(partial(_with, floor, size, flip), **options)
+    return rfcheck.UCBVI(hoeffding, constants={"floor": floor, "size": size, "flip": flip}, **options)
 
 
-def _with(floor, size, flip, c):
-    return floor + size * math.sqrt(math.log(2 * c.S * c.A * c.H / abs(flip - c.delta)) / c.n)
+class Stale:
+    """A rule sees no labels and no order, so only a variable left over from the last call can bring them in."""
+
+    def __init__(self, leak):
+        self.leak, self.n = leak, 1.0
+
+    def __call__(self, c):
+        self.n = c.n + self.n * (self.leak and c.episodes > 0)
+        return min(c.H - c.h, c.r + c.mean.V + 3 / math.sqrt(self.n))
+
+
+def stale_rule(leak):
+    return rfcheck.ValueIteration(Stale(leak), {"V": rfcheck.Max(unvisited=None)})
+
+
+class Remembering:
+    """A planner that averages its values with the last ones."""
+
+    def __init__(self, weight):
+        self.weight, self.V = weight, 0.0
+
+    def __call__(self, counts, c):
+        policy, V = plan(counts, c)
+        self.V = V + self.weight * (self.V - V) if counts.any() else V
+        return policy, self.V
 
 
 PAIRS = {
     "values-shrink": {
         "rule": (rule(floor=0.1), rule()),
         "planner": (planner("floor"), planner()),
-        "class whose last value is 1": (learner(last=1.0), learner()),
+        "class": (learner(last=1.0), learner()),
+        "class that ignores the end of an episode": (learner(Terminating, ends=0.0), learner(Terminating)),
         "class that counts rewards twice": (learner(twice=1.0), learner()),
     },
     "bound-shrinks": {
@@ -197,11 +224,19 @@ PAIRS = {
         "planner of a bound": (planner("delta", bound), planner("", bound)),
         "class": (learner(flip=1.0), learner()),
     },
+    "widths-valid": {
+        "rule": (rule(floor=-0.1), rule()),
+        "planner": (planner("negative", bound), planner("", bound)),
+        "class": (counting(negative=100.0), counting()),
+    },
     "relabelling": {
+        "rule": (stale_rule(True), stale_rule(False)),
         "planner": (planner("label"), planner()),
         "class": (learner(label=1.0), learner()),
     },
     "counts-determine-values": {
+        "rule": (stale_rule(True), stale_rule(False)),
+        "planner": (rfcheck.Planner(Remembering(0.5)), rfcheck.Planner(Remembering(0.0))),
         "class": (counting(recent=0.1), counting()),
     },
     "inputs-unchanged": {
@@ -218,6 +253,50 @@ def test_a_mutant_is_caught_and_its_twin_is_not(claim, way):
     assert findings(twin, claim) == {"satisfied"}
 
 
+def test_every_check_meets_every_way_in():
+    checks = {claim.id for claim in built_ins().values() if claim.expected_of}
+    missing = {(claim, way) for claim in checks for way in ("rule", "planner", "class") if way not in PAIRS[claim]}
+    assert missing == {("inputs-unchanged", "rule")}
+
+
+def test_a_rule_cannot_change_its_inputs():
+    def scribble(c):
+        c.n += 1
+        return 1 / c.n
+
+    with pytest.raises(rfcheck.UserCodeError, match="c is read-only"):
+        findings(rfcheck.UCBVI(scribble), "inputs-unchanged")
+    assert findings(rule(), "inputs-unchanged") == {"satisfied"}
+
+
+def floor_at_one_stage(c):
+    return 3 / math.sqrt(c.n) + 0.1 * (c.H == 1)
+
+
+def test_a_check_keeps_to_the_hypotheses_of_the_guarantees():
+    limited = rfcheck.Guarantee("optimism", applies=lambda c: c.H >= 2)
+    assert findings(rfcheck.UCBVI(floor_at_one_stage), "values-shrink") == {"violated"}
+    assert findings(rfcheck.UCBVI(floor_at_one_stage, guarantees=[limited]), "values-shrink") == {"satisfied"}
+
+
+@pytest.mark.parametrize(
+    "setting", [{"total_reward": 0.1}, {"stationary_only": True}, {"known_rewards": False, "total_reward": 1}]
+)
+def test_a_check_has_models_in_each_setting_and_still_tells_a_fault(setting):
+    for assertion in assertions(rule(**setting)):
+        assert assertion.declared or all(map(rule(**setting).admits, assertion.claim.models(rule(**setting))))
+    assert findings(rule(floor=0.02, **setting), "values-shrink") == {"violated"}
+    assert findings(rule(**setting), "values-shrink") == {"satisfied"}
+
+
+def test_a_greedy_learner_of_rewards_is_judged_on_noisy_ones():
+    """One sample of each arm is enough where rewards are exact, and can mislead it for ever where they are noisy."""
+    (assertion,) = assertions(greedy := rule(size=0.0, known_rewards=False), ["policy-improves"])
+    bandits = [mdp for mdp in assertion.claim.models(greedy) if mdp.H == 1]
+    outcome = rfcheck.check(greedy, ["policy-improves"], bandits, search=False, workers=1)
+    assert [result.verdict for result in outcome.results] == ["holds", "refuted"]
+
+
 SLOW = {
     "a rule with a huge bonus": rule(size=1e9),
     "a planner with a large bonus": planner(size=1e3),
@@ -225,6 +304,7 @@ SLOW = {
     "a huge bonus": learner(bonus=1e4),
     "a slow rate": learner(rate=0.05),
     "a very slow rate": learner(rate=1e-4),
+    "a rule that draws noise": "rlsvi",
     "noise": rfcheck.Agent(Sampling, known_rewards=True),
     "much noise": rfcheck.Agent(partial(Sampling, noise=30.0), known_rewards=True),
 }
@@ -233,4 +313,4 @@ SLOW = {
 @pytest.mark.parametrize("claim", ["values-shrink", "policy-improves"])
 @pytest.mark.parametrize("name", SLOW)
 def test_being_slow_or_random_is_no_fault(name, claim):
-    assert "violated" not in findings(SLOW[name], claim)
+    assert "violated" not in findings(resolve(SLOW[name]), claim)
