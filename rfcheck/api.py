@@ -6,29 +6,26 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from rfcheck.algorithms import catalogue
 from rfcheck.checking import baselines
 from rfcheck.checking.check import (
-    Interrupted,
     Models,
     chosen_assertions,
     own_models,
     run_check,
-    unchecked_outputs,
     with_saved_witnesses,
 )
 from rfcheck.checking.critical_scale import with_cheap_critical_scales
-from rfcheck.checking.lemmas.check import check_lemmas, replay_lemma
+from rfcheck.checking.lemmas.check import check_lemmas
 from rfcheck.checking.lemmas.targets import Target, refuse_options, subject
-from rfcheck.checking.lemmas.witness import LemmaWitness, load_witness
-from rfcheck.checking.replay import recheck, replay_on
+from rfcheck.checking.lemmas.witness import LemmaWitness
+from rfcheck.checking.outcome import Interrupted, on_interrupt, unchecked_outputs
+from rfcheck.checking.replay import replay_witness
 from rfcheck.checking.request import DEFAULT_DELTA, Request
 from rfcheck.checking.results import Outcome
 from rfcheck.checking.sharpest import sharpest as sharpest
 from rfcheck.checking.witness import Witness
 from rfcheck.checking.work import QUICK_BUDGET
 from rfcheck.engine.executor import using
-from rfcheck.errors import InputError
 from rfcheck.files import require_writable
 from rfcheck.native.blame import blame
 
@@ -42,6 +39,15 @@ def _no_exit() -> Iterator[None]:
         yield
     except SystemExit as error:
         raise blame(error, check, "before the check was done") from None
+
+
+@contextmanager
+def _saving_when_interrupted(folder: Path | None, target: Target) -> Iterator[None]:
+    try:
+        yield
+    except Interrupted as interruption:
+        interruption.outcome = with_saved_witnesses(interruption.outcome, folder, target)
+        raise
 
 
 @_no_exit()
@@ -68,6 +74,7 @@ def check(
     out: PathLike | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
+    resume: bool = False,
 ) -> Outcome:
     """Check an algorithm's claims on a panel of small models, then search for a model that violates them.
 
@@ -105,6 +112,8 @@ def check(
         The folder under which witnesses are saved.
     workers, scheduler : optional
         How many cores to use, by default all; or the address of a dask cluster.
+    resume : bool
+        Whether code that runs in Python takes up the runs of an interrupted check. Compiled code always does.
 
     Returns
     -------
@@ -124,7 +133,9 @@ def check(
     if isinstance(found, list):
         refuse_options(claims=claims, mdps=mdps, epsilon=epsilon, horizon=horizon, episodes=episodes, runs=runs)
         refuse_options(engine=engine, rewards=rewards, baseline=baseline, save_baseline=save_baseline)
-        return with_saved_witnesses(check_lemmas(found, delta=fixed_delta, seed=seed, effort=effort), folder, algorithm)
+        with _saving_when_interrupted(folder, algorithm):
+            outcome = check_lemmas(found, delta=fixed_delta, seed=seed, effort=effort, searches_delta=delta is None)
+        return with_saved_witnesses(outcome, folder, algorithm)
     claims = own_claims if claims is None else claims
     request = Request(found, fixed_delta, epsilon, episodes, seed, effort, runs, engine, fail_fast)
     request.searches_delta = delta is None
@@ -133,20 +144,16 @@ def check(
     earlier = None if baseline is None else baselines.comparable(baselines.Baseline.load(baseline), request, chosen)
     if save_baseline is not None:
         require_writable(Path(save_baseline))
-    with using(workers, scheduler):
+    with using(workers, scheduler, resume), _saving_when_interrupted(folder, algorithm):
         budget = QUICK_BUDGET if quick and models is None else None
-        try:
-            outcome = run_check(request, chosen, models, search=search and not quick, budget=budget)
-        except Interrupted as interruption:
-            interruption.outcome = with_saved_witnesses(interruption.outcome, folder, algorithm)
-            raise
-        outcome = with_saved_witnesses(outcome, folder, algorithm)
-        if claims is None:
-            outcome = outcome.model_copy(update={"unchecked": unchecked_outputs(found, chosen)})
-        if critical_scale and not quick and not (fail_fast and outcome.verdict == "refuted"):
-            outcome = with_cheap_critical_scales(outcome)
-        if earlier is not None:
-            outcome = outcome.model_copy(update={"drift": baselines.drift(request, earlier)})
+        outcome = run_check(request, chosen, models, search=search and not quick, budget=budget)
+        outcome = outcome.but(unchecked=unchecked_outputs(found, chosen) if claims is None else ())
+        with on_interrupt(lambda: outcome):
+            if critical_scale and not quick and not (fail_fast and outcome.verdict == "refuted"):
+                outcome = with_cheap_critical_scales(outcome)
+            if earlier is not None:
+                outcome = outcome.but(drift=baselines.drift(request, earlier))
+    outcome = with_saved_witnesses(outcome, folder, algorithm)
     return outcome if save_baseline is None else baselines.saved(outcome, Path(save_baseline))
 
 
@@ -178,20 +185,6 @@ def replay(
     >>> rfcheck.replay(witness, "ucbvi").verdict
     'holds'
     """
-    stored = witness if isinstance(witness, (Witness, LemmaWitness)) else load_witness(witness)
-    if isinstance(stored, LemmaWitness):
-        lemmas = [None] if algorithm is None else subject(algorithm)[0]
-        if not isinstance(lemmas, list) or len(lemmas) != 1:
-            raise InputError(f"This witness is of the lemma {stored.claim}, so it is replayed with one lemma.")
-        return with_saved_witnesses(replay_lemma(stored, lemmas[0]), None, algorithm or stored.target)
-    if algorithm is None and stored.target in catalogue.built_ins():
-        algorithm = stored.target
-    if algorithm is None:
-        return recheck(stored)
-    found, own_claims = subject(algorithm)
-    if isinstance(found, list):
-        raise InputError(f"This witness is of runs of {stored.algorithm}, so it is replayed with an algorithm.")
-    if own_claims:  # a mended lemma may have another name
-        stored = stored.model_copy(update={"claim": own_claims[0].id})
+    stored = witness if isinstance(witness, (Witness, LemmaWitness)) else Witness.load(witness)
     with using(workers):
-        return with_saved_witnesses(replay_on(stored, found), None, algorithm)
+        return replay_witness(stored, algorithm)

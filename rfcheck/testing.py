@@ -53,7 +53,7 @@ class ClaimCheck:
         ]
         for result in outcome.refutations:
             if result.counterexample is not None:
-                witness = result.counterexample.model_copy(update={"target": self.target})
+                witness = result.counterexample.but(target=self.target)
                 lines += ["", counterexample.describe(witness, result.witness)]
         return "\n".join(lines)
 

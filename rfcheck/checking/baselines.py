@@ -69,7 +69,7 @@ def saved(outcome: Outcome, path: Path) -> Outcome:
         models = {sample.case.mdp.name: to_json_dict(sample.case.mdp) for sample in samples}
         Baseline(algorithm=outcome.algorithm, models=models, entries=tuple(map(_entry, samples))).save(path)
         note = f"The baseline was saved to {path}."
-    return outcome.model_copy(update={"notes": (*outcome.notes, note)})
+    return outcome.noting(note)
 
 
 def _entry(sample: Sample) -> Entry:

@@ -4,22 +4,21 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.checking.fitting import planned_case
 from rfcheck.checking.models import default_panel
+from rfcheck.checking.outcome import on_interrupt, outcome_of
 from rfcheck.checking.panel import judge_model, prior_model
 from rfcheck.checking.rates import follow_rates
 from rfcheck.checking.request import Request
-from rfcheck.checking.results import Outcome, Result, SearchSummary, claim_verdicts, overall_verdict
-from rfcheck.checking.scope import scope_of
+from rfcheck.checking.results import Outcome, Result, SearchSummary, claim_verdicts
 from rfcheck.checking.search.explore import search_claim
 from rfcheck.checking.search.shrink import smallest_refutation
+from rfcheck.checking.setting import narrower_settings
 from rfcheck.checking.vacuity import advice
-from rfcheck.checking.verdicts import combined
 from rfcheck.checking.work import OWN_MODEL_BUDGET, Budget
 from rfcheck.claims.catalogue import Assertion, assertions
 from rfcheck.errors import InputError
@@ -59,17 +58,6 @@ def chosen_assertions(
     return [assertion._replace(guarantee=replace(assertion.guarantee, rewards=rewards)) for assertion in chosen]
 
 
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C during a check. `outcome` has what was settled by then, and is never `holds`."""
-
-    def __init__(self, outcome: Outcome) -> None:
-        super().__init__()
-        self.outcome = outcome
-
-    def __str__(self) -> str:
-        return f"what the check had settled:\n{self.outcome}"
-
-
 def run_check(
     request: Request,
     chosen: Sequence[Assertion],
@@ -80,41 +68,12 @@ def run_check(
 ) -> Outcome:
     """Judge the claims on the user's models, or on the panel and then by the search."""
     check = _Check(request, chosen, models, budget or (OWN_MODEL_BUDGET if models else Budget()))
-    try:
+    with on_interrupt(check.outcome):
         check.judge_models()
         if search:
             check.search()
         check.advise()
-    except KeyboardInterrupt as interruption:
-        outcome = check.outcome("The check was interrupted before its end.")
-        verdict = combined([outcome.verdict, "inconclusive"])
-        raise Interrupted(outcome.model_copy(update={"verdict": verdict})) from interruption
     return check.outcome()
-
-
-def outcome_of(request: Request, results: list[Result], **more: Any) -> Outcome:
-    results = [result if result.scope else result.but(scope=scope_of([result])) for result in results]
-    claims, scopes = claim_verdicts(results), {}
-    for claim, verdict in claims.items():
-        behind = [result for result in results if result.claim == claim and result.verdict == verdict]
-        scopes[claim] = scope_of(behind[-1:] if verdict == "refuted" else behind)
-    return Outcome(
-        algorithm=request.algorithm.name,
-        verdict=overall_verdict(results),
-        claims=claims,
-        seed=request.seed,
-        effort=request.effort,
-        results=tuple(results),
-        scopes={claim: scope for claim, scope in scopes.items() if scope},
-        **more,
-    )
-
-
-def unchecked_outputs(algorithm: Algorithm, chosen: Iterable[Assertion]) -> tuple[str, ...]:
-    """The algorithm's outputs that none of these claims reads."""
-    read = {output for assertion in chosen for output in assertion.claim.needs}
-    # A claim about the stop is a claim about the policy that is handed over there.
-    return tuple(sorted(algorithm.outputs - read - ({"recommendation"} if "stop" in read else set())))
 
 
 class _Check:
@@ -124,6 +83,7 @@ class _Check:
         self.request, self.chosen, self.models, self.budget = request, chosen, models, budget
         self.results: list[Result] = []
         self.searches: list[SearchSummary] = []
+        self._by_name: dict[str, MDP] = {}
 
     @property
     def refuted(self) -> dict[str, Result]:
@@ -133,10 +93,11 @@ class _Check:
     def is_over(self) -> bool:
         return self.request.fail_fast and bool(self.refuted)
 
-    def outcome(self, *notes: str) -> Outcome:
+    def outcome(self) -> Outcome:
         order = [assertion.claim.id for assertion in self.chosen]
         results = sorted(self.results, key=lambda result: order.index(result.claim))
-        return outcome_of(self.request, results, searches=tuple(self.searches), notes=notes)
+        request, searches = self.request, tuple(self.searches)
+        return outcome_of(request.algorithm.name, results, request.seed, request.effort, searches=searches)
 
     def judge_models(self) -> None:
         work: dict[MDP, list[Assertion]] = {}
@@ -155,16 +116,24 @@ class _Check:
 
     def _models_of(self, assertion: Assertion) -> Sequence[MDP]:
         algorithm, claim = self.request.algorithm, assertion.claim
-        models = self.models or (claim.models(algorithm) if claim.models else self._panel)
+        models = self.models or (claim.models(algorithm) if claim.models else self._panel_of(assertion))
         if claim.prior is None:
             return models
         # A model only lends the prior its sizes, if the prior reads them at all.
         cases = (planned_case(self.request, assertion, mdp) for mdp in reversed(models))
         return list({prior_model(case).name: case.mdp for case in cases}.values())[::-1]
 
-    @cached_property
-    def _panel(self) -> Sequence[MDP]:
-        return default_panel(self.request.algorithm)
+    def _panel_of(self, assertion: Assertion) -> Sequence[MDP]:
+        """The setting's panel. If the theorem's hypotheses admit none of it, that of a narrower setting."""
+        panels = (self._panel(narrower) for narrower in narrower_settings(self.request.algorithm))
+        for panel in panels if assertion.guarantee.applies else ():
+            if any(planned_case(self.request, assertion, mdp).hypotheses_met for mdp in panel):
+                return panel
+        return self._panel(self.request.algorithm)
+
+    def _panel(self, algorithm: Algorithm) -> Sequence[MDP]:
+        """The same objects each time, so that claims on one model share their runs."""
+        return [self._by_name.setdefault(mdp.name, mdp) for mdp in default_panel(algorithm)]
 
     def search(self) -> None:
         open_ended = [a for a in self.chosen if a.claim.models is None and a.claim.monitor and a.claim.prior is None]
@@ -202,8 +171,8 @@ def with_saved_witnesses(outcome: Outcome, folder: Path | None, target: object) 
     results = []
     for result in outcome.results:
         if result.counterexample is not None:
-            witness = result.counterexample.model_copy(update={"target": target if isinstance(target, str) else None})
+            witness = result.counterexample.but(target=target if isinstance(target, str) else None)
             path = None if folder is None else str(witness.save_under(folder))
             result = result.but(counterexample=witness, witness=path)
         results.append(result)
-    return outcome.model_copy(update={"results": tuple(results)})
+    return outcome.but(results=tuple(results))

@@ -4,23 +4,48 @@ import math
 from dataclasses import replace
 
 from rfcheck import tolerances
+from rfcheck.algorithms import catalogue as algorithms
 from rfcheck.algorithms.algorithm import Algorithm
-from rfcheck.checking.check import chosen_assertions, outcome_of
-from rfcheck.checking.panel import Budget, judge_model
+from rfcheck.checking.check import chosen_assertions, with_saved_witnesses
+from rfcheck.checking.lemmas.check import replay_lemma
+from rfcheck.checking.lemmas.targets import Target, subject
+from rfcheck.checking.lemmas.witness import LemmaWitness
+from rfcheck.checking.outcome import outcome_of
+from rfcheck.checking.panel import judge_model
 from rfcheck.checking.request import Request
 from rfcheck.checking.results import Outcome, Result, summarised
 from rfcheck.checking.trials import sample_of
 from rfcheck.checking.witness import Witness, does_not_show, witness_of
+from rfcheck.checking.work import Budget
 from rfcheck.claims.catalogue import built_ins
 from rfcheck.claims.claim import Case, Detail, Place
 from rfcheck.engine.settings import Settings
 from rfcheck.errors import InputError
+from rfcheck.mdp.json_form import from_json_dict
 from rfcheck.oracles.reward_classes import RewardClass
 
 
-def replay_on(witness: Witness, algorithm: Algorithm) -> Outcome:
+def replay_witness(witness: Witness | LemmaWitness, target: Target | None) -> Outcome:
+    """Try a witness of any claim on this target. With none, only on a built-in: a file never decides what is run."""
+    if target is None and isinstance(witness, Witness) and witness.target in algorithms.built_ins():
+        target = witness.target
+    found, own_claims = (None, None) if target is None else subject(target)
+    if isinstance(witness, LemmaWitness):
+        if found is not None and not (isinstance(found, list) and len(found) == 1):
+            raise InputError(f"This witness is of the lemma {witness.claim}, so it is replayed with one lemma.")
+        outcome = replay_lemma(witness, found[0] if found else None)
+    elif found is None:
+        outcome = _recheck(witness)
+    elif isinstance(found, list):
+        raise InputError(f"This witness is of runs of {witness.algorithm}, so it is replayed with an algorithm.")
+    else:  # a mended lemma may have another name
+        outcome = _play_again(witness.but(claim=own_claims[0].id) if own_claims else witness, found)
+    return with_saved_witnesses(outcome, None, witness.target if target is None else target)
+
+
+def _play_again(witness: Witness, algorithm: Algorithm) -> Outcome:
     """Play the witness's own runs. If they no longer refute the claim, judge it afresh on the witness's model."""
-    mdp, settings = witness.mdp.with_fixed_start(), Settings(**witness.settings.model_dump())
+    mdp, settings = from_json_dict(witness.model).with_fixed_start(), Settings(**witness.settings.model_dump())
     rewards = None if witness.reward_class is None else RewardClass.from_json_dict(witness.reward_class)
     (assertion,) = chosen_assertions(algorithm, [witness.claim], None, rewards)
     if algorithm.stops != (settings.epsilon is not None):
@@ -33,16 +58,20 @@ def replay_on(witness: Witness, algorithm: Algorithm) -> Outcome:
         sample = sample_of(case, witness.runs, Detail.VERDICT, f"Replaying {witness.claim}")
         if sample.verdict(request.alarms.spend()) == "refuted":
             found = summarised(sample, "refuted", counterexample=witness_of(sample, witness.confirmed))
-            return outcome_of(request, [found], notes=("The witness's own runs refute the claim again.",))
+            return outcome_of(
+                algorithm.name, [found], request.seed, notes=("The witness's own runs refute the claim again.",)
+            )
     # A mended algorithm is held to the ε or K that broke the old one, unless its bound says nothing there.
     same_aim = replace(request, epsilon=settings.epsilon, episodes=settings.episodes if algorithm.batchable else None)
     results = judge_model(same_aim, [assertion], mdp, Budget())
     if results[0].verdict in ("vacuous", "inconclusive"):
         results = judge_model(replace(request, seed=request.seed + 1), [assertion], mdp, Budget())
-    return outcome_of(request, results, notes=("The witness's own runs no longer refute the claim.",))
+    return outcome_of(
+        algorithm.name, results, request.seed, notes=("The witness's own runs no longer refute the claim.",)
+    )
 
 
-def recheck(witness: Witness) -> Outcome:
+def _recheck(witness: Witness) -> Outcome:
     """Work the violation out again from the stored model and evidence. No algorithm is loaded or run."""
     witness.require_consistent()
     violation, claim, mdp = witness.violation, built_ins().get(witness.claim), witness.mdp
@@ -74,13 +103,4 @@ def recheck(witness: Witness) -> Outcome:
         informative=True,
         counterexample=witness,
     )
-    claims = {witness.claim: result.verdict}
-    return Outcome(
-        algorithm=witness.algorithm,
-        verdict="refuted",
-        claims=claims,
-        seed=0,
-        effort=1,
-        results=(result,),
-        notes=(note,),
-    )
+    return outcome_of(witness.algorithm, [result], notes=(note,))

@@ -16,7 +16,6 @@ from rfcheck.checking.witness import Witness
 from rfcheck.claims.claim import TracePoint
 from rfcheck.engine.settings import MOST_EPISODES
 
-FORMAT_VERSION = 1
 _QUANTILES = (0.0, 0.1, 0.5, 0.9, 1.0)
 
 
@@ -65,9 +64,6 @@ class Result(Record):
     work: float = 0.0
     counterexample: Witness | LemmaWitness | None = Field(default=None, exclude=True, repr=False)
     sample: Any = Field(default=None, exclude=True, repr=False)  # the `Sample` behind it, while in memory
-
-    def but(self, **changes: Any) -> "Result":
-        return self.model_copy(update=changes)
 
     def noting(self, *notes: str) -> "Result":
         return self.but(notes=(*self.notes, *notes))
@@ -120,7 +116,7 @@ class Outcome(Record):
     """
 
     format: Literal["rfcheck-check"] = "rfcheck-check"
-    format_version: int = FORMAT_VERSION
+    format_version: int = 2  # version 1 had no `diverges`, and recorded no scopes or unchecked outputs
     algorithm: str
     verdict: Verdict
     claims: dict[str, Verdict]
@@ -136,6 +132,9 @@ class Outcome(Record):
 
     def __repr__(self) -> str:
         return f"Outcome({self.algorithm!r}: {self.verdict}; {self.claims})"
+
+    def noting(self, *notes: str) -> "Outcome":
+        return self.but(notes=(*self.notes, *notes))
 
     # Rendering lies a layer above, and is loaded only when it is asked for.
     def __str__(self) -> str:

@@ -1,13 +1,11 @@
 """The setting of an algorithm: which models its guarantees speak of. No model outside it is ever evidence."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.algorithms.total_reward import largest_total
 from rfcheck.mdp.model import MDP
-
-
-def admits(algorithm: Algorithm, mdp: MDP) -> bool:
-    """Whether the model lies in the algorithm's setting."""
-    return algorithm.admits(mdp)
 
 
 def why_outside(algorithm: Algorithm, mdp: MDP) -> str | None:
@@ -28,6 +26,13 @@ def describe_setting(algorithm: Algorithm) -> str:
     return f"{kernels}, {rewards}{total}"
 
 
+def narrower_settings(algorithm: Algorithm) -> Iterator[Algorithm]:
+    """The algorithm in its own setting, and then in those that a hypothesis on the model most often asks for."""
+    for total in dict.fromkeys((algorithm.total_reward, min(algorithm.total_reward or 1.0, 1.0))):
+        for stationary in dict.fromkeys((algorithm.stationary_only, True)):
+            yield replace(algorithm, total_reward=total, stationary_only=stationary)
+
+
 def fit_to_setting(algorithm: Algorithm, mdp: MDP) -> MDP | None:
     """The model, moved into the setting; None if it cannot be.
 
@@ -39,8 +44,8 @@ def fit_to_setting(algorithm: Algorithm, mdp: MDP) -> MDP | None:
             mdp = _with(mdp, rewards=mdp.stored_rewards * (algorithm.total_reward / total))
         if algorithm.learns_rewards:
             noisy = mdp if mdp.noisy_rewards else _with(mdp, noisy_rewards=True)
-            mdp = noisy if admits(algorithm, noisy) else _with(mdp, noisy_rewards=False)
-    return mdp if admits(algorithm, mdp) else None
+            mdp = noisy if algorithm.admits(noisy) else _with(mdp, noisy_rewards=False)
+    return mdp if algorithm.admits(mdp) else None
 
 
 def _with(mdp: MDP, **changes: object) -> MDP:

@@ -47,6 +47,31 @@ def clopper_pearson(count: int, runs: int, risk: float = INTERVAL_RISK) -> tuple
     return float(lower), float(upper)
 
 
+class Failures(NamedTuple):
+    """How a claim fared in independent trials: runs, draws or paths. Undecided ones help neither verdict."""
+
+    trials: int
+    violated: int
+    undecided: int
+    allowed: float  # the probability with which a trial may violate it
+
+    @property
+    def p_value(self) -> float:
+        """The chance of this many violations if the claim is true."""
+        return binomial_tail(self.violated, self.trials, self.allowed)
+
+    @property
+    def coverage_interval(self) -> tuple[float, float]:
+        most = self.trials - self.violated
+        return clopper_pearson(most - self.undecided, self.trials)[0], clopper_pearson(most, self.trials)[1]
+
+    def show_claim(self, risk: float = INTERVAL_RISK, hidden_factor: float = 1.0) -> bool:
+        """Whether the rate is within what is allowed, even if it is `hidden_factor` times what trials can show."""
+        if self.allowed == 0:
+            return self.violated + self.undecided == 0
+        return clopper_pearson(self.violated + self.undecided, self.trials, risk)[1] * hidden_factor <= self.allowed
+
+
 def runs_to_certify(probability: float) -> int:
     """The fewest runs which, with no failure, put the interval's upper end at or below this probability."""
     return math.ceil(math.log(INTERVAL_RISK / 2) / math.log1p(-probability)) if 0 < probability < 1 else 1

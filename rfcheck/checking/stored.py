@@ -19,6 +19,10 @@ class Record(BaseModel):
 
     model_config = ConfigDict(frozen=True, ser_json_inf_nan="strings")
 
+    def but(self, **changes: Any) -> Self:
+        """A copy with these fields changed."""
+        return self.model_copy(update=changes)
+
     def to_json(self) -> str:
         return self.model_dump_json(indent=1) + "\n"
 
@@ -28,8 +32,15 @@ class Record(BaseModel):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Read a record that has `format` and `format_version`. This runs no code."""
-        data, fields = read_json(path), cls.model_fields
+        """Read a record that has `format` and `format_version`. This runs no code.
+
+        A later version only adds fields or values, so an earlier one opens with the defaults of what it lacks.
+        """
+        return cls._from_json(read_json(path), path)
+
+    @classmethod
+    def _from_json(cls, data: Any, path: str | os.PathLike[str]) -> Self:
+        fields = cls.model_fields
         name, newest = fields["format"].default, fields["format_version"].default
         if not isinstance(data, dict) or data.get("format") != name:
             found = data.get("format") if isinstance(data, dict) else None

@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from rfcheck.checking.statistics import INTERVAL_RISK, Bet, bet_against, binomial_tail, clopper_pearson, excess_rate
+from rfcheck.checking.statistics import INTERVAL_RISK, Bet, Failures, bet_against, excess_rate
 from rfcheck.claims.claim import Case, Measurement
 from rfcheck.claims.costs import batch_allowance
 from rfcheck.errors import InputError
@@ -79,10 +79,12 @@ class Sample:
         return 2 * sum(m.informative for m in self.measurements) > self.runs
 
     @property
+    def counts(self) -> Failures:
+        return Failures(self.runs, self.failures, self.undecided, self.case.allowed_failure)
+
+    @property
     def coverage_interval(self) -> tuple[float, float]:
-        """Undecided runs count as failures for the lower end, and as successes for the upper."""
-        satisfied = self.runs - self.failures - self.undecided
-        return clopper_pearson(satisfied, self.runs)[0], clopper_pearson(satisfied + self.undecided, self.runs)[1]
+        return self.counts.coverage_interval
 
     @property
     def is_too_coarse(self) -> bool:
@@ -119,7 +121,7 @@ class Sample:
             return 1.0
         if self.case.guarantee.in_expectation:
             return self._bets()[0].p_value
-        return min(self._comparisons * binomial_tail(self.failures, self.runs, self.case.allowed_failure), 1.0)
+        return min(self._comparisons * self.counts.p_value, 1.0)
 
     @property
     def _comparisons(self) -> int:
@@ -136,12 +138,9 @@ class Sample:
             return "vacuous"
         if case.guarantee.in_expectation:
             return "holds" if self._bets()[1].p_value <= risk / 2 else "inconclusive"
-        if case.claim.kind == "always":
-            return "inconclusive" if self.undecided else "holds"
         if case.allowed_failure >= 1:
             return "vacuous"
-        most = clopper_pearson(self.failures + self.undecided, self.runs, risk)[1]
-        return "holds" if most * self.hidden_factor <= case.allowed_failure else "inconclusive"
+        return "holds" if self.counts.show_claim(risk, self.hidden_factor) else "inconclusive"
 
     @property
     def constant(self) -> float | None:
@@ -172,7 +171,8 @@ class Sample:
         cap = CAP * float(np.abs([*right, *(left if is_signed else ())]).max())
         is_capped = math.isinf(most)
         most = cap if is_capped else most
-        least = min(-most, left.min()) if is_signed else least
+        # Small values do not rule out a rare one of the size of a return, which could balance them all.
+        least = min(-most, left.min(), -case.mdp.H) if is_signed else least
         smallest, largest = (right[0], right[0]) if right.min() == right.max() else (min(least, right.min()), most)
 
         def above(factor: float) -> Bet:

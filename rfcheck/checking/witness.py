@@ -1,6 +1,7 @@
 """A counterexample, with all that is needed to show it and to play it again."""
 
 import hashlib
+import os
 import re
 from dataclasses import asdict
 from importlib import import_module
@@ -10,14 +11,16 @@ from typing import Any, Literal
 from pydantic import Field
 
 from rfcheck.checking.statistics import FALSE_ALARM
-from rfcheck.checking.stored import Record, versions
-from rfcheck.checking.trials import trial
+from rfcheck.checking.stored import Record, read_json, versions
+from rfcheck.checking.trials import model_of_run, trial
 from rfcheck.checking.verdicts import Sample
 from rfcheck.claims.claim import Detail, Place
 from rfcheck.engine.settings import DEFAULT_EPSILON
 from rfcheck.errors import InputError
 from rfcheck.mdp.json_form import from_json_dict, to_json_dict
 from rfcheck.mdp.model import MDP
+
+DRAWN_MODEL = "drawn model"  # in the evidence of a run that had a model of its own
 
 
 class StoredSettings(Record):
@@ -62,6 +65,13 @@ class Counterexample(Record):
     def label(self) -> str:
         return self.claim[:60]
 
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Any:
+        """Read a witness of any claim: about runs, inputs or symbols. This runs no code."""
+        data, of_a_lemma = read_json(path), import_module("rfcheck.checking.lemmas.witness").LemmaWitness
+        is_of_a_lemma = isinstance(data, dict) and data.get("format") == of_a_lemma.model_fields["format"].default
+        return (of_a_lemma if is_of_a_lemma else Witness)._from_json(data, path)
+
     def save_under(self, folder: Path) -> Path:
         """Save it under a name made from its content, so that parallel checks never overwrite one another's."""
         digest = hashlib.sha256(self.to_json().encode()).hexdigest()[:8]
@@ -78,7 +88,24 @@ def does_not_show(why: str) -> InputError:
 
 
 class Witness(Counterexample):
-    """On `model`, with `settings`, the runs of index 0 to `runs` − 1 refute the claim."""
+    """A counterexample: on `model`, with `settings`, the runs of index 0 to `runs` − 1 refute the claim.
+
+    Attributes
+    ----------
+    mdp : MDP
+        The model. Under a prior, the one that the run of the `violation` drew.
+    runs, failures, p_value
+        The evidence.
+    violation : Violation
+        The earliest: its run, episode, stage, state and action, and both sides there.
+
+    Examples
+    --------
+    >>> import rfcheck
+    >>> (witness,) = rfcheck.check(rfcheck.UCBVI(scale=0), ["optimism"], fail_fast=True).witnesses
+    >>> witness.violation.measured > witness.violation.bound
+    True
+    """
 
     format: Literal["rfcheck-witness"] = "rfcheck-witness"
     format_version: int = 1
@@ -96,7 +123,7 @@ class Witness(Counterexample):
 
     @property
     def mdp(self) -> MDP:
-        return from_json_dict(self.model)
+        return from_json_dict(self.violation.evidence.get(DRAWN_MODEL, self.model))
 
     @property
     def label(self) -> str:
@@ -115,10 +142,12 @@ def witness_of(sample: Sample, confirmed: str) -> Witness:
     """The witness of a sample that refutes its claim. Its earliest violation is played again to collect evidence."""
     case, measurements = sample.case, sample.measurements
     broken = [index for index, m in enumerate(measurements) if m.finding == "violated"]
-    index = min(broken, key=lambda i: (measurements[i].place or (0,))[0])
+    # A mean can pass its bound by less than any one run must, to count as a violation.
+    index = min(broken, key=lambda i: (measurements[i].place or (0,))[0], default=0)
     first = trial([case], index, Detail.EVIDENCE).measurements[0]
     first = first if first.finding == "violated" else measurements[index]  # an agent may have randomness of its own
     in_expectation, rewards = case.guarantee.in_expectation, case.guarantee.rewards
+    drawn = {DRAWN_MODEL: to_json_dict(model_of_run(case, index))} if case.draws_models else {}
     return Witness(
         algorithm=case.algorithm.name,
         claim=case.claim.id,
@@ -138,6 +167,6 @@ def witness_of(sample: Sample, confirmed: str) -> Witness:
             **(first.place or Place(0))._asdict(),
             measured=first.measured,
             bound=first.bound,
-            evidence=dict(first.evidence),
+            evidence={**first.evidence, **drawn},
         ),
     )

@@ -8,7 +8,8 @@ import traceback
 import typer
 
 from rfcheck.cli import listing
-from rfcheck.cli.session import BAD_INPUT
+from rfcheck.cli.interrupts import end_if_stuck
+from rfcheck.cli.session import BAD_INPUT, INTERRUPTED
 from rfcheck.registry import declared
 
 app = typer.Typer(
@@ -27,6 +28,7 @@ for command in declared("rfcheck.cli", "COMMANDS"):
 
 
 def main() -> None:
+    end_if_stuck(INTERRUPTED)
     try:
         app(prog_name="rfcheck")
     except Exception:  # Python's own status would be 1, which means `refuted`

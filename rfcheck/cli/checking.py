@@ -34,6 +34,7 @@ def check(
     out: Annotated[Path, Option(metavar="DIR", help="Where witnesses go.")] = Path("rfcheck-out"),
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
+    resume: options.Resume = False,
     as_json: options.Json = False,
 ) -> None:
     """Check one algorithm. Exits 0 if it holds, 1 if refuted or regressed, 2 on bad input, 3 on any other verdict."""
@@ -60,6 +61,7 @@ def check(
                 out=out,
                 workers=workers,
                 scheduler=scheduler,
+                resume=resume,
             )
     except KeyboardInterrupt as interruption:
         if hasattr(interruption, "outcome"):
@@ -78,7 +80,7 @@ def replay(
     with working():
         outcome = rfcheck.replay(witness, target, workers=workers)
     results = [r.but(witness=str(witness)) if r.counterexample else r for r in outcome.results]
-    _finish(outcome.model_copy(update={"results": tuple(results)}), as_json)
+    _finish(outcome.but(results=tuple(results)), as_json)
 
 
 def _show(outcome: "Outcome", as_json: bool) -> None:

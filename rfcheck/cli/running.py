@@ -23,6 +23,7 @@ def run(
     seed: options.Seed = 0,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
+    resume: options.Resume = False,
     as_json: options.Json = False,
 ) -> None:
     """Run an algorithm, with no verdict."""
@@ -44,6 +45,7 @@ def run(
             eta=eta,
             horizon=horizon,
             scheduler=scheduler,
+            resume=resume,
         )
         summary = summary_of(played)
     with showing():

@@ -7,7 +7,7 @@ from itertools import groupby, islice
 import numpy as np
 
 from rfcheck.checking.lemmas.witness import LemmaWitness
-from rfcheck.checking.witness import Witness
+from rfcheck.checking.witness import DRAWN_MODEL, Witness
 from rfcheck.mdp.model import MDP
 from rfcheck.reporting import lemma_text
 from rfcheck.reporting.wording import number
@@ -23,12 +23,14 @@ def describe(witness: Witness | LemmaWitness, path: str | None = None) -> str:
     mdp, settings = witness.mdp, witness.settings
     aim = f"ε = {number(settings.epsilon)}" if settings.episodes is None else f"K = {number(settings.episodes)}"
     start = _state(mdp, int(mdp.start_distribution.argmax()))
+    is_drawn = DRAWN_MODEL in witness.violation.evidence
     lines = [
         f"Counterexample to {witness.claim} for {witness.algorithm}",
         f"Claim. {witness.statement}",
         f"Model. S = {mdp.S}, A = {mdp.A}, H = {mdp.H}, start {start}; δ = {number(settings.delta)}, {aim}.",
         *(f"  {line}" for line in _capped(_model_lines(mdp))),
         *(["  Rewards are observed as Bernoulli draws with these means."] if mdp.noisy_rewards else []),
+        *(["  Each run draws its own model. This is that of the run below."] if is_drawn else []),
         f"Result. {_rate(witness)} {witness.confirmed}",
         *_violation_lines(witness, mdp),
     ]

@@ -1,0 +1,61 @@
+"""From the results of any kind of claim to the outcome of a check, even one that was interrupted."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from rfcheck.algorithms.algorithm import Algorithm
+from rfcheck.checking.results import Outcome, Result, claim_verdicts, overall_verdict
+from rfcheck.checking.scope import scope_of
+from rfcheck.checking.verdicts import combined
+from rfcheck.claims.catalogue import Assertion
+
+_INTERRUPTED = "The check was interrupted before its end."
+
+
+def outcome_of(name: str, results: Sequence[Result], seed: int = 0, effort: float = 1.0, **more: Any) -> Outcome:
+    """Each claim's verdict, with the scope of the results that gave it."""
+    results = [result if result.scope else result.but(scope=scope_of([result])) for result in results]
+    claims, scopes = claim_verdicts(results), {}
+    for claim, verdict in claims.items():
+        behind = [result for result in results if result.claim == claim and result.verdict == verdict]
+        scopes[claim] = scope_of(behind[-1:] if verdict == "refuted" else behind)
+    return Outcome(
+        algorithm=name,
+        verdict=overall_verdict(results),
+        claims=claims,
+        seed=seed,
+        effort=effort,
+        results=tuple(results),
+        scopes={claim: scope for claim, scope in scopes.items() if scope},
+        **more,
+    )
+
+
+def unchecked_outputs(algorithm: Algorithm, chosen: Iterable[Assertion]) -> tuple[str, ...]:
+    """The algorithm's outputs that none of these claims reads."""
+    read = {output for assertion in chosen for output in assertion.claim.needs}
+    # A claim about the stop is a claim about the policy that is handed over there.
+    return tuple(sorted(algorithm.outputs - read - ({"recommendation"} if "stop" in read else set())))
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a check. `outcome` has what was settled by then, and is never `holds`."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        super().__init__()
+        self.outcome = outcome
+
+    def __str__(self) -> str:
+        return f"what the check had settled:\n{self.outcome}"
+
+
+@contextmanager
+def on_interrupt(settled: Callable[[], Outcome]) -> Iterator[None]:
+    """Turn a Ctrl-C within the block into an `Interrupted` that has `settled()`."""
+    try:
+        yield
+    except KeyboardInterrupt as interruption:
+        outcome = settled()
+        verdict = combined([outcome.verdict, "inconclusive"])
+        raise Interrupted(outcome.but(verdict=verdict).noting(_INTERRUPTED)) from interruption
