@@ -48,7 +48,7 @@ def chosen_assertions(
     algorithm: Algorithm, claims: Iterable[Any] | None, models: Sequence[MDP] | None, rewards: Any = None
 ) -> list[Assertion]:
     """The claims to check. By default, a user's own models get only the claims that speak of any model."""
-    chosen = assertions(algorithm, claims)
+    chosen = [_with_prior(assertion) for assertion in assertions(algorithm, claims)]
     if claims is None and models is not None:
         chosen = [assertion for assertion in chosen if assertion.claim.models is None]
     if not chosen:
@@ -56,6 +56,18 @@ def chosen_assertions(
     if rewards is None:
         return chosen
     return [assertion._replace(guarantee=replace(assertion.guarantee, rewards=rewards)) for assertion in chosen]
+
+
+def _with_prior(assertion: Assertion) -> Assertion:
+    """Any claim about runs can be made under a prior, which its guarantee gives."""
+    claim, prior = assertion.claim, assertion.guarantee.prior
+    if prior is None:
+        return assertion
+    if not callable(prior):
+        raise InputError(f"The prior of {claim.id} must be a function of a NumPy generator, not {prior!r}.")
+    if claim.models is not None or claim.monitor is None:
+        raise InputError(f"{claim.id} has models of its own, so it cannot be made under a prior.")
+    return assertion._replace(claim=replace(claim, prior=prior))
 
 
 def run_check(

@@ -39,11 +39,11 @@ def replay_witness(witness: Witness | LemmaWitness, target: Target | None) -> Ou
     elif isinstance(found, list):
         raise InputError(f"This witness is of runs of {witness.algorithm}, so it is replayed with an algorithm.")
     else:  # a mended lemma may have another name
-        outcome = _play_again(witness.but(claim=own_claims[0].id) if own_claims else witness, found)
+        outcome = replay_on(witness.but(claim=own_claims[0].id) if own_claims else witness, found)
     return with_saved_witnesses(outcome, None, witness.target if target is None else target)
 
 
-def _play_again(witness: Witness, algorithm: Algorithm) -> Outcome:
+def replay_on(witness: Witness, algorithm: Algorithm) -> Outcome:
     """Play the witness's own runs. If they no longer refute the claim, judge it afresh on the witness's model."""
     mdp, settings = from_json_dict(witness.model).with_fixed_start(), Settings(**witness.settings.model_dump())
     rewards = None if witness.reward_class is None else RewardClass.from_json_dict(witness.reward_class)

@@ -19,7 +19,5 @@ Seed = Annotated[int, Option(help="The same seed gives the same results.")]
 Effort = Annotated[float, Option(help="A multiplier on every budget of work.")]
 Workers = Annotated[int | None, Option(help="How many cores to use. By default, all.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the dask cluster at this address.")]
-Resume = Annotated[
-    bool, Option("--resume", help="Take up an interrupted job's runs, even of code that runs in Python.")
-]
+Resume = Annotated[bool, Option("--resume", help="Take up an interrupted job, even of code that runs in Python.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object; progress goes to standard error.")]
