@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from importlib import import_module, invalidate_caches
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -51,6 +52,11 @@ def _built_in(target: object) -> Algorithm:
         raise InputError(f"Expected an algorithm or its id, not {target!r}. {_HOW_TO_BUILD}")
     if target.endswith(".py"):
         raise InputError(f"Say which variable of the file is the algorithm: {target}:NAME.")
+    module = f"rfcheck.algorithms.{target.replace('-', '_')}"
+    if module.count(".") == 2 and find_spec(module):  # most are in the module of their name, and the rest need not load
+        for algorithm in getattr(import_module(module), "BUILT_IN", ()):
+            if algorithm.name == target:
+                return algorithm
     if target not in built_ins():
         raise unknown("algorithm", target, built_ins())
     return built_ins()[target]

@@ -19,7 +19,7 @@ from rfcheck.errors import InputError
 from rfcheck.files import write_atomically
 from rfcheck.jit import cache_root
 from rfcheck.native.fingerprint import Unkeyable, fingerprint
-from rfcheck.native.origins import source_digest
+from rfcheck.native.origins import origin_of_module, source_digest
 
 _ABANDONED_AFTER = 30 * 24 * 3600
 _PLAYED_AGAIN = (
@@ -34,6 +34,7 @@ class Checkpoints:
         self._said: set[str] = set()
         self._left_over = {path.name for path in self.folder.glob("[!.]*")}
         self._used: set[str] = set()
+        self._digests: dict[int, tuple[str, Any]] = {}
         self._may_write = True
 
     def read(self, unit: Any, records: Sequence[type], runs_in_python: bool) -> Any:
@@ -77,9 +78,21 @@ class Checkpoints:
 
     def _key(self, unit: Any) -> str | None:
         try:
-            return fingerprint((source_digest(), unit))
+            return fingerprint((source_digest(), self._digest(unit)))
         except Unkeyable:
             return None
+
+    def _digest(self, value: Any) -> str:
+        """Units share their algorithms and models, which are costly to walk."""
+        if value is None or isinstance(value, (int, float, str, range)):
+            return repr(value)
+        if id(value) not in self._digests:
+            parts = value if isinstance(value, tuple) else None
+            if dataclasses.is_dataclass(value) and origin_of_module(type(value).__module__) == "rfcheck":
+                parts = tuple(getattr(value, field.name) for field in dataclasses.fields(value))
+            content = value if parts is None else f"{type(value).__name__}{[self._digest(part) for part in parts]}"
+            self._digests[id(value)] = fingerprint(content), value  # held, so that its id is not reused
+        return self._digests[id(value)][0]
 
 
 def _encoded(value: Any) -> Any:

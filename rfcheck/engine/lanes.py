@@ -28,7 +28,16 @@ from rfcheck.mdp.successors import entry_rows
 from rfcheck.native.calls import invoke
 from rfcheck.native.indexing import flat, unsigned
 from rfcheck.native.structs import Floats1, Floats2, Ints1, Struct, Words1
-from rfcheck.native.vectors import LANES, count_less, draw_uniforms, if_less, lane_table, load, splat, store
+from rfcheck.native.vectors import (
+    LANES,
+    count_less,
+    count_of_four_up_to,
+    draw_uniforms,
+    if_less,
+    lane_table,
+    load,
+    store,
+)
 
 _LEAST_RUNS = LANES // 4
 _LEAST_EPISODES = 5000  # shorter runs are done before the lanes are set up
@@ -58,9 +67,10 @@ class Lanes(Struct):
     visits: SmallInts2
     counts: SmallInts2
     first: Ints1
+    lengths: Ints1
     successors: Ints1
     model_stride: int  # rows of `cumulative` from one stage to the next
-    cumulative: Floats2  # by row of the model, without each row's last entry, and padded with ∞
+    cumulative: Floats2  # by row of the model, without each row's last entry, and padded with ∞ to a multiple of 4
     random: Words1  # four words by lane
     draws: Floats1
     states: Ints1
@@ -82,7 +92,7 @@ def suits(algorithm: Algorithm, mdp: MDP, settings: Settings, runs: int = LANES)
         and runs >= _LEAST_RUNS
         and _LEAST_EPISODES <= settings.last_episode <= _MOST_VISITS // (mdp.H if algorithm.pooled else 1)
         and len(mdp.lists.states) * mdp.H <= _MOST_COUNTS * mdp.lists.stages
-        and np.diff(mdp.lists.offsets).max() <= LANES
+        and np.diff(mdp.lists.offsets).max() * (len(mdp.lists.offsets) - 1) <= _MOST_COUNTS * LANES
         and (mdp.stationary or not algorithm.pooled)
         and not (algorithm.learns_rewards and mdp.noisy_rewards)
     )
@@ -142,7 +152,7 @@ def _blank_lanes(simulations: Sequence[Simulation], is_guarded: bool) -> Lanes:
     runner, mdp, model = simulations[0].state, simulations[0].mdp, simulations[0].run.true_model
     lists, rules, repeats = mdp.lists, runner.layout.rules, mdp.H // mdp.lists.stages
     rows, seen = entry_rows(lists), np.tile(np.diff(lists.offsets), repeats)
-    cumulative = lane_table(len(lists.offsets) - 1, math.inf)
+    cumulative = np.full((len(lists.offsets) - 1, 4 * math.ceil(seen.max() / 4)), math.inf)
     cumulative[rows, np.arange(len(rows)) - lists.offsets[rows]] = model.cumulative
     cumulative[np.arange(len(cumulative)), np.diff(lists.offsets) - 1] = math.inf
 
@@ -154,11 +164,12 @@ def _blank_lanes(simulations: Sequence[Simulation], is_guarded: bool) -> Lanes:
     pooled = blank_counts() if rules.pooled else counts
     guarded_rows = mdp.H * mdp.S * is_guarded
     return Lanes(
-        sweep=runner.side_by_side(**pooled, **entries, seen=seen, rewards=model.rewards.ravel()),
+        sweep=runner.side_by_side(**pooled, **entries, seen=np.zeros_like(seen), rewards=model.rewards.ravel()),
         **counts,
         **entries,
+        lengths=seen,
         model_stride=0 if repeats > 1 else mdp.S * mdp.A,
-        cumulative=cumulative,
+        cumulative=cumulative[:, : 4 * max(1, math.ceil((seen.max() - 1) / 4))].copy(),
         random=np.array([simulations[lane % len(simulations)].run.random for lane in range(LANES)]).T.ravel(),
         draws=np.zeros(LANES),
         states=np.zeros(LANES, np.int64),
@@ -193,21 +204,34 @@ def _play(lanes: Lanes, until: int) -> None:
 
 @inlined_kernel
 def _play_stage(lanes: Lanes, h: int) -> None:
-    S, A = lanes.sweep.S, lanes.sweep.A
+    S, A, width = lanes.sweep.S, lanes.sweep.A, lanes.cumulative.shape[1]
     policy, visits, counts = flat(lanes.sweep.policy), flat(lanes.visits), flat(lanes.counts)
-    draw_uniforms(lanes.random, lanes.draws)
-    unstored_rows, counted = h * (S * A - lanes.model_stride), lanes.sweep.scratch[VISITS * S * A]
+    states, cells, slots, draws, first = lanes.states, lanes.cells, lanes.slots, lanes.draws, lanes.first
+    cumulative, successors, counted = flat(lanes.cumulative), lanes.successors, lanes.sweep.scratch[VISITS * S * A]
+    unstored_rows = h * (S * A - lanes.model_stride)
+    draw_uniforms(lanes.random, draws)
+    for lane in range(LANES):  # short loops, so that the processor overlaps the lanes
+        state = h * S + states[lane]
+        cell = cells[lane] = state * A + policy[unsigned(state * LANES + lane)]
+        slots[lane] = first[unsigned(cell)]
+    for column in range(0, width, 4):
+        for lane in range(LANES):
+            slots[lane] += count_of_four_up_to(cumulative, (cells[lane] - unstored_rows) * width + column, draws[lane])
     for lane in range(LANES):
-        state = h * S + lanes.states[lane]
-        cell = lanes.cells[lane] = state * A + policy[unsigned(state * LANES + lane)]
-        beyond = count_less(splat(lanes.draws[lane]), load(lanes.cumulative, cell - unstored_rows))
-        slot = lanes.slots[lane] = lanes.first[unsigned(cell)] + LANES - beyond
-        lanes.states[lane] = lanes.successors[unsigned(slot)]
+        cell, slot = cells[lane], slots[lane]
+        states[lane] = successors[unsigned(slot)]
         counts[unsigned(slot * LANES + lane)] += 1
         n = visits[unsigned(cell * LANES + lane)] + 1
         visits[unsigned(cell * LANES + lane)], counted[lane] = n, n
         if n == 1:
-            lanes.sweep.is_known[state - h * (S - lanes.sweep.stride)] = 1
+            _discover(lanes, h, cell)
+
+
+@kernel
+def _discover(lanes: Lanes, h: int, cell: int) -> None:
+    sweep = lanes.sweep
+    row = cell - h * (sweep.S - sweep.stride) * sweep.A
+    sweep.visited_before[row // sweep.A], sweep.seen[row] = 1, lanes.lengths[cell]
 
 
 @inlined_kernel

@@ -5,6 +5,7 @@ Unlike a C callback, a call by address here carries exceptions back to the calle
 
 import ctypes
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from llvmlite import ir
@@ -38,10 +39,10 @@ class Routine:
 
     def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
         self.function, self.arguments = function, arguments
-        self.compiled = is_jitted(function) and all(isinstance(argument, Struct) for argument in arguments)
+        address = _address(function, *map(type, arguments)) if is_jitted(function) else 0
+        self.compiled = address != 0
         self.errors: list[BaseException] = []
         if self.compiled:
-            address = native_address(function, types.void(*(argument._numba_type_ for argument in arguments)))
             first, second, third = [argument.address for argument in arguments] + [0] * (_ARITY - len(arguments))
             self.call = Call(native=address, first=first, second=second, third=third)
         else:
@@ -50,6 +51,13 @@ class Routine:
 
     def __call__(self) -> None:
         self.function(*self.arguments)
+
+
+@cache
+def _address(function: Any, *kinds: type) -> int:
+    """Of a numba function for arguments of these classes; 0 unless they are all structs."""
+    structs = [kind._numba_type_ for kind in kinds if issubclass(kind, Struct)]
+    return native_address(function, types.void(*structs)) if len(structs) == len(kinds) else 0
 
 
 def _guarded(

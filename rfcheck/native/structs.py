@@ -34,6 +34,8 @@ _SCALARS = {
     bool: (types.boolean, ctypes.c_bool),
 }
 _WORD = 8
+# NumPy's C interface fixes where an array keeps its data's address. `array.ctypes.data` takes ten times as long.
+_DATA_OF_ARRAY, _word_at = object.__basicsize__, ctypes.c_int64.from_address
 
 
 class StructType(types.Type):
@@ -99,7 +101,7 @@ class Struct:
             if dtype is None:
                 raw[name] = value.address
             elif value.dtype == dtype and value.ndim == self._dimensions[name] and value.flags.c_contiguous:
-                raw[name] = (value.ctypes.data, *value.shape)
+                raw[name] = (_word_at(id(value) + _DATA_OF_ARRAY).value, *value.shape)
             else:
                 raise TypeError(f"{type(self).__name__}.{name} has the wrong dtype or rank, or is not contiguous.")
         held["_memory"] = memory = self._layout(**raw)

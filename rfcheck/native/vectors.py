@@ -150,6 +150,16 @@ def if_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
 
 
 @intrinsic
+def may_differ(_: Any, left: Any, right: Any) -> Any:
+    """Whether two floats differ. Vectors are taken to, since in some lane they nearly always do."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return ir.IntType(1)(1) if left == _VECTOR else builder.fcmp_unordered("!=", *values)
+
+    return types.boolean(left, right), generate
+
+
+@intrinsic
 def count_less(_: Any, left: Any, right: Any) -> Any:
     """In how many lanes left < right."""
 
@@ -158,6 +168,21 @@ def count_less(_: Any, left: Any, right: Any) -> Any:
         return builder.zext(builder.ctpop(bits), ir.IntType(64))
 
     return types.int64(left, right), generate
+
+
+@intrinsic
+def count_of_four_up_to(_: Any, floats: Any, start: Any, limit: Any) -> Any:
+    """How many of the next four items of a contiguous row of floats are at most `limit`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        four = ir.VectorType(ir.DoubleType(), 4)
+        first = builder.gep(context.make_array(floats)(context, builder, values[0]).data, [values[1]])
+        limits = builder.insert_element(four(ir.Undefined), values[2], _INDEX(0))
+        limits = builder.shuffle_vector(limits, limits, ir.VectorType(_INDEX, 4)(None))
+        bits = builder.fcmp_ordered("<=", builder.load(builder.bitcast(first, four.as_pointer()), align=8), limits)
+        return builder.ctpop(builder.zext(builder.bitcast(bits, ir.IntType(4)), ir.IntType(64)))
+
+    return types.int64(floats, types.int64, types.float64), generate
 
 
 @intrinsic

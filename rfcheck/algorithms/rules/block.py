@@ -28,6 +28,7 @@ class Block(Struct):
     scale: float
     constants: Floats1
     per_stage: Floats2  # (H, formulas)
+    first_values: Floats2  # (rows of the table of pairs, H)
     table: Floats2
     scratch: Floats2
     h: int = 0

@@ -111,22 +111,24 @@ def _loop(task: Task, stops: bool, vectorised: bool) -> Callable[[Block], None]:
         scope[f"formula_{number}"] = step.function
         body += _call(step, f"formula_{number}({_context(step, fields, scope)})")
         fields += step.results
-    # An unvisited pair keeps its values. In a vector it is quicker to compute it too than to mask it out.
-    wanted = f"0.0, {_local('visits')}" if task.skips_unvisited else "0.0, 1.0"
-    for name in (name for step in task.steps for name in step.results):
-        body.append(f"is_sound &= if_less({wanted}, {_local(name)}, 0.0) > -math.inf")
-    body += [
-        f"{_element(slot)} = if_less({wanted}, {_local(name)}, {_element(slot)})" for name, slot in task.outputs.items()
-    ]
+    # In a vector it is quicker to compute an unvisited pair too, and then take its first value, than to mask it out.
+    skips, results = task.skips_unvisited, [name for step in task.steps for name in step.results]
+    firsts = {name: f"block.first_values[{slot.row}, block.h]" for name, slot in task.outputs.items() if skips}
+    for name in results:
+        value, otherwise = _local(name), f"first_{name}" if name in firsts else "0.0"
+        body += [f"{value} = if_less(0.0, {_local('visits')}, {value}, {otherwise})"] * skips
+        body.append(f"sound += np.int64({value} > -math.inf)")
+    body += [f"{_element(slot)} = {_local(name)}" for name, slot in task.outputs.items()]
     lines = [
         f"def {task.name}(block):",
-        "    table, scratch, first, is_sound = block.table, block.scratch, np.uint64(block.first), True",
+        "    table, scratch, first, sound = block.table, block.scratch, np.uint64(block.first), 0",
+        *(f"    first_{name} = {value}" for name, value in firsts.items()),
         *(f"    {_local(name)} = {value}" for name, value in shared.items() if name in reads),
         "    for i in range(np.uint64(block.count)):",
         *(f"        {_local(name)} = {_element(slot)}" for name, slot in task.inputs.items()),
-        f"        if {_local('visits')} > 0:" if task.skips_unvisited and not vectorised else "        if True:",
-        *(f"            {line}" for line in body),
-        "    if not is_sound:",
+        *[f"        if {_local('visits')} == 0: sound += {len(results)}; continue"] * (skips and not vectorised),
+        *(f"        {line}" for line in body),
+        f"    if sound < {len(results)} * block.count:",
         "        raise NotANumber",
     ]
     exec(compile("\n".join(lines), user_code.GENERATED, "exec"), scope)

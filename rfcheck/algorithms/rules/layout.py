@@ -107,6 +107,9 @@ class Layout:
             ),
         }
         self.counts_arrivals = any(step.reads & _COUNTS for step in self.tasks["next_states"].steps)
+        reads_episodes = any("episodes" in step.reads for task in self.tasks.values() for step in task.steps)
+        self.varies_by_episode = rules.randomised or reads_episodes or self.counts_arrivals
+        self.reads_previous = "previous" in reads
         self.scratch_rows = FREE + max(2 * len(self.moments), len(per_visit), len(BOUNDS))
 
     def _task(self, name: str, inputs: dict[str, Slot], steps: list[Step], places: dict[str, Slot]) -> Task:

@@ -43,10 +43,10 @@ class _Problem(NamedTuple):
     scale: float
     constants: tuple[float, ...]
 
-    def block(self, per_stage: Floats, table: Floats, scratch: Floats) -> Block:
+    def block(self, per_stage: Floats, first_values: Floats, table: Floats, scratch: Floats) -> Block:
         fields = {name: math.nan if value is None else value for name, value in self._asdict().items()}
         fields["constants"] = np.array(self.constants, np.float64)
-        return Block(**fields, per_stage=per_stage, table=table, scratch=scratch)
+        return Block(**fields, per_stage=per_stage, first_values=first_values, table=table, scratch=scratch)
 
 
 class _Start(NamedTuple):
@@ -103,13 +103,12 @@ class Runner:
             policy=self.policy.ravel(),
         )
         work = {name: self._work(task) for name, task in layout.tasks.items()}
-        reads_episodes = any("episodes" in step.reads for task in layout.tasks.values() for step in task.steps)
         return (steps.PoolingState if own else steps.State)(
             sweep=sweep,
             bounds=np.zeros(len(BOUNDS)),
             policy=_POLICIES[rules.policy],
             counts_arrivals=layout.counts_arrivals,
-            sweeps_every_episode=rules.randomised or reads_episodes or layout.counts_arrivals,
+            sweeps_every_episode=layout.varies_by_episode,
             visit_work=work["visit"],
             backup_work=work["backup"] - _COMPILED_WORK + 1.5 * len(rules.tables) + 15 * rules.randomised,
             next_state_work=work["next_states"],
@@ -124,19 +123,21 @@ class Runner:
         """What both forms of the sweep have, given their tables."""
         layout, rules, data = self.layout, self.layout.rules, self.data
         by_row = scratch.reshape(layout.scratch_rows, -1)
-        of_pairs = self.problem.block(self.start.per_stage, pairs.reshape(len(self.pairs), -1), by_row)
-        of_states = self.problem.block(self.start.per_stage, states.reshape(len(self.states), -1), by_row)
+        block = partial(self.problem.block, self.start.per_stage, self.start.pairs, scratch=by_row)
+        of_pairs, of_states = block(pairs.reshape(len(self.pairs), -1)), block(states.reshape(len(self.states), -1))
         blocks = {"visit": of_pairs, "backup": of_pairs, "next_states": of_states, "bounds": of_states}
         return {
             **{name: getattr(data, name) for name in ("S", "A", "H", "start", "random")},
             **{name: self._call(layout.tasks[name], block, lanes) for name, block in blocks.items()},
             "lanes": lanes,
             "stride": 0 if rules.pooled else data.S,
-            "is_known": np.full(data.H * data.S, rules.backs_up_unvisited, np.int64),
+            "visited_before": np.full(data.H * data.S, rules.backs_up_unvisited, np.int64),
             "moments": np.array(layout.moments, np.int64).reshape(-1, 3),
             "takes_max": np.array([isinstance(table, Max) for table in rules.tables.values()], np.int64),
             "greedy": list(rules.tables).index(rules.greedy),
             "visit_rows": layout.visit_rows,
+            "is_repeatable": lanes == 1 and not (layout.varies_by_episode or layout.reads_previous),
+            "reads_rewards": rules.rewards != "hidden",
             "draws_noise": rules.randomised,
             "backs_up_unvisited": rules.backs_up_unvisited,
             "has_infinity": rules.refresh == "fresh-doubling" or np.isinf(self.start.pairs[: len(rules.tables)]).any(),
@@ -220,7 +221,7 @@ def _start(program: Program, first_values: list[Step], problem: _Problem, is_rea
     """The formulas that change only with the stage, and the first values, are evaluated here, in Python."""
     layout, rules = program.layout, program.layout.rules
     blank = np.zeros((0, 0))
-    shared = shared_fields(problem.block(blank, blank, blank), rules.constants) | {"n": 1.0, "visits": 0.0}
+    shared = shared_fields(problem.block(blank, blank, blank, blank), rules.constants) | {"n": 1.0, "visits": 0.0}
     values, by_stage = dict[str, Any](), {"h"}
     for step in (*layout.per_stage, *first_values):
         if step.reads & by_stage:
@@ -241,7 +242,7 @@ def _start(program: Program, first_values: list[Step], problem: _Problem, is_rea
     if not is_real:  # a pilot run only proposes, and there are many
         return _Start(per_stage, pairs, program.code())
     table_rows = max(len(layout.pair_rows), len(layout.state_rows))
-    block = problem.block(per_stage, np.zeros((table_rows, 1)), np.zeros((layout.scratch_rows, 1)))
+    block = problem.block(per_stage, pairs, np.zeros((table_rows, 1)), np.zeros((layout.scratch_rows, 1)))
     return _Start(per_stage, pairs, program.faithful_code(block))
 
 

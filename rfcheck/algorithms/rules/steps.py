@@ -40,7 +40,7 @@ def observe(state: State, data: Data, out: Outputs) -> None:
     for step in range(data.step_count):
         h, s = data.steps[step, 0], data.steps[step, 1]
         cell = (h * data.S + s) * data.A + data.steps[step, 2]
-        sweep.is_known[unsigned(h * data.S + s)] = 1
+        sweep.visited_before[unsigned(h * data.S + s)] = sweep.number
         sweep.scratch[VISITS * width] = flat(data.visits)[unsigned(cell)]
         run_task(sweep, VISIT, sweep.visit, sweep.of_pairs, h, cell, 1)
         for row in range(sweep.visit_rows):
@@ -55,7 +55,7 @@ def observe_and_refresh(state: PoolingState, data: Data, out: Outputs) -> None:
     for step in range(data.step_count):
         h, s, a = data.steps[step, 0], data.steps[step, 1], data.steps[step, 2]
         if refresh_if_due(state.estimates, data, h, s, a):
-            state.is_stale, state.sweep.is_known[h * state.sweep.stride + s] = True, 1
+            state.is_stale, state.sweep.visited_before[h * state.sweep.stride + s] = True, state.sweep.number
 
 
 @kernel

@@ -14,7 +14,7 @@ from rfcheck.native.calls import Call, invoke
 from rfcheck.native.indexing import unsigned
 from rfcheck.native.streams import normal
 from rfcheck.native.structs import Floats1, Floats2, Ints1, Ints2, Struct, Words1
-from rfcheck.native.vectors import if_less, load, same_in_each_lane, store
+from rfcheck.native.vectors import if_less, load, may_differ, same_in_each_lane, store
 
 SmallInts2 = Annotated[NDArray[np.int32], types.int32[:, ::1]]
 VISIT, BACKUP, NEXT_STATES, BOUNDS = 1, 2, 3, 4
@@ -32,7 +32,8 @@ class _Sweep(Struct):
     first: Ints1
     seen: Ints1
     successors: Ints1
-    is_known: Ints1  # by row ÷ A: whether the state has a visit, in any lane. The others keep their first values
+    # By row ÷ A: the number of the sweep that follows the state's last visit. With 0 it keeps its first values.
+    visited_before: Ints1
     reward_stride: int
     rewards: Floats1
     reward_squares: Floats1
@@ -42,16 +43,19 @@ class _Sweep(Struct):
     takes_max: Ints1  # by table
     greedy: int
     visit_rows: int
+    reads_rewards: bool
     learns_rewards: bool
     draws_noise: bool
     backs_up_unvisited: bool
     has_infinity: bool
+    is_repeatable: bool  # the same estimates and later values give the same values
     of_pairs: Block
     of_states: Block
     visit: Call
     backup: Call
     next_states: Call
     bounds: Call
+    number: int = 1  # of the next sweep
     running: int = 0  # which task, so that a failure can be explained
     pairs_swept: int = 0
     entries_swept: int = 0
@@ -69,7 +73,7 @@ class Sweep(_Sweep):
 
 
 class LaneSweep(_Sweep):
-    """Several runs. The last axis is the lane, and a row lists every successor that any lane can see."""
+    """Several runs. The last axis is the lane. Once any lane has visited a row, it lists every possible successor."""
 
     visits: SmallInts2
     counts: SmallInts2
@@ -94,18 +98,21 @@ def back_up(sweep: Any, episodes: int) -> None:
     S, A = sweep.S, sweep.A
     sweep.of_pairs.episodes = sweep.of_states.episodes = episodes
     sweep.pairs_swept = sweep.entries_swept = 0
+    has_changed = False  # the next stage's values. While they stand, as under a cap, only visited states can change
     for h in range(sweep.H - 1, -1, -1):
         run_task(sweep, NEXT_STATES, sweep.next_states, sweep.of_states, h, (h + 1) * S, S)
-        end = 0
+        since = sweep.number if sweep.is_repeatable and not has_changed else 1
+        end, has_changed = 0, False
         while end < S:
             first = end
-            while end < S and sweep.is_known[unsigned(h * sweep.stride + end)]:
+            while end < S and sweep.visited_before[unsigned(h * sweep.stride + end)] >= since:
                 end += 1
             if end > first:
                 _gather(sweep, h, first * A, (end - first) * A)
                 run_task(sweep, BACKUP, sweep.backup, sweep.of_pairs, h, (h * S + first) * A, (end - first) * A)
-                _reduce(sweep, h * S + first, h * S + end)
+                has_changed |= _reduce(sweep, h * S + first, h * S + end)
             end += 1
+    sweep.number += 1
     store(sweep.scratch, VISITS * S * A, float(episodes))
     run_task(sweep, BOUNDS, sweep.bounds, sweep.of_states, 0, sweep.start, 1)
 
@@ -120,24 +127,28 @@ def bound(sweep: Any, index: int) -> Any:
 def _gather(sweep: Any, h: int, first: int, count: int) -> None:
     """Put what the formulas read of these pairs of a stage into the scratch table."""
     scratch, width, row = sweep.scratch, sweep.S * sweep.A, h * sweep.stride * sweep.A + first
-    paid, has_infinity = h * sweep.reward_stride * sweep.A + first, sweep.has_infinity
+    visits, rewards, firsts, lengths = sweep.visits, sweep.rewards, sweep.first, sweep.seen
+    rows = sweep.counts, sweep.successors, sweep.states, sweep.has_infinity
+    paid, zero = h * sweep.reward_stride * sweep.A + first, same_in_each_lane(scratch, 0.0)
     sweep.pairs_swept += count
+    reads_rewards, skips_unvisited = sweep.reads_rewards, not sweep.backs_up_unvisited
     for m in range(len(sweep.moments)):
         table, means, variances = sweep.moments[m, 0], sweep.moments[m, 1] * width, sweep.moments[m, 2] * width
         later, entries = (table * (sweep.H + 1) + h + 1) * sweep.S, 0
         is_zero = h == sweep.H - 1 and table < len(sweep.takes_max)  # a table is 0 after the last stage
         for i in range(count):
-            n, mean = load(sweep.visits, row + i), same_in_each_lane(scratch, 0.0)
+            n, mean, variance = load(visits, row + i), zero, zero
             store(scratch, VISITS * width + i, n)
-            store(scratch, REWARD * width + i, load(sweep.rewards, paid + i))
-            slot, seen = sweep.first[unsigned(row + i)], 0 if is_zero else sweep.seen[unsigned(row + i)]
-            variance, n = mean, if_less(n, 1.0, 1.0, n)
-            if seen > 0:
-                mean, entries = _weighted_sum(sweep, slot, seen, later, has_infinity) / n, entries + seen
+            slot, seen = firsts[unsigned(row + i)], lengths[unsigned(row + i)]
+            if seen == 0 and skips_unvisited:
+                continue
+            if reads_rewards:
+                store(scratch, REWARD * width + i, load(rewards, paid + i))
+            if seen > 0 and not is_zero:
+                n, entries = if_less(n, 1.0, 1.0, n), entries + seen
+                mean = _weighted_sum(rows, slot, seen, later) / n
                 if variances >= 0:
-                    variance = if_less(
-                        mean, math.inf, _squared_deviations(sweep, slot, seen, later, mean) / n, math.inf
-                    )
+                    variance = if_less(mean, math.inf, _squared_deviations(rows, slot, seen, later, mean) / n, math.inf)
             store(scratch, means + i, mean)
             if variances >= 0:
                 store(scratch, variances + i, variance)
@@ -152,22 +163,32 @@ def _gather(sweep: Any, h: int, first: int, count: int) -> None:
 
 
 @inlined_kernel
-def _weighted_sum(sweep: Any, first: int, seen: int, later: int, has_infinity: bool) -> Any:
+def _weighted_sum(rows: Any, first: int, seen: int, later: int) -> Any:
     """Σ count·value over a row, with the values from `later` on, and 0·∞ = 0."""
-    total = zero = same_in_each_lane(sweep.states, 0.0)
-    for slot in range(first, first + seen):
-        times = load(sweep.counts, slot)
-        term = times * load(sweep.states, later + sweep.successors[unsigned(slot)])
-        total = total + (if_less(zero, times, term, zero) if has_infinity else term)
+    counts, successors, states, has_infinity = rows
+    total = zero = same_in_each_lane(states, 0.0)
+    if has_infinity:
+        for slot in range(first, first + seen):
+            times = load(counts, slot)
+            total = total + if_less(zero, times, times * load(states, later + successors[unsigned(slot)]), zero)
+    else:
+        for slot in range(first, first + seen):
+            total = total + load(counts, slot) * load(states, later + successors[unsigned(slot)])
     return total
 
 
 @inlined_kernel
-def _squared_deviations(sweep: Any, first: int, seen: int, later: int, mean: Any) -> Any:
-    total = zero = same_in_each_lane(sweep.states, 0.0)
-    for slot in range(first, first + seen):
-        times, gap = load(sweep.counts, slot), load(sweep.states, later + sweep.successors[unsigned(slot)]) - mean
-        total = total + if_less(zero, times, times * (gap * gap), zero)
+def _squared_deviations(rows: Any, first: int, seen: int, later: int, mean: Any) -> Any:
+    counts, successors, states, has_infinity = rows
+    total = zero = same_in_each_lane(states, 0.0)
+    if has_infinity:
+        for slot in range(first, first + seen):
+            times, gap = load(counts, slot), load(states, later + successors[unsigned(slot)]) - mean
+            total = total + if_less(zero, times, times * (gap * gap), zero)
+    else:
+        for slot in range(first, first + seen):
+            gap = load(states, later + successors[unsigned(slot)]) - mean
+            total = total + load(counts, slot) * (gap * gap)
     return total
 
 
@@ -188,21 +209,24 @@ def _moments_of_uniform_rows(sweep: Any, count: int, later: int, means: int, var
 
 
 @inlined_kernel
-def _reduce(sweep: Any, first: int, end: int) -> None:
-    """The greedy action and each table's value, at these states. Ties go to the first action."""
+def _reduce(sweep: Any, first: int, end: int) -> bool:
+    """The greedy action and each table's value, at these states, and whether a value changed. Ties go to the first."""
     A, pairs, cells, values = sweep.A, sweep.pairs, sweep.H * sweep.S * sweep.A, (sweep.H + 1) * sweep.S
-    greedy = sweep.greedy
+    greedy, states, policy, has_changed = sweep.greedy, sweep.states, sweep.policy, False
     for state in range(first, end):
         best, choice = load(pairs, greedy * cells + state * A), same_in_each_lane(pairs, 0.0)
         for a in range(1, A):
             q = load(pairs, greedy * cells + state * A + a)
             best, choice = if_less(best, q, q, best), if_less(best, q, float(a), choice)
-        store(sweep.states, greedy * values + state, best)
-        store(sweep.policy, state, choice)
+        has_changed |= may_differ(load(states, greedy * values + state), best)
+        store(states, greedy * values + state, best)
+        store(policy, state, choice)
     for table in range(len(sweep.takes_max)):
         for state in range(first, first if table == greedy else end):
-            value, choice = load(pairs, table * cells + state * A), load(sweep.policy, state)
+            value, choice = load(pairs, table * cells + state * A), load(policy, state)
             for a in range(1, A):
                 q = load(pairs, table * cells + state * A + a)
                 value = if_less(value, q, q, value) if sweep.takes_max[table] else if_less(choice, float(a), value, q)
-            store(sweep.states, table * values + state, value)
+            has_changed |= may_differ(load(states, table * values + state), value)
+            store(states, table * values + state, value)
+    return has_changed
