@@ -15,6 +15,7 @@ from pydantic import Field
 from scipy import special
 
 from rfcheck.algorithms.algorithm import Algorithm, Guarantee
+from rfcheck.algorithms.total_reward import largest_total
 from rfcheck.checking.fitting import Allowance, fit, is_cost, planned_case, trivial_regret
 from rfcheck.checking.panel import judge_model
 from rfcheck.checking.request import SECOND, Request, changed, with_own_delta
@@ -24,14 +25,17 @@ from rfcheck.checking.statistics import clopper_pearson
 from rfcheck.checking.stored import Record
 from rfcheck.checking.trials import runs_in_python, trial
 from rfcheck.checking.verdicts import FINE_ETA
-from rfcheck.checking.work import Budget
+from rfcheck.checking.work import Budget, at_eta
 from rfcheck.claims.catalogue import Assertion
 from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Monitor
 from rfcheck.engine.executor import spread
 from rfcheck.engine.simulation import Simulation
+from rfcheck.engine.true_model import Run
+from rfcheck.jit import kernel
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.specs import resolve
 from rfcheck.native.streams import derived_seed
+from rfcheck.native.structs import Struct
 from rfcheck.progress import track
 
 # Each size with its weight. Large models are dear, so they are drawn less often.
@@ -47,6 +51,7 @@ _RECHECK = Budget(0.02 * SECOND)
 _QUANTILES = (0.0, 0.1, 0.5, 0.9, 1.0)
 _GRID = tuple(sorted({round(2 ** (step / 2)) for step in range(106)}))
 _MODELS_PER_TASK = 25
+_NEAR = 1.5  # a slack below which a claim may fail between two replannings
 _FRESH = 1000  # the index of a run that ranked no model
 
 
@@ -117,10 +122,19 @@ def random_models(algorithm: Algorithm, seed: int, sizes: dict[int, int]) -> Ite
         family = FAMILIES[rng.integers(len(FAMILIES))]
         S, A, H = (rng.choice(np.repeat(list(w), list(w.values()))) for w in (sizes, ACTIONS, sizes))
         spec = _spec(family, S, A, H, algorithm.stationary_only, rng)
-        if spec is not None and spec not in seen and (mdp := fit_to_setting(algorithm, resolve(spec))) is not None:
+        if spec is not None and spec not in seen and (mdp := _in_setting(algorithm, spec)) is not None:
             seen.add(spec)
-            total = "" if algorithm.total_reward is None else f",total={algorithm.total_reward!r}"
-            yield family, mdp.renamed(spec + total + ",noisy=true" * mdp.noisy_rewards)
+            yield family, mdp
+
+
+def _in_setting(algorithm: Algorithm, spec: str) -> MDP | None:
+    """The model, moved into the setting by options of its SPEC, so that its name rebuilds it."""
+    mdp = resolve(spec)
+    if algorithm.total_reward is not None and (total := largest_total(mdp)) > algorithm.total_reward:
+        spec += f",reward_factor={0.995 * algorithm.total_reward / total:.3g}"  # rounding adds under 0.5%
+        mdp = resolve(spec)
+    fitted = fit_to_setting(algorithm, mdp)
+    return fitted and fitted.renamed(spec + ",noisy=true" * fitted.noisy_rewards)
 
 
 def _spec(family: str, S: int, A: int, H: int, stationary: bool, rng: np.random.Generator) -> str | None:
@@ -148,13 +162,17 @@ def take_census(request: Request, chosen: Sequence[Assertion], count: int) -> li
 
     def measure(claims: Sequence[Assertion], models: Sequence[tuple[str, MDP]], runs: range) -> dict[str, list[Row]]:
         starts, rows = range(0, len(models), _MODELS_PER_TASK), defaultdict(list)
-        tasks = [(request, tuple(claims), models[start : start + _MODELS_PER_TASK], runs) for start in starts]
+        tasks = [(request, tuple(claims), models[start : start + _MODELS_PER_TASK], runs, fine) for start in starts]
         done = spread(_measure, tasks, holds_interpreter=in_python)
         for claim, row in chain.from_iterable(track(done, f"Census of {algorithm.name}", len(tasks))):
             rows[claim].append(row)
         return rows
 
+    fine: set[str] = set()  # the claims to play in fine batches, since coarse ones hide failures
     rows, by_name, found = measure(chosen, drawn, range(1)), {model[1].name: model for model in drawn}, []
+    if not in_python:
+        fine.update(id for id, own in rows.items() if any(map(_is_near_its_bound, own)))
+        rows |= measure([a for a in chosen if a.claim.id in fine], drawn if fine else [], range(1))
     for assertion in (assertion for assertion in chosen if rows[assertion.claim.id]):
         id, fresh = assertion.claim.id, range(_FRESH, _FRESH + _RUNS_TO_RANK_AGAIN)
         candidates = [by_name[row.mdp] for row in _ranked(rows[id])[: 4 * _TIGHTEST]]
@@ -167,6 +185,10 @@ def take_census(request: Request, chosen: Sequence[Assertion], count: int) -> li
     return found
 
 
+def _is_near_its_bound(row: Row) -> bool:
+    return (row.eta or 0) > FINE_ETA and (row.failures > 0 or (row.slack or math.inf) < _NEAR)
+
+
 def _ranked(rows: Sequence[Row]) -> list[Row]:
     """The most violated first, and then the least slack."""
     telling = (row for row in rows if row.failures or (row.slack is not None and not row.vacuous))
@@ -174,7 +196,7 @@ def _ranked(rows: Sequence[Row]) -> list[Row]:
 
 
 def _measure(
-    request: Request, chosen: Sequence[Assertion], models: Sequence[tuple[str, MDP]], runs: range
+    request: Request, chosen: Sequence[Assertion], models: Sequence[tuple[str, MDP]], runs: range, fine: set[str]
 ) -> list[tuple[str, Row]]:
     found: list[tuple[str, Row]] = []
     for family, mdp in models:
@@ -183,7 +205,8 @@ def _measure(
             groups[case.settings, case.claim.length].append(case)
         for planned in groups.values():
             if cases := [case for case in _affordable(here, planned) if case.hypotheses_met]:
-                found += _play(cases, family, runs)
+                is_fine = cases[0].claim.id in fine and cases[0].settings.eta is not None
+                found += _play([at_eta(case, FINE_ETA) for case in cases] if is_fine else cases, family, runs)
     return found
 
 
@@ -199,23 +222,32 @@ def _affordable(request: Request, cases: list[Case]) -> list[Case]:
     return [with_own_delta(changed(case, **settings)) for case in cases]
 
 
+class _Since(Struct):
+    """The first episodes at which the error bound, and the optimistic value at the start, were below `trivial`."""
+
+    trivial: float
+    error_bound: float = math.inf
+    upper: float = math.inf
+
+
+@kernel
+def _note_vacuity(since: _Since, run: Run) -> None:
+    if run.out.error_bound < since.trivial:
+        since.error_bound = min(since.error_bound, run.data.episodes)
+    if run.out.upper[0, run.data.start] < since.trivial:
+        since.upper = min(since.upper, run.data.episodes)
+
+
 class _Vacuity(Monitor):
-    """Notes about when each bound at the start first falls below the trivial one."""
+    kernel = staticmethod(_note_vacuity)
 
-    def __init__(self, case: Case, detail: Detail) -> None:
-        super().__init__(case, detail)
-        self.pauses, self.since = _GRID, dict[str, float]()
-
-    def pause(self, simulation: Simulation) -> None:
-        out, outputs, H = simulation.out, self.case.algorithm.outputs, self.case.mdp.H
-        if "error_bound" in outputs and out.error_bound < H:
-            self.since.setdefault("value-error", simulation.data.episodes)
-        if "upper" in outputs and out.upper[0, simulation.data.start] < min(H, self.case.algorithm.total_reward or H):
-            self.since.setdefault("optimism", simulation.data.episodes)
+    def bind(self, simulation: Simulation) -> _Since:
+        self.since = _Since(trivial=min(self.case.mdp.H, self.case.algorithm.total_reward or math.inf))
+        return self.since
 
     def conclude(self, simulation: Simulation) -> Measurement:
-        self.pause(simulation)
-        return Measurement(finding="satisfied", metrics={"value-error": math.inf, "optimism": math.inf, **self.since})
+        by_claim = {"value-error": self.since.error_bound, "optimism": self.since.upper}
+        return Measurement(finding="satisfied", metrics=by_claim)
 
 
 _VACUITY = Claim(id="vacuity", statement="", source="", monitor=_Vacuity)

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import rfcheck
 from rfcheck.cli import options
-from rfcheck.cli.reporting import Resume, show
+from rfcheck.cli.reporting import show
 from rfcheck.cli.session import working
 from rfcheck.files import require_writable, write_atomically
 
@@ -33,7 +33,7 @@ def compare(
     seed: options.Seed = 0,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
-    resume: Resume = False,
+    resume: options.Resume = False,
     as_json: options.Json = False,
 ) -> None:
     """Set algorithms side by side at one budget, δ and η: regret, error bound, true error and stopping time."""

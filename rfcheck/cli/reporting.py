@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from rfcheck.checking.stored import Record
     from rfcheck.reporting.document import Block
 
-Resume = Annotated[bool, Option("--resume", help="Take up an interrupted job even though its code runs in Python.")]
-
 
 def report(
     targets: options.Targets = None,
@@ -35,7 +33,7 @@ def report(
     effort: options.Effort = 1.0,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
-    resume: Resume = False,
+    resume: options.Resume = False,
     as_json: options.Json = False,
 ) -> None:
     """Report how tightly the claims hold, as HTML, Markdown and JSON. Exits 0 if it was written, and 2 if not."""
@@ -77,7 +75,7 @@ def census(
     seed: options.Seed = 0,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
-    resume: Resume = False,
+    resume: options.Resume = False,
     as_json: options.Json = False,
 ) -> None:
     """Show where an algorithm's bounds are tight, on many random models. Exits 1 if one of them refutes a claim."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from rfcheck.errors import InputError, unknown
+from rfcheck.errors import InputError, number_between, unknown
 from rfcheck.mdp.families import FAMILIES, Family
 from rfcheck.mdp.families.registry import flag
 from rfcheck.mdp.loaders.files import SUFFIXES
@@ -15,7 +15,8 @@ from rfcheck.mdp.options import parse_options
 _FAMILY_SPEC = re.compile(r"([A-Za-z][\w-]+)(?::(.*))?", re.DOTALL)  # two letters at least: C: starts a path
 _FILE_SPEC = re.compile(rf"(.*(?:{'|'.join(map(re.escape, SUFFIXES))}))(?:[:,](.*=.*))?", re.DOTALL | re.IGNORECASE)
 _FILE_OPTIONS = ("H", "horizon", "layout", "start", "terminal")
-_NOISE_OPTION = re.compile(r"(.+?)([:,])\s*noisy\s*=([^,/\\]*)(?:,(.*))?", re.DOTALL)  # every kind of SPEC takes it
+# Every kind of SPEC takes these.
+_REWARD_OPTION = re.compile(r"(.+)([:,])\s*(noisy|reward_factor)\s*=([^,/\\]*)(?:,(.*))?", re.DOTALL)
 _GYM_SPEC = re.compile(r"gym:([^:,]*)[:,]?(.*)", re.DOTALL)
 
 
@@ -46,10 +47,10 @@ def resolve(spec_or_mdp: str | os.PathLike[str] | MDP, horizon: int | None = Non
     if not isinstance(spec_or_mdp, str):
         raise InputError(f"A model must be an rfcheck.MDP, a path or a SPEC, not {type(spec_or_mdp).__name__}.")
     spec = spec_or_mdp.strip()
-    if noise := _NOISE_OPTION.fullmatch(spec):
-        before, mark, value, after = noise.groups()
-        is_noisy = flag("noisy", parse_options(f"noisy={value}")["noisy"])
-        return with_noise(resolve(before + (mark + after if after else ""), horizon), is_noisy)
+    if option := _REWARD_OPTION.fullmatch(spec):
+        before, mark, name, text, after = option.groups()
+        value, mdp = parse_options(f"{name}={text}")[name], resolve(before + (mark + after if after else ""), horizon)
+        return with_noise(mdp, flag(name, value)) if name == "noisy" else _with_factor(mdp, value)
     if file := _FILE_SPEC.fullmatch(spec):
         return _from_file(spec, file[1], parse_options(file[2] or ""), horizon)
     if gym := _GYM_SPEC.fullmatch(spec):
@@ -71,6 +72,14 @@ def with_noise(mdp: MDP, noisy: bool = True) -> MDP:
     mdp.required_rewards()
     name = f"{mdp.name}{',' if ':' in mdp.name else ':'}noisy={str(noisy).lower()}"
     return MDP.from_parts(mdp.parts()._replace(noisy_rewards=noisy)).renamed(name)
+
+
+def _with_factor(mdp: MDP, factor: Any) -> MDP:
+    mdp.required_rewards()
+    if factor != 1:
+        factor = number_between("reward_factor", factor, 0, 1)
+    name = f"{mdp.name}{',' if ':' in mdp.name else ':'}reward_factor={factor}"
+    return MDP.from_parts(mdp.parts()._replace(rewards=mdp.stored_rewards * factor)).renamed(name)
 
 
 def _from_file(spec: str, path: str, options: dict[str, Any], horizon: int | None) -> MDP:

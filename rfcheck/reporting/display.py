@@ -29,6 +29,7 @@ from rfcheck.reporting.document import (
     Listing,
     Paragraph,
     Table,
+    Terms,
     document_of,
 )
 from rfcheck.reporting.graph import graph_of
@@ -84,6 +85,8 @@ def show(blocks: Iterable[Block], screen: Console) -> None:
                 screen.print(words, end="\n\n")
             case Items(items):
                 screen.print(*items, sep="\n", end="\n\n")
+            case Terms(terms):
+                show([Items([f"{term}. {words}" for term, words in terms.items()])], screen)
             case Table(columns, rows, caption):
                 screen.print(terminal.table(columns, rows), *([caption] if caption else []), "", sep="\n")
             case Details(summary, inner):

@@ -1,7 +1,7 @@
 """The blocks that a page is made of. All their text is plain and gets escaped, so formulas are written in Unicode."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -28,6 +28,13 @@ class Items:
     """A list with bullets."""
 
     items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Short labels, each with its text."""
+
+    terms: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -65,7 +72,7 @@ class Details:
     blocks: Sequence["Block"]
 
 
-Block: TypeAlias = Heading | Paragraph | Items | Listing | Table | Figure | Details
+Block: TypeAlias = Heading | Paragraph | Items | Terms | Listing | Table | Figure | Details
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from rfcheck.reporting.document import (
     Listing,
     Paragraph,
     Table,
+    Terms,
     figure_file,
 )
 from rfcheck.reporting.svg import MARK, printable
@@ -44,6 +45,8 @@ def _block(block: Block) -> str:
             return escaped(text)
         case Items(items):
             return "\n".join(f"- {escaped(item)}" for item in items)
+        case Terms(terms):
+            return "\n".join(f"- **{escaped(term)}.** {escaped(text)}" for term, text in terms.items())
         case Listing(text):
             fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
             return f"{fence}text\n{text}\n{fence}"

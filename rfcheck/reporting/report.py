@@ -60,7 +60,7 @@ class ModelSummary(Record):
 
 class Report(Record):
     format: Literal["rfcheck-report"] = "rfcheck-report"
-    format_version: int = 1
+    format_version: int = 2
     seed: int
     effort: float
     delta: float

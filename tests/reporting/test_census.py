@@ -64,11 +64,12 @@ def test_the_slack_of_a_cost_is_that_of_fine_batches(algorithm, claim):
     assert np.median(ratios) == pytest.approx(1, abs=0.08)
 
 
-def test_a_bonus_that_fails_on_some_models_is_refuted_with_a_witness_that_replays(tmp_path):
+def test_a_bonus_that_fails_on_some_models_is_refuted_with_a_witness_that_replays(ucbvi, tmp_path):
     (tmp_path / "v.py").write_text("import rfcheck\nmine = rfcheck.UCBVI(scale=0.03)\n")
     target = f"{tmp_path}/v.py:mine"
     found = rfcheck.census(target, models=60, workers=1)["optimism"]
     assert 0 < found.violated_on < 60 and found.coverage_quantiles[0] < 0.5 < found.coverage_quantiles[2]
+    assert found.eta < ucbvi["optimism"].eta
     assert rfcheck.replay(found.results[-1].counterexample, target, workers=1).verdict == "refuted"
     printed = CliRunner().invoke(app, ["census", target, "--models", "60", "--workers", "1", "--json"])
     assert printed.exit_code == 1
@@ -92,3 +93,10 @@ def test_the_workers_do_not_change_it(ucbvi):
 def test_bad_input_is_refused(options, cause):
     with pytest.raises(rfcheck.InputError, match=cause):
         rfcheck.census("ucbvi", **options)
+
+
+def test_a_spec_can_shrink_its_rewards():
+    plain, shrunk = (rfcheck.resolve(f"chain:S=2,{more}H=2") for more in ("", "noisy=true,reward_factor=0.25,"))
+    assert shrunk.noisy_rewards and np.array_equal(4 * shrunk.rewards, plain.rewards)
+    with pytest.raises(rfcheck.InputError, match="reward_factor"):
+        rfcheck.resolve("chain:reward_factor=2")

@@ -44,7 +44,7 @@ def own(tmp_path_factory):
 
 def test_the_json_has_one_full_result_for_each_algorithm_claim_and_model(own):
     data = json.loads((own.folder / "report.json").read_bytes(), parse_constant=pytest.fail)
-    assert data["format_version"] == 1
+    assert data["format_version"] == 2
     assert all(set(result) >= FIELDS for result in data["results"])
     results = {(result["algorithm"], result["claim"]): result for result in data["results"]}
     assert len(results) == len(data["results"])
@@ -94,7 +94,7 @@ def test_values_are_in_the_users_units(own):
 def test_an_open_bracket_is_shown_as_an_interval(own):
     results = tuple(result.but(slack=12.0, slack_interval=(12.0, 34.0)) for result in own.report.results)
     table = summary.table(own.report.model_copy(update={"results": results}))
-    assert {row[table.columns.index("least slack")] for row in table.rows} == {"12 to 34"}
+    assert {row[table.columns.index("slack, tightest model")] for row in table.rows} == {"12 to 34"}
 
 
 def test_two_processes_write_the_same_bytes_as_one(tmp_path, monkeypatch):

@@ -117,38 +117,40 @@ def _blocks(found: Sequence[ClaimCensus]) -> Iterator[Block]:
         f"{max(cell.S for cell in cells)} states, {max(ACTIONS)} actions and {max(cell.H for cell in cells)} stages, "
         f"on {engines(found)}. Each model gets one run, and more if that violates the claim."
     )
-    rows: list[tuple[str, ...]]
-    columns: tuple[str, ...] = (
-        "algorithm",
-        "claim",
-        "models",
-        "coverage [99%]",
-        "least coverage",
-        "slack: 10%",
-        "median",
-        "90%",
-    )
-    caption = (
-        "Coverage is over all models together, and the least is one model's. Slack is that of the largest error found; "
-        "for a regret or a stopping time it is an estimate, to within η/2. A bound is vacuous on a model if it never "
-        "falls below the trivial one, and the last column is the median number of episodes until it does."
-    )
-    yield Table((*columns, "vacuous on", "vacuous until"), [_table_row(one) for one in found], caption)
-    if rows := [(one.algorithm, one.claim, _in_common(one), one.tightest[0].mdp) for one in found if one.tightest]:
-        columns = ("algorithm", "claim", f"common among the tightest {TIGHT_SHARE:.0%}", "the tightest model")
-        yield Table(columns, rows, "Each trait's share of the tightest models, against its share of all.")
+    yield from (_spread_table(found), _traits_table(found))
     if measured := [one for one in found if one.slack_quantiles]:
         sentence = "Slack by family. A dot is the median, a bar covers 80% of the models, and a line all of them."
-        yield Figure("census-families", sentence, partial(_draw_families, measured), 0.3 + 1.75 * _rows(measured))
-        sentence = "Median slack by states and horizon. Darker is tighter, and a dash has no non-vacuous model."
-        yield Figure("census-slack", sentence, partial(_draw_maps, measured, _median), 1.85 * _rows(measured))
+        yield _figure("families", sentence, measured, _draw_families)
+        sentence = "Median slack by states and horizon. Darker is tighter within a panel. A dash is vacuous throughout."
+        yield _figure("slack", sentence, measured, partial(_draw_maps, _median))
     if timed := [one for one in found if one.vacuous_until is not None]:
         sentence = "Where each bound is vacuous: the median number of episodes before it falls below the trivial one."
-        yield Figure("census-vacuous", sentence, partial(_draw_maps, timed, _until), 1.85 * _rows(timed))
+        yield _figure("vacuous", sentence, timed, partial(_draw_maps, _until))
     rows = [(one.algorithm, one.claim, *_tight_cells(one, row)) for one in found for row in one.tightest]
     columns = ("algorithm", "claim", "model", "slack", "runs that violated it", "verdict of a full check")
     caption = "These are from fresh runs. Each model's name is a SPEC: rfcheck check ALGORITHM --mdp SPEC."
     yield Details("The tightest models", [Table(columns, rows, caption)])
+
+
+def _figure(name: str, sentence: str, found: Sequence[ClaimCensus], draw: Callable[..., None]) -> Figure:
+    return Figure(f"census-{name}", sentence, partial(draw, found), 1.9 * _rows(found), 2.2 * _columns(found) + 0.4)
+
+
+def _spread_table(found: Sequence[ClaimCensus]) -> Table:
+    coverage, slack = ("coverage [99%]", "least coverage"), ("slack: 10%", "median", "90%")
+    caption = (
+        "Coverage is over all models together, and the least is one model's. Slack is that of one run, so it varies "
+        "with luck as well as with the model. A bound is vacuous on a model if it never falls below the trivial one; "
+        "the last column is the median number of episodes until it does."
+    )
+    columns = ("algorithm", "claim", "models", *coverage, *slack, "vacuous on", "vacuous until")
+    return Table(columns, [_table_row(one) for one in found], caption)
+
+
+def _traits_table(found: Sequence[ClaimCensus]) -> Table:
+    columns = ("algorithm", "claim", f"common among the tightest {TIGHT_SHARE:.0%}", "the tightest model")
+    rows = [(o.algorithm, o.claim, _in_common(o), o.tightest[0].mdp if o.tightest else NOTHING) for o in found]
+    return Table(columns, rows, "Each trait's share of the tightest models, and in brackets its share of all.")
 
 
 def _tight_cells(found: ClaimCensus, row: Row) -> tuple[str, ...]:
@@ -171,7 +173,7 @@ def _table_row(found: ClaimCensus) -> tuple[str, ...]:
 
 
 def _in_common(found: ClaimCensus) -> str:
-    shares = [f"{trait}: {tightest:.0%} against {overall:.0%}" for trait, tightest, overall in found.traits[:2]]
+    shares = [f"{trait}: {tightest:.0%} ({overall:.0%})" for trait, tightest, overall in found.traits[:2]]
     return "; ".join(shares) or "nothing beyond chance"
 
 
@@ -179,9 +181,14 @@ def _rows(found: Sequence[ClaimCensus]) -> int:
     return math.ceil(len(found) / 4)
 
 
+def _columns(found: Sequence[ClaimCensus]) -> int:
+    return min(max(len(found), 2), 4)
+
+
 def _panels(found: Sequence[ClaimCensus], canvas: Canvas) -> Iterator[tuple[Any, ClaimCensus]]:
+    canvas.set_layout_engine("constrained", hspace=0.08)
     for place, one in enumerate(found, start=1):
-        axes = canvas.add_subplot(_rows(found), min(max(len(found), 3), 4), place)
+        axes = canvas.add_subplot(_rows(found), _columns(found), place)
         axes.set_title(f"{label(one.algorithm)}: {label(one.claim)}", size=8.5)
         axes.tick_params(labelsize=8)
         yield axes, one
@@ -213,7 +220,7 @@ def _short(value: float | None) -> str:
     return f"{value:.1e}".replace("e+0", "e").replace("e+", "e") if value and 1e4 <= value < 1e6 else number(value, 2)
 
 
-def _draw_maps(found: Sequence[ClaimCensus], value: Callable[[Cell], float | None], canvas: Canvas) -> None:
+def _draw_maps(value: Callable[[Cell], float | None], found: Sequence[ClaimCensus], canvas: Canvas) -> None:
     for axes, one in _panels(found, canvas):
         states, horizons = (sorted({getattr(cell, size) for cell in one.cells}) for size in "SH")
         values = {(states.index(cell.S), horizons.index(cell.H)): value(cell) for cell in one.cells}

@@ -154,7 +154,8 @@ def blocks(report: "Report") -> Iterator[Block]:
     for claim, (*_, sentence) in _WORDS.items():
         if curves := [curve for curve in report.courses if curve.claim == claim and curve.points]:
             sentence += f" Played on {engines(curves)}."
-            yield Figure(f"{claim}-by-episodes", sentence, partial(_draw, curves), 0.4 + 2.3 * rows_of(len(curves)))
+            size = 0.4 + 2.3 * rows_of(len(curves)), 5.5 if len(curves) == 1 else 8.0
+            yield Figure(f"{claim}-by-episodes", sentence, partial(_draw, curves), *size)
 
 
 def _draw(curves: Sequence[LearningCurve], canvas: Canvas) -> None:
@@ -195,7 +196,7 @@ SECTIONS = (
     Section(
         id="learning-curves",
         title="Bound and truth against episodes",
-        position=40,
+        position=27,
         from_check=from_check,
         blocks=blocks,
         by_default=always,

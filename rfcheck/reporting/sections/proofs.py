@@ -15,7 +15,7 @@ from rfcheck.claims.catalogue import proofs
 from rfcheck.claims.claim import Claim
 from rfcheck.claims.findings import FINDINGS, REMARKS, Finding
 from rfcheck.reporting import counterexample, lemma_text, wording
-from rfcheck.reporting.document import Block, Details, Heading, Items, Listing, Paragraph, Table
+from rfcheck.reporting.document import Block, Details, Heading, Listing, Paragraph, Table, Terms
 from rfcheck.reporting.phrases import closest_result, counted, listed, tally
 from rfcheck.reporting.section import Scope, Section, Task
 from rfcheck.reporting.wording import number
@@ -41,7 +41,8 @@ def _check(scope: Scope, id: str) -> Steps:
     proof = proofs()[id]
     if proof.algorithm not in scope.names and "survey" not in scope.sections:
         proof = replace(proof, steps=[step for step in proof.steps if step.domain != "runs"])
-    return Steps(results=check_proof(proof, delta=scope.delta, seed=scope.seed, effort=scope.effort).results)
+    results = check_proof(proof, delta=scope.delta, seed=scope.seed, effort=scope.effort).results
+    return Steps(results=tuple(result.but(trace=(), worst_case=None) for result in results))
 
 
 def _crossings(scope: Scope) -> Steps:
@@ -52,9 +53,10 @@ def _crossings(scope: Scope) -> Steps:
 def overview(report: "Report") -> str:
     if "proofs" not in report.sections:
         return ""
-    text = f"In the proofs, {len(FINDINGS)} statements are false as printed; none of them is a main theorem."
-    known = {id for finding in (*FINDINGS, *REMARKS) for id in finding.refuted}
     verdicts = claim_verdicts(list(report.sections["proofs"].results))
+    found = sum(any(verdicts.get(id) == "refuted" for id in finding.refuted) for finding in FINDINGS)
+    text = f"Checking {len(verdicts)} steps of the proofs one at a time gives {counted(found, 'finding')} against them."
+    known = {id for finding in (*FINDINGS, *REMARKS) for id in finding.refuted}
     others = [id for id, verdict in verdicts.items() if verdict == "refuted" and id not in known]
     return f"{text} This run also refutes {listed(others)}." if others else text
 
@@ -69,7 +71,10 @@ def blocks(report: "Report") -> Iterator[Block]:
     witnesses = [counterexample.describe(r.counterexample, r.witness) for r in refuted if r.counterexample]
     yield Details("The counterexamples that this run found", list(map(Listing, witnesses)))
     yield Heading("Every step")
-    yield Paragraph("A wrong lemma rarely breaks a loose theorem, so each step of a proof is checked alone.")
+    yield Paragraph(
+        "A wrong lemma rarely breaks a loose theorem, so each step of a proof is checked alone. A step that is false "
+        "as printed is followed by its repair."
+    )
     for proof in proofs().values():
         rows = [_row(step, own) for step in proof.steps if (own := [r for r in record.results if r.claim == step.id])]
         summary = f"{proof.title}, {counted(len(rows), 'step')}: {tally(Counter(row[2] for row in rows))}"
@@ -79,7 +84,7 @@ def blocks(report: "Report") -> Iterator[Block]:
     yield Details("Exact failure probabilities of one pair's events", [_crossing_table(record.crossings)])
 
 
-def _finding(finding: Finding, results: Sequence[Result]) -> Items:
+def _finding(finding: Finding, results: Sequence[Result]) -> Terms:
     verdicts = claim_verdicts(list(results))
     checked = [f"{id} {verdicts[id]}" for id in (*finding.refuted, *finding.corrected) if id in verdicts]
     parts = {
@@ -89,7 +94,7 @@ def _finding(finding: Finding, results: Sequence[Result]) -> Items:
         "Consequence": finding.consequence,
         "Checked here": ", ".join(checked) + "." * bool(checked),
     }
-    return Items([f"{name}: {text}" for name, text in parts.items() if text])
+    return Terms({name: text for name, text in parts.items() if text})
 
 
 def _row(step: Claim, results: Sequence[Result]) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from rfcheck.reporting import wording
-from rfcheck.reporting.document import Block, Items, Paragraph, Table
+from rfcheck.reporting.document import Block, Items, Paragraph, Table, Terms
 from rfcheck.reporting.phrases import closest_result, counted, listed, result_cells, tally
 from rfcheck.reporting.section import Section, always
 from rfcheck.reporting.sections import proofs, sharpest, verdicts, waterfalls
@@ -13,16 +13,28 @@ from rfcheck.reporting.sections import proofs, sharpest, verdicts, waterfalls
 if TYPE_CHECKING:
     from rfcheck.reporting.report import Report
 
+# What each column means, under a term of its own.
 _MEANINGS = {
-    "coverage [99%]": "Coverage counts the runs that satisfied the claim throughout, on the checked model with the "
-    "least slack. A claim in expectation shows its mean and its bound.",
-    "least slack": "Slack is the bound ÷ what it bounds; 1 is tight. “a to b” is a worst case over policies and "
-    "rewards that could only be bracketed.",
-    "typical slack": "The typical slack is the median over the census, and the least is on the tightest model found.",
-    "sharpest constant": "The sharpest constant is over all models: from the last value refuted, to the first that "
-    "survived the search. The scale multiplies the bonus.",
-    "critical scale": "A critical scale is the least multiplier on the bonus that keeps the claim on that one model. "
-    "Other models may need more.",
+    "coverage [99%]": (
+        "Coverage",
+        "The runs that satisfied the claim throughout, on the checked model with the least slack. A claim in "
+        "expectation shows its mean and its bound.",
+    ),
+    "slack, tightest model": (
+        "Slack",
+        "The bound ÷ what it bounds, as a median over runs: 1 is tight, and “a to b” could only be bracketed. For "
+        "optimism it is what the bonuses add ÷ what the estimate falls short, at the run's tightest moment.",
+    ),
+    "slack, typical model": ("Typical", "The median over the census of random models."),
+    "sharpest constant": (
+        "Sharpest",
+        "The last value at which the search found a model that breaks the claim, to the first at which it found none. "
+        "The scale multiplies the bonus.",
+    ),
+    "critical scale": (
+        "Critical scale",
+        "The least multiplier on the bonus that keeps the claim on that one model. Other models may need more.",
+    ),
 }
 
 
@@ -31,12 +43,9 @@ def blocks(report: "Report") -> Iterator[Block]:
     shown = table(report)
     if shown.rows:
         yield shown
-    if lines := [*verdicts.open_questions(report, report.in_depth), *map(_MEANINGS.get, _explained(shown))]:
-        yield Items([line for line in lines if line])
-
-
-def _explained(shown: Table) -> list[str]:
-    return [column for column in _MEANINGS if column in shown.columns]
+    if lines := list(verdicts.open_questions(report, report.in_depth)):
+        yield Items(lines)
+    yield Terms(dict(meaning for column, meaning in _MEANINGS.items() if column in shown.columns))
 
 
 def overview(report: "Report") -> str:
@@ -46,7 +55,10 @@ def overview(report: "Report") -> str:
         return "No claim was checked."
     text = f"Of {counted(found.total(), 'headline claim')}, {tally(found)}."
     if set(found) == {"holds"}:
-        text = "Every headline claim holds. That is evidence from the models tested, not a proof."
+        drawn = max((one.models for one in report.census), default=0)
+        models = counted(len({result.mdp for result in report.results if result.declared}), "model")
+        where = f"on the {models} checked" + f", and a census of {drawn:,} more refutes none" * bool(drawn)
+        text = f"Every headline claim holds {where}. That is evidence, not a proof."
     refuted = [f"{claim} of {a.name}" for a in report.algorithms for claim, v in a.claims.items() if v == "refuted"]
     return f"{text} Refuted: {listed(refuted)}." if refuted else text
 
@@ -74,8 +86,8 @@ def _row(report: "Report", algorithm: str, claim: str) -> dict[str, str]:
         "claim": claim,
         "verdict": verdict,
         "coverage [99%]": coverage,
-        "typical slack": wording.interval(surveyed.slack_interval if surveyed else None, 2),
-        "least slack": wording.slack(tightest),
+        "slack, typical model": wording.interval(surveyed.slack_interval if surveyed else None, 2),
+        "slack, tightest model": wording.slack(tightest),
         "sharpest constant": sharpest.cell(bracket),
         "as given": f"{bracket.constant} = {wording.number(bracket.given)}" if bracket else wording.NOTHING,
         "the step that loses most": waterfalls.cell(report, algorithm, claim),

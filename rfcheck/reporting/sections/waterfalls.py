@@ -342,7 +342,7 @@ def _draw_steps(waterfall: Waterfall, canvas: Canvas) -> None:
         axes.annotate(f"×{number(factor)}", (right, row), (4, 0), textcoords="offset points", va="center")
     axes.set(xscale="log", xlim=(min(values) / 1.3, max(values) * 1.8), xlabel="the bound after each step")
     number_ticks(axes.xaxis)
-    axes.set_yticks(range(len(values)), waterfall.steps)
+    axes.set_yticks(range(len(values)), [step.replace("^π", "(π)") for step in waterfall.steps])
     axes.invert_yaxis()
 
 
