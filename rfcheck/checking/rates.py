@@ -13,7 +13,7 @@ from rfcheck.algorithms.context import MissingField, PlainContext
 from rfcheck.arrays import Floats
 from rfcheck.checking.request import SECOND, Request, changed
 from rfcheck.checking.results import Result, summarised
-from rfcheck.checking.search.margins import START_WORK
+from rfcheck.checking.search.bench import START_WORK
 from rfcheck.checking.search.probes import Probe
 from rfcheck.checking.stored import Record
 from rfcheck.checking.trials import Order, extended, play, runs_in_python

@@ -235,7 +235,7 @@ class _Bracket:
             for retreat in _RETREATS:
                 value = _round_towards(edge / retreat**self.safer, -self.safer)
                 optimiser.request, optimiser.trust = self.at(value)[0], 1.0
-                prediction = optimiser.best(again=True)
+                prediction = optimiser.best(afresh=False)
                 sample = prediction and optimiser.try_out(prediction)
                 if sample and sample.strength * sample.runs >= computed.SUSPECT and self._confirm(value, sample):
                     return True
@@ -249,9 +249,9 @@ class _Bracket:
             return optimiser.score(optimiser.climbers[0].x) > 0
 
         value = self.start
-        for again in (False, False, True):
+        for afresh in (True, True, False):
             optimiser.request = self.at(value)[0]
-            if optimiser.best(again) is None or (edge := _edge(fails, value, 0.01)) is None:
+            if optimiser.best(afresh) is None or (edge := _edge(fails, value, 0.01)) is None:
                 return None
             value, self.safer = edge[0], 1 if edge[1] > edge[0] else -1
         return value

@@ -9,8 +9,10 @@ from scipy import stats
 
 import rfcheck
 from rfcheck.checking.request import Request
-from rfcheck.checking.search import chances, computed, margins
+from rfcheck.checking.search import chances, computed
+from rfcheck.checking.search.bench import Bench
 from rfcheck.checking.search.explore import search_claim
+from rfcheck.checking.search.fork_margin import predict_forks
 from rfcheck.claims.catalogue import assertions
 from rfcheck.claims.claim import Measurement, Monitor, Place
 from rfcheck.engine.executor import using
@@ -70,10 +72,10 @@ def test_the_predicted_failures_are_those_of_a_plain_simulation(algorithm):
     n = np.arange(1, visits + 1)
     means = (np.random.default_rng(0).random((20_000, visits)) < q).cumsum(axis=1) / n
     expected = width * (means + np.sqrt(math.log(width + 3) / (2 * n)) < q).any(axis=1).mean()
-    bench = margins.Bench(Request(algorithm, engine="exact"), assertions(algorithm, ["optimism"])[0], 1e12, 1e12)
+    bench = Bench(Request(algorithm, engine="exact"), assertions(algorithm, ["optimism"])[0], 1e12, 1e12)
     point = {"H": 3, "width": width, "rarity": 1.0, "visits": visits, "odds": q / (1 - q), "delta": 0.1}
     with using(1), np.errstate(all="ignore"):
-        prediction = margins.predict_forks(bench, point, output="upper", noise=False)
+        prediction = predict_forks(bench, point, output="upper", noise=False)
     assert prediction.log_failures == pytest.approx(math.log(expected), abs=math.log(2))
 
 

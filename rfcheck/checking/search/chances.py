@@ -9,6 +9,7 @@ from scipy import special
 from rfcheck.arrays import Floats
 
 NEVER = -1e8  # the log of a chance of 0, kept finite so that it can be averaged
+_SUMMED = 8
 _HALF_NORMAL_MEAN = math.sqrt(2 / math.pi)
 
 
@@ -19,10 +20,20 @@ def count_at_level(n: Floats, q: float, z: Floats | float) -> Floats:
 
 
 def binomial_tail(n: Floats, q: float, k: Floats) -> Floats:
-    """log P(Binomial(n, q) ≤ k), by the signed root of the divergence (Zubkov and Serov, 2013). Exact for k ≤ 0."""
+    """log P(Binomial(n, q) ≤ k): exact for small k, else by the signed root of the divergence."""
     f = np.clip((k + 0.5) / n, 0, 1 - 1e-16)
     root = np.sign(f - q) * np.sqrt(2 * n * np.abs(special.rel_entr(f, q) + (1 - f) * np.log1p((q - f) / (1 - q))))
-    return np.where(k > 0, special.log_ndtr(root), np.where(k == 0, n * math.log1p(-q), NEVER)).clip(NEVER)
+    j, trials = np.arange(_SUMMED), np.asarray(n)[..., None]
+    choices = np.log(np.maximum(trials - j + 1, 1e-300) / np.maximum(j, 1)).cumsum(axis=-1) - np.log(trials + 1)
+    terms = choices + j * math.log(q) + (trials - j) * math.log1p(-q)
+    exact = np.logaddexp.reduce(np.where(j <= np.asarray(k)[..., None], terms, NEVER), axis=-1)
+    return np.where(k < _SUMMED, exact, special.log_ndtr(root)).clip(NEVER, 0)
+
+
+def count_reached(n: Floats, episodes: float, rates: Floats) -> Floats:
+    """About log P(Binomial(episodes, rate) ≥ n)."""
+    mean = episodes * rates
+    return special.log_ndtr((mean - n + 0.5) / np.sqrt(mean * (1 - rates) + 1e-9))
 
 
 def distance_tail(n: Floats, cells: int, limit: Floats) -> Floats:

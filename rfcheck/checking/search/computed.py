@@ -8,11 +8,12 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize
 
 from rfcheck.arrays import Floats
 from rfcheck.checking.request import SECOND, Request, changed
-from rfcheck.checking.search.margins import START_WORK, Bench, OutOfReach, Point, Prediction, predict_fan, predict_forks
+from rfcheck.checking.search.bench import START_WORK, Bench, OutOfReach, Point, Prediction
+from rfcheck.checking.search.fan_margin import predict_fan
+from rfcheck.checking.search.fork_margin import LEAST_REAL_WIDTH, predict_forks
 from rfcheck.checking.search.probes import LONGEST, SMALLEST_DELTA
 from rfcheck.checking.statistics import bernoulli_kl
 from rfcheck.checking.trials import Order, extended, play
@@ -27,8 +28,12 @@ SUSPECT = 7.0  # a pilot sample with this much goes on to fresh runs
 LEAST_RUNS = 24
 _SUREST = 0.95  # no prediction is trusted beyond this failure rate
 _WORK, _WORK_ON_REAL_SIZES = 1.0 * SECOND, 3.0 * SECOND
-_RANDOM_POINTS = 32
-_ROUNDS = ((4, 2), (2, 3), (1, 10))  # how many climbers go on, and for how many sweeps over the axes
+_RANDOM_POINTS = 24
+# Most faults show at moderate sizes, which are also the cheap ones, so random points lean that way.
+_SKEWS = {"H": 2.0, "A": 4.0, "depth": 2.0, "visits": 2.0}
+_ROUNDS = ((3, 1), (2, 2))  # how many climbers go on, and for how many sweeps over the axes
+_PATIENCE, _PACE = 3, 0.1  # so many sweeps must close this share of the margin
+_NEAR = -6.0  # a margin above this is worth a part of the work of confirming
 _OUT_OF_REACH = -1e9
 _LIKING_FOR_LARGE_DELTA = 0.15
 _VALUE_CLAIMS = ("optimism", "pessimism", "q-bracket", "q-optimism", "q-pessimism")
@@ -62,14 +67,17 @@ def designs(request: Request, assertion: Assertion, allowance: float) -> Iterato
     delta = {"delta": (min(SMALLEST_DELTA, request.delta) if request.searches_delta else request.delta, request.delta)}
     odds = {"odds": (1e-6 if is_batched else 1e-3, 100.0)}
     if claim.id in _VALUE_CLAIMS:
-        forks = {"width": (1 if is_told else 7, max(widest, 8)), "rarity": (1e-9 if is_batched else 1e-3, 1)}
-        forks |= {"visits": visits, **odds, **delta}
-        if algorithm.batchable and not algorithm.stationary_only:
+        forks = {"width": (1 if is_told else LEAST_REAL_WIDTH, max(widest, 8)), "visits": visits, **odds, **delta}
+        forks["rarity"] = (1e-9 if is_batched else 1e-3, 1)
+        if algorithm.batchable and algorithm.count_based and not algorithm.stationary_only:
             forks["depth"] = (0.51, 100)
-        for output in sorted(claim.needs & {"upper", "lower", "q_upper", "q_lower"}):
-            yield Design(partial(predict_forks, output=output, noise=False), {"H": (3, max(longest, 4)), **forks})
-            if algorithm.learns_rewards and (algorithm.total_reward or 1) >= 1:
-                yield Design(partial(predict_forks, output=output, noise=True), {"H": (2, max(longest, 4)), **forks})
+        if is_told and is_batched:
+            forks["A"] = (0.51, 1000)
+        outputs = sorted(claim.needs & {"upper", "lower", "q_upper", "q_lower"})
+        noises = [False, True] if algorithm.learns_rewards and (algorithm.total_reward or 1) >= 1 else [False]
+        for output, noise, recent in itertools.product(outputs, noises, sorted({False, not algorithm.count_based})):
+            predict = partial(predict_forks, output=output, noise=noise, recent=recent)
+            yield Design(predict, {"H": (3 - noise, max(longest, 4)), **forks})
     at_stop = claim.id == "pac" and algorithm.batchable and "recommendation" not in algorithm.outputs
     if claim.id == "value-error" or at_stop:
         fan = {"H": (2, max(longest, 4)), **({"epsilon": (1e-6, 1.0)} if at_stop else {"visits": visits}), **delta}
@@ -97,7 +105,9 @@ def margin(prediction: Prediction, allowance: float) -> float:
     most = min(bernoulli_kl(_SUREST, allowed), EVIDENCE / LEAST_RUNS)
     if needed >= most:
         return min(prediction.log_failures, 1.0) - 1 - 3 * math.log(needed / most)
-    rate = optimize.brentq(lambda rate: bernoulli_kl(rate, allowed) - needed, allowed, _SUREST, xtol=1e-15, rtol=1e-3)
+    rate = min(allowed + math.sqrt(2 * allowed * needed) + needed, _SUREST)
+    for _ in range(4):  # Newton's steps, from above, to the rate whose divergence is what is needed
+        rate -= (bernoulli_kl(rate, allowed) - needed) / math.log(rate * (1 - allowed) / (allowed * (1 - rate)))
     return prediction.log_failures - math.log(-math.log1p(-rate))
 
 
@@ -129,6 +139,10 @@ class _Climber:
         return True
 
 
+def _ranked(climbers: list[_Climber]) -> list[_Climber]:
+    return sorted(climbers, key=lambda climber: -climber.score)
+
+
 @dataclass
 class Optimiser:
     """The search on one design. It keeps its best points, so that it can go on after a small change."""
@@ -142,15 +156,17 @@ class Optimiser:
     spent: float = 0.0
     climbers: list[_Climber] = field(default_factory=list)
 
-    def predict(self, x: Floats, request: Request | None = None) -> Prediction:
-        bench = Bench(request or self.request, self.assertion, self.allowance / LEAST_RUNS, self.work / 50)
+    def predict(self, x: Floats) -> Prediction:
+        is_near = bool(self.climbers) and self.climbers[0].score >= _NEAR
+        most_feed_work = (self.allowance / 4 if is_near else self.work) / 50
+        bench = Bench(self.request, self.assertion, self.allowance / LEAST_RUNS, most_feed_work)
         try:
             with np.errstate(all="ignore"):
                 found = self.design.predict(bench, self.design.point(x))
         except UserCodeError:  # a formula may fail at sizes that nobody meant, which is no counterexample
             raise OutOfReach from None
         finally:
-            self.spent += bench.spent + START_WORK * (bench.spent > 0)
+            self.spent += bench.spent + 3 * START_WORK * (bench.spent > 0)
         return found._replace(log_failures=found.log_failures + math.log(self.trust))
 
     def score(self, x: Floats) -> float:
@@ -165,28 +181,33 @@ class Optimiser:
             prediction.allowed / SMALLEST_DELTA + 1
         )
 
-    def best(self, again: bool = False) -> Prediction | None:
+    def best(self, afresh: bool = True) -> Prediction | None:
         """The prediction at the best point found, or None if every point was out of reach.
 
-        The best few of some random points each climb for a while, and the better half go on.
+        The best few of some random points each climb for a while, and the better half go on. The last climbs for as
+        long as its pace could bring it to a failure, so a claim with much slack costs little.
         """
         random, size = np.random.default_rng(self.request.fresh_seed()), len(self.design.ranges)
-        limit, starts = self.spent + self.work, [climber.x for climber in self.climbers]
-        if not again:
-            count = math.ceil(_RANDOM_POINTS * self.request.effort)
+        begun, climbers = self.spent, [_Climber(c.x, self.score(c.x), np.full(size, 0.06)) for c in self.climbers]
+        if afresh:
+            count = math.ceil(_RANDOM_POINTS * min(self.request.effort, 1) ** 0.5 * max(self.request.effort, 1))
             strata = (random.permuted(np.tile(np.arange(count), (size, 1)), axis=1).T + 0.5) / count
-            # Most faults show at moderate sizes, which are also the cheap ones.
-            starts += list(
-                strata ** [2.0 if name in ("H", "A", "depth", "visits") else 1.0 for name in self.design.ranges]
-            )
-        climbers = [_Climber(x, self.score(x), np.full(size, 0.06 if again else 0.2)) for x in starts]
-        for kept, sweeps in _ROUNDS[again:]:
-            climbers = sorted(climbers, key=lambda climber: -climber.score)[:kept]
-            for _, climber in itertools.product(range(sweeps), climbers):
-                if self.spent < limit:
-                    climber.sweep(self.score)
-        self.climbers = sorted(climbers, key=lambda climber: -climber.score)
-        return None if self.climbers[0].score <= _OUT_OF_REACH else self.predict(self.climbers[0].x)
+            starts = strata ** [_SKEWS.get(name, 1.0) for name in self.design.ranges]
+            new = [_Climber(x, self.score(x), np.full(size, 0.2)) for x in starts]
+            for kept, sweeps in _ROUNDS:
+                new = _ranked(new)[:kept]
+                for _, climber in itertools.product(range(sweeps), new):
+                    if self.spent < begun + self.work:
+                        climber.sweep(self.score)
+            climbers += new
+        self.climbers = _ranked(climbers)[:1]
+        leader, scores = self.climbers[0], [-math.inf] * _PATIENCE
+        while leader.score - scores[-_PATIENCE] > _PACE * (1 + max(-leader.score, 0)):
+            if self.spent > begun + (self.work if leader.score < _NEAR else max(self.work, self.allowance / 4)):
+                break
+            scores.append(leader.score)
+            leader.sweep(self.score)
+        return None if leader.score <= _OUT_OF_REACH else self.predict(leader.x)
 
     def try_out(self, prediction: Prediction) -> Sample | None:
         """Real runs at a prediction that can be confirmed, until they bear it out or fall well short of it."""

@@ -11,7 +11,7 @@ from rfcheck.checking.confirming import confirmed, runs_to_refute
 from rfcheck.checking.request import SECOND, Request, changed, with_own_delta
 from rfcheck.checking.results import Result, SearchSummary
 from rfcheck.checking.search import computed, probes
-from rfcheck.checking.search.margins import START_WORK
+from rfcheck.checking.search.bench import START_WORK
 from rfcheck.checking.search.probes import Probe
 from rfcheck.checking.search.shrink import smallest_refutation
 from rfcheck.checking.trials import Order, extended, play, runs_in_python
@@ -93,8 +93,8 @@ class _Search:
     def compute(self, allowance: float) -> None:
         optimisers = computed.optimisers(self.request, self.assertion, allowance)
         for optimiser in track(optimisers, f"Computing where {self.assertion.claim.id} is closest to failing"):
-            for attempt in range(_MOST_ATTEMPTS - 1):
-                if self.found is not None or (prediction := optimiser.best(again=attempt > 0)) is None:
+            for _ in range(_MOST_ATTEMPTS - 1):
+                if self.found is not None or (prediction := optimiser.best()) is None:
                     break
                 if (sample := optimiser.try_out(prediction)) is None:
                     self.not_reached += computed.beyond_reach(prediction, allowance)

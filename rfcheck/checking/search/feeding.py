@@ -80,25 +80,35 @@ def feed(
         paid=pending[1],
         most_work=most_work,
     )
-    simulation._guarded(_feed, script, simulation.algorithm.batchable)
+    simulation._guarded(_feed_batches if simulation.algorithm.batchable else _feed_episodes, script)
     return Readings(script.readings[: script.times, :-1], script.readings[: script.times, -1])
 
 
 @kernel
-def _feed(run: Run, script: Script, in_batches: bool) -> None:
+def _feed_batches(run: Run, script: Script) -> None:
     for t in range(len(script.counts)):
-        if in_batches:
-            _feed_batch(run, script, t)
-        while not in_batches and run.batch > 0 and run.data.work < script.most_work and _feed_episode(run, script, t):
+        _feed_batch(run, script, t)
+        if not _read(run, script, t):
+            return
+
+
+@kernel
+def _feed_episodes(run: Run, script: Script) -> None:
+    for t in range(len(script.counts)):
+        while run.batch > 0 and run.data.work < script.most_work and _feed_episode(run, script, t):
             pass
-        if run.data.work >= script.most_work:
+        if run.data.work >= script.most_work or not _read(run, script, t):
             return
-        for i in range(len(script.places)):
-            script.readings[t, i] = script.table[script.places[i]]
-        script.readings[t, len(script.places)] = run.out.error_bound
-        script.times = t + 1
-        if run.may_stop and run.out.stop:
-            return
+
+
+@inlined_kernel
+def _read(run: Run, script: Script, t: int) -> bool:
+    """Whether to go on."""
+    for i in range(len(script.places)):
+        script.readings[t, i] = script.table[script.places[i]]
+    script.readings[t, len(script.places)] = run.out.error_bound
+    script.times = t + 1
+    return run.data.work < script.most_work and not (run.may_stop and run.out.stop)
 
 
 @kernel

@@ -105,7 +105,7 @@ def _extremes(algorithm: Algorithm) -> Iterator[tuple[str, Numbers]]:
         yield "lock", {"H": 12, "once": True}
     yield "forks", {"H": 10, "depth": 5, "rare": 1e-5}
     yield "fan", {"width": 49, "H": 2}
-    yield "lock", {"H": 20, "tail": 3}
+    yield "lock", {"A": 4, "H": 26, "tail": 3}
     yield "forks", {"H": 8, "rare": 1e-4, "A": 12, "gap": 0.5}
     for seed, pay in enumerate(PAYS):
         yield "drawn", {"S": 2 + seed % 2, "A": 1 + seed % 3, "H": 3 + seed % 2, "pay": pay, "seed": seed}

@@ -9,8 +9,8 @@ from rfcheck.arrays import Ints
 from rfcheck.checking.confirming import confirmed
 from rfcheck.checking.request import SECOND, Request, changed, with_own_delta
 from rfcheck.checking.results import Result
+from rfcheck.checking.search.bench import START_WORK
 from rfcheck.checking.search.edits import Draft
-from rfcheck.checking.search.margins import START_WORK
 from rfcheck.checking.trials import Order, extended, play, sample_of
 from rfcheck.checking.verdicts import Sample
 from rfcheck.claims.claim import Case, Detail

@@ -1,0 +1,105 @@
+"""Predicts how often the reward-free claims fail on `fan`: one row's bad luck, times the number of rows."""
+
+import math
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from rfcheck import tolerances
+from rfcheck.arrays import Floats
+from rfcheck.checking.search import chances
+from rfcheck.checking.search.bench import UNREACHED, Bench, OutOfReach, Point, Prediction, chance_of, round_off
+from rfcheck.checking.search.families import START
+from rfcheck.checking.search.feeding import SKIP, Routes
+from rfcheck.checking.search.probes import LONGEST, Probe
+from rfcheck.mdp.families.moves import Moves
+from rfcheck.mdp.model import MDP
+
+_ETA_WITH_CHOICES = 0.03  # coarser batches leave the actions' counts uneven, and the bound follows the least
+_ORACLE_WORK = 3e6
+
+
+def predict_fan(bench: Bench, point: Point, *, at_stop: bool) -> Prediction:
+    """One row's error in total variation, kept for H − 1 stages, passes the error bound; or ε, at the stop.
+
+    The row is even over many states, or else a coin. At the stop, a safe action whose reward lies between the row's
+    true and estimated values turns that error into a planning gap.
+    """
+    algorithm, is_coin = bench.request.algorithm, "odds" in point
+    H, rows = int(round_off(point["H"])), round(point.get("A", 1))
+    cells, A = 2 if is_coin else int(round_off(point["width"])) + 1, rows + at_stop
+    q, apart = chance_of(point["odds"]) if is_coin else 1 / cells, algorithm.stationary_only and H > 2
+    numbers = {"H": H, "A": A, "width": cells - 1, "rare": q if is_coin else 1 - q}
+    numbers |= ({"safe": True} if at_stop else {}) | ({"apart": True} if apart else {})
+    epsilon = bench.request.epsilon or round_off(point["epsilon"]) if at_stop else UNREACHED
+    probe = Probe("fan", numbers, bench.budget(point.get("visits", LONGEST) * A), epsilon, round_off(point["delta"]))
+    probe = replace(probe, eta=_ETA_WITH_CHOICES) if A > 1 else probe
+
+    n = bench.grid(probe.episodes // A)
+    ends, actions = (2, 1) if bench.is_told else (cells, A)
+    if is_coin:
+        k = chances.count_at_level(n, q, point["level"])
+        arrivals = np.column_stack([k, n - k])
+    else:
+        arrivals = (n[:, None] + np.arange(ends)[::-1]) // ends
+    later = np.floor(arrivals * (rows / A) * (ends / cells))
+    counts = np.tile(np.hstack([arrivals, later]), actions) if algorithm.batchable else arrivals
+    if at_stop and not bench.is_told:  # the safe action's row, and its state
+        counts = np.hstack([counts[:, : -2 * ends], 0 * arrivals, later, n[:, None], np.repeat(n[:, None] // A, A, 1)])
+    readings, simulation, allowed, replan_work = bench.read(
+        probe,
+        (cells + apart + at_stop, A),
+        cells * H,
+        lambda: _fan_routes(H, ends, actions, apart, at_stop and not bench.is_told, algorithm.batchable),
+        counts,
+        n * A,
+    )
+    bounds = readings.error_bounds[1:]
+    n = n[1 : len(bounds) + 1]
+    if at_stop:
+        if not simulation.stopped:
+            raise OutOfReach
+        n, bounds = (
+            np.array([math.ceil(_stop(n, bounds, epsilon) * (1 + bench.eta(probe) / 2))], float),
+            np.array([epsilon]),
+        )
+    limits = np.nan_to_num(bounds + 2 * tolerances.VALUE, nan=math.inf).clip(1e-300, 1e30) / (H - 1)
+    if is_coin:  # the bound was read at one level, and says nothing of counts nearer the truth
+        edge = np.minimum(np.ceil(n * (q - limits)) - 1, chances.count_at_level(n, q, point["level"]))
+        tails = chances.binomial_tail(n, q, edge)
+    else:
+        tails = chances.distance_tail(n, cells, limits)
+    log_failures = math.log(rows) + float(chances.ever_crossing(n, tails, bench.eta(probe)))
+    if log_failures < chances.NEVER / 2:
+        log_failures = chances.NEVER - math.log(limits.min() / (q if is_coin else 1))
+    work = bench.run_work(probe, n[-1] * A, replan_work) + at_stop * _ORACLE_WORK
+    return Prediction(replace(probe, episodes=LONGEST) if at_stop else probe, log_failures, allowed, work)
+
+
+def _stop(n: Floats, bounds: Floats, epsilon: float) -> float:
+    """The count at the stop, which lies between the last two. If the bound met ε/2 between them, it was there."""
+    if len(n) < 2 or not 0 < bounds[-1] <= epsilon / 2 < bounds[-2] < math.inf:
+        return n[-1]
+    return n[-2] * (n[-1] / n[-2]) ** (math.log(2 * bounds[-2] / epsilon) / math.log(bounds[-2] / bounds[-1]))
+
+
+@lru_cache(maxsize=256)
+def _fan_routes(H: int, ends: int, A: int, apart: bool, safe: bool, in_pieces: bool) -> Routes:
+    """For each action: the first step to each end, then the stay in each end. With `safe`, the same for its state."""
+    moves = Moves(1, ends + apart + safe, A)
+    S = ends + apart + safe
+    moves.add(START, np.arange(S), 1 / S)
+    moves.add(np.arange(1, S), np.arange(1, S))
+    mdp = MDP.from_lists(moves.lists(), H, np.zeros((S, A)))
+    whole = np.roll(np.arange(S - safe), -1)[:ends, None].repeat(H + 1, axis=1)
+    whole[:, 0] = START
+    if not in_pieces:
+        return Routes.through(mdp, whole, np.zeros(ends, int))
+    first, later = np.where(np.arange(H + 1) < 2, whole, SKIP), np.where(np.arange(H + 1) > 0, whole, SKIP)
+    states, actions = np.tile(np.vstack([first, later]), (A, 1)), np.arange(A).repeat(2 * ends)
+    if safe:
+        kept = np.vstack([first[:1], later[:1].repeat(A, axis=0)])
+        states = np.vstack([states, np.where(kept > 0, S - 1, kept)])
+        actions = np.concatenate([actions, [A - 1], np.arange(A)])
+    return Routes.through(mdp, states, actions)

@@ -1,0 +1,143 @@
+"""Predicts how often optimism or pessimism fails on `forks`: one fork's bad luck, times the number of forks."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from rfcheck import tolerances
+from rfcheck.arrays import Floats
+from rfcheck.checking.search import chances, families
+from rfcheck.checking.search.bench import UNREACHED, Bench, Point, Prediction, chance_of, round_off
+from rfcheck.checking.search.families import DEAD, FIRST_FORK, PAYING, START
+from rfcheck.checking.search.feeding import Routes
+from rfcheck.checking.search.probes import Probe
+
+_LEVELS = np.array([0.0, 2.0, 3.0, 4.0, 5.5, 8.0, 16.0])  # of bad luck, in standard deviations: a fork for each
+LEAST_REAL_WIDTH = len(_LEVELS)
+_FED_STAGES = 3
+_FAR = -200.0  # below this log of a chance, only the direction is of any use
+
+
+def predict_forks(bench: Bench, point: Point, *, output: str, noise: bool, recent: bool = False) -> Prediction:
+    """The output `upper` or `q_upper` falls below the truth at some fork; or `lower` or `q_lower` rises above it.
+
+    With `noise` the luck is in a reward. With `recent` it is in the latest half of a fork's data alone, which is the
+    likeliest way for an estimate that forgets to go wrong.
+    """
+    probe, q = _choose_probe(bench, point, output, noise), chance_of(point["odds"])
+    numbers, is_upper = probe.numbers, "upper" in output
+    H, width, rare, depth, A = (numbers.get(name, 1) for name in ("H", "width", "rare", "depth", "A"))
+    arms = 1 if "gap" in numbers else A  # that share a fork's visits
+    reach = min(H - 2 + noise, 2 * depth - 1)
+    stages = np.unique(np.linspace(1, reach, _FED_STAGES).round().astype(int))
+    rates = rare / arms * (1 - 1 / depth) ** (stages - 1)  # of a visit to one pair, by stage
+
+    mean = probe.episodes * rates[0]
+    most = max(math.floor(mean + math.sqrt(mean * (1 - rates[0]))), 1)
+    first = np.append(0, 2.0 ** np.arange(math.floor(math.log2(most)) + 1)) if recent else bench.grid(most)
+    n = np.floor(first[:, None] * (rates / rates[0]))[..., None]  # (times, stages, 1)
+    k = _unlucky_blocks(n, q) if recent else chances.count_at_level(n, q, _LEVELS)
+    episodes = np.minimum(np.floor(first / rates[0]), probe.episodes)
+    # The forks that are not fed would send half of their episodes to each end as well.
+    unfed = width - len(_LEVELS) if bench.request.algorithm.batchable else 0
+    leaving = -np.diff((1 - 1 / depth) ** np.append(0, stages))
+    common = np.floor(episodes[:, None] * leaving * max(1 - (width - unfed) * rare * depth, 0) / (2 * A))
+    paying = k if is_upper else n - k
+    counts = np.concatenate([paying, n - paying, common[..., None].repeat(2, axis=2)], axis=2)
+
+    forks, once = len(_LEVELS) if bench.is_told else width, "once" in numbers
+    total = bench.request.algorithm.total_reward or math.inf
+    pay = min(1.0, total if once else total / (H - 1))
+    readings, _, allowed, replan_work = bench.read(
+        probe,
+        (FIRST_FORK + width, A),
+        2 * H + width * reach * min(1, mean),
+        lambda: _fork_routes(H, forks, tuple(stages), pay, once, noise),
+        counts.reshape(len(n), -1),
+        episodes,
+        output,
+        (stages[:, None] * (FIRST_FORK + forks) + FIRST_FORK + np.arange(len(_LEVELS))).ravel(),
+    )
+    prize = 1.0 if noise else pay * (1 if once else H - 1 - stages[:, None])
+    margins = readings.values.reshape(-1, *k.shape[1:]) - numbers["split"] * prize
+    margins = (margins if is_upper else -margins) + 2 * tolerances.VALUE
+
+    times = np.arange(1, len(margins))
+    times = times[(len(n) - times) % 2 == 1] if recent and len(times) > 1 else times
+    reached = chances.count_reached(n[times, :, 0], probe.episodes, rates)
+    n, k = (table[times] - table[times - 1] * recent for table in (n, k))
+    n, margins = np.maximum(n[..., 0], 1), margins[times]
+    tails = chances.binomial_tail(n, q, _boundary(k, margins)) + reached
+    crossings = math.log(2) + tails.ravel() if recent else chances.ever_crossing(n, tails, bench.eta(probe))
+    log_failures = math.log(width * arms * reach / len(stages)) + np.logaddexp.reduce(crossings)
+    if log_failures < _FAR:
+        left = np.nan_to_num(margins[..., -1] / np.abs(margins[..., 0]), nan=1)  # of the margin, at the worst luck
+        log_failures = _FAR - 100 * float(left.clip(0, 1).min())
+    return Prediction(probe, log_failures, allowed, bench.run_work(probe, probe.episodes, replan_work))
+
+
+def _choose_probe(bench: Bench, point: Point, output: str, noise: bool) -> Probe:
+    H, width = int(round_off(point["H"])), int(round_off(point["width"]))
+    depth, A, q = round(point.get("depth", 1)), round(point.get("A", 1)), chance_of(point["odds"])
+    rare, total = round_off(point["rarity"] / width / depth), bench.request.algorithm.total_reward or math.inf
+    # Each of several equal actions can break a bound on Q. For one on V to break, the others must be worse.
+    has_equal_arms = output.startswith("q_")
+    optional = {
+        "A": A > 1 and A,
+        "gap": float(A > 1 and not has_equal_arms),
+        "depth": depth > 1 and depth,
+        "noise": noise,
+        "once": total <= 1 or (noise and total < H),
+    }
+    numbers = {"H": H, "width": width, "rare": rare, "split": q if "upper" in output else round(1 - q, 14)}
+    numbers |= {name: value for name, value in optional.items() if value}
+    episodes = bench.budget(point["visits"] * (A if has_equal_arms else 1) / rare)
+    return Probe("forks", numbers, episodes, UNREACHED, round_off(point["delta"]))
+
+
+def _unlucky_blocks(n: Floats, q: float) -> Floats:
+    """Successes at counts that double. Every other block, the last among them, is unlucky, and the next makes up."""
+    usual, blocks = chances.count_at_level(n, q, 0.0), np.diff(n, axis=0, prepend=0)
+    unlucky = np.concatenate([usual[:1], usual[:-1]]) + chances.count_at_level(blocks, q, _LEVELS)
+    is_unlucky = (len(n) - np.arange(len(n))) % 2 == 1
+    return n - np.maximum.accumulate(n - np.where(is_unlucky[:, None, None], unlucky, usual))
+
+
+def _boundary(k: Floats, margins: Floats) -> Floats:
+    """The largest count with a negative margin, or −1, from the margins at falling counts along the last axis.
+
+    A margin that has not moved may be a running minimum. It then says nothing of the counts of this time.
+    """
+    margins = np.nan_to_num(margins, nan=1e30, posinf=1e30, neginf=-1e30)
+    frozen = np.zeros(margins.shape, bool)
+    frozen[1:] = (margins[1:] == margins[:-1]) & (k[1:] > k[:-1])
+    below = (margins < 0).argmax(axis=-1)
+    rows = tuple(np.indices(below.shape))
+    at, above, higher = ((*rows, np.maximum(below - step, 0)) for step in range(3))
+    inner = margins[above] - margins[at]
+    outer = (margins[higher] - margins[above]) * (k[above] - k[at]) / np.maximum(k[higher] - k[above], 1)
+    fall = np.where(frozen[at], np.minimum(np.maximum(outer, margins[above]), inner), inner)
+    between = np.ceil(k[above] - (k[above] - k[at]) * margins[above] / np.maximum(fall, 1e-300)) - 1
+    count = np.where(below > 0, np.maximum(between, k[at]), k[at])
+    return np.where((margins[at] < 0) & ~(frozen[at] & frozen[above]), count, -1)
+
+
+@lru_cache(maxsize=256)
+def _fork_routes(H: int, width: int, stages: tuple[int, ...], pay: float, once: bool, noise: bool) -> Routes:
+    """For each fed stage: each level's lucky route, each level's unlucky one, and the two common ones."""
+    mdp = families.forks(H, 1, width, depth=2, rare=0.1 / width, once=once, noise=noise)
+    mdp = mdp.with_rewards(mdp.required_rewards() * pay)
+    levels = len(_LEVELS)
+    states = np.full((len(stages), 2 * levels + 2, H + 1), DEAD)
+    rewards = np.full((len(stages), 2 * levels + 2, H), np.nan)
+    for path, reward, h in zip(states, rewards, stages, strict=True):
+        path[:, :h] = START
+        path[:-2, h] = FIRST_FORK + np.arange(2 * levels) % levels
+        path[-2, h : h + 1 if once else None] = PAYING
+        if noise:
+            reward[:-2, h] = np.arange(2 * levels) < levels
+        else:
+            path[:levels, h + 1 : h + 2 if once else None] = PAYING
+    paths = states.reshape(-1, H + 1)
+    return Routes.through(mdp, paths, np.zeros(len(paths), int), rewards.reshape(-1, H))
