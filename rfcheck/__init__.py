@@ -19,6 +19,7 @@ _HOMES = {
     "MDPGapE": "algorithms.mdp_gape",
     "MVP": "algorithms.mvp",
     "Planner": "algorithms.planner",
+    "kl_max": "algorithms.kl_ball",
     "PSRL": "algorithms.psrl",
     "Options": "algorithms.published",
     "published": "algorithms.published",
@@ -88,6 +89,7 @@ if TYPE_CHECKING:
     from rfcheck.algorithms.context import Formula as Formula
     from rfcheck.algorithms.euler import EULER as EULER
     from rfcheck.algorithms.gym_agent import GymAgent as GymAgent
+    from rfcheck.algorithms.kl_ball import kl_max as kl_max
     from rfcheck.algorithms.mdp_gape import MDPGapE as MDPGapE
     from rfcheck.algorithms.mvp import MVP as MVP
     from rfcheck.algorithms.planner import Planner as Planner

@@ -1,11 +1,15 @@
 """What planners and agents share: their record, their `c`, and running them compiled or in Python."""
 
 import math
+import random
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any, Protocol
+from functools import cached_property, partial
+from inspect import isroutine
+from types import FunctionType
+from typing import Any
 
 import numpy as np
 
@@ -21,15 +25,16 @@ from rfcheck.native.blame import traced
 from rfcheck.native.calls import Routine
 from rfcheck.native.classes.program import CompiledObject, Program, compile_step
 from rfcheck.native.fingerprint import once_per_job
-from rfcheck.native.user_code import NotCompilable, warn_slow
+from rfcheck.native.user_code import NotCompilable, describe, warn_slow
 
 _VALUES = {"upper", "lower", "q_upper", "q_lower"}
 _FIELDS = {"S", "A", "H", "K", "delta", "epsilon", "start", "seed", "rng", "scale", "rewards", "reward_variance"}
-# Compiled code is held against Python for up to this many episodes at first, and briefly on each further problem.
-_THOROUGH, _BRIEF = 100, 3
+# Compiled code is held against Python on the first few sizes that it meets: at length on two, and then briefly.
+_SIZES_REHEARSED, _THOROUGH, _BRIEF = 8, 100, 3
 _CELLS_REHEARSED = 2e5
 # Rounding can break a tie either way, so this share of the actions chosen may differ.
 _TIES = 0.05
+_GLOBAL_GENERATORS = threading.RLock()
 _WORK_PER_LINE, _WORK_PER_NUMBER = 550.0, 2.0
 
 
@@ -58,17 +63,43 @@ class RunContext(PlainContext):
         return value
 
 
-class Driver(Protocol):
+class Driver(ABC):
     """Passes data to the user's code, and stores its outputs. One `step` serves Python and compiled code alike."""
 
-    c: RunContext
-    mode: int  # of the last step
-    tables: dict[str, np.ndarray]
+    def __init__(self, adapter: "Adapter", data: Data, **fields: Any) -> None:
+        self.adapter, self.c, self.stops_at_its_bound = (
+            adapter,
+            adapter.context(data, **fields),
+            adapter.stops_at_its_bound,
+        )
+        self.mode = REPLAN  # of the last step
+        self.tables: dict[str, np.ndarray] = {}
+        # What the code draws from `np.random` or `random` comes from these, so that a run depends on its seed alone.
+        self.numpy_generator = np.random.RandomState(self.c.rng.bit_generator)
+        self.standard_generator = random.Random(self.c.seed) if adapter.sees_standard_generator else None
 
+    @abstractmethod
     def step(self, mode: int, data: Data, out: Outputs) -> None: ...
 
+    @abstractmethod
     def source_of(self, output: str, data: Data) -> str:
         """The line of the user's code that returns this output."""
+
+    def in_python(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Call the user's code, with the run's generators in the place of the global ones."""
+        own = self.standard_generator
+        with _GLOBAL_GENERATORS:
+            bits, state = np.random.get_bit_generator(), own and random.getstate()
+            np.random.set_bit_generator(self.c.rng.bit_generator)
+            if own:
+                random.setstate(own.getstate())
+            try:
+                return function(*arguments)
+            finally:
+                np.random.set_bit_generator(bits)
+                if own and state:
+                    own.setstate(random.getstate())
+                    random.setstate(state)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +126,19 @@ class Adapter:
     def stops_at_its_bound(self) -> bool:
         return "error_bound" in self.declared and "stop" not in self.declared
 
+    @cached_property
+    def sees_standard_generator(self) -> bool:
+        """Whether a file that defines the code has imported `random`, or one of its functions."""
+        code = getattr(self.function, "func", self.function)
+        owners = (code if isinstance(code, type) else type(code)).__mro__
+        functions = [code, *(member for owner in owners for member in vars(owner).values())]
+        scopes = {id(f.__globals__): f.__globals__ for f in functions if isinstance(f, FunctionType)}
+        values = [value for scope in scopes.values() for value in scope.values()]
+        return any(
+            value is random or (isroutine(value) and isinstance(getattr(value, "__self__", 0), random.Random))
+            for value in values
+        )
+
     def context(self, data: Data, **more: Any) -> RunContext:
         problem = problem_fields(data.S, data.A, data.H, data.delta, data.K, data.epsilon)
         constants = dict(zip(self.constants, data.constants.tolist(), strict=True))
@@ -111,7 +155,10 @@ class Adapter:
         rehearsal = Rehearsal(problem, self.access, seed)
         driver, (H, _, A) = self.driver(self, rehearsal.data), problem.sizes
         script = np.random.default_rng(1).integers(A, size=H * episodes).tolist() if self.is_planner else None
-        step = partial(driver.step, data=rehearsal.data, out=rehearsal.out)
+
+        def step(mode: int) -> None:
+            driver.in_python(driver.step, mode, rehearsal.data, rehearsal.out)
+
         return driver, rehearsal.play(step, episodes, script, in_batches=self.is_planner)
 
     def is_swayed_by(self, seed: int = 0, **changes: Any) -> bool:
@@ -147,11 +194,9 @@ class Started:
     """The state of one run."""
 
     def __init__(self, adapter: Adapter, data: Data) -> None:
-        way = _ways(adapter).of(Problem.of(data))
+        ways = _ways(adapter)
         self.adapter, self.data, self.driver = adapter, data, adapter.driver(adapter, data)
-        self.tables = self.driver.tables
-        if isinstance(way, Program) and not way.fits(self.driver):
-            way = _ways(adapter).for_odd_one(Problem.of(data))
+        self.tables, way = self.driver.tables, ways.of(Problem.of(data), self.driver)
         self.compiled = CompiledObject(way, self.driver) if isinstance(way, Program) else None
         self.work = 0.0 if isinstance(way, Program) else way
 
@@ -169,7 +214,7 @@ class Started:
             replan, act = (self.compiled.routine(mode, self.data, out) for mode in (REPLAN, ACT))
         else:
             replan = Routine(_replan_in_python, self.driver, self.work, self.data, out)
-            act = Routine(self.driver.step, ACT, self.data, out)
+            act = Routine(self.driver.in_python, self.driver.step, ACT, self.data, out)
         return None, replan, None if self.adapter.is_planner else act
 
     def explain(self, error: BaseException) -> BaseException:
@@ -177,12 +222,13 @@ class Started:
         if self.compiled is not None and isinstance(error, Exception):
             self.compiled.write_back()
             try:
-                self.driver.step(self.driver.mode, self.data, self.out)
+                self.driver.in_python(self.driver.step, self.driver.mode, self.data, self.out)
             except Exception as again:
                 error = again
             else:
                 where = f"Near {self.compiled.last_line()}, after {self.data.episodes} episodes"
-                return UserCodeError(f"{where}: the compiled code failed. With compile=False, Python says why.")
+                why = str(error) or "the compiled code failed"
+                return UserCodeError(f"{where}: {why}. With compile=False it runs in Python.")
         if isinstance(error, BadOutput):
             place = self.driver.source_of(error.output, self.data)
             return UserCodeError(f"{place}, after {self.data.episodes} episodes: {error}")
@@ -190,7 +236,7 @@ class Started:
 
 
 def _replan_in_python(driver: Driver, work: float, data: Data, out: Outputs) -> None:
-    driver.step(REPLAN, data, out)
+    driver.in_python(driver.step, REPLAN, data, out)
     data.work += work
 
 
@@ -207,48 +253,53 @@ class _Ways:
 
     adapter: Adapter
     may_compile: bool
-    programs: dict[Program, int] = field(default_factory=dict)  # with the episodes for which each agreed with Python
-    chosen: dict[Problem, Program | float] = field(default_factory=dict)
+    programs: dict[Program, list[tuple[int, int, int]]] = field(default_factory=dict)  # with the sizes rehearsed
+    work: dict[Problem, float] = field(default_factory=dict)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def of(self, problem: Problem) -> Program | float:
+    def of(self, problem: Problem, driver: Driver) -> Program | float:
         with self.lock:
-            if problem not in self.chosen:
-                self.chosen[problem] = self._program(problem) or self._work_in_python(problem)
-            return self.chosen[problem]
-
-    def for_odd_one(self, problem: Problem) -> float:
-        with self.lock:
-            self._give_up("its attributes differ in kind from one run to the next")
-            self.chosen[problem] = work = self._work_in_python(problem)
-            return work
+            if problem in self.work:
+                return self.work[problem]
+            program = fitting = next((program for program in self.programs if program.fits(driver)), None)
+            sizes = self.programs[program] if program else []
+            if self.may_compile and problem.sizes not in sizes and len(sizes) < _SIZES_REHEARSED:
+                program = self._rehearsed(problem, program)
+            if program and program is not fitting and not program.fits(driver):
+                self._give_up("its attributes differ in kind from one run to the next")
+            if program and self.may_compile:
+                return program
+            self.work[problem] = self._work_in_python(problem)
+            return self.work[problem]
 
     def _give_up(self, reason: object) -> None:
-        if self.may_compile:
-            self.may_compile = False
-            warn_slow(getattr(self.adapter.function, "func", self.adapter.function), reason)
+        self.may_compile = False
+        code = getattr(self.adapter.function, "func", self.adapter.function)
+        if isinstance(code, type) and ", line " not in str(reason):
+            methods = [member for member in vars(code).values() if isinstance(member, FunctionType)]
+            reason = f"{reason} (see {describe(methods[0])})" if methods else reason
+        warn_slow(code, reason)
 
-    def _program(self, problem: Problem) -> Program | None:
-        if not self.may_compile:
-            return None
-        adapter, (H, S, A) = self.adapter, problem.sizes
-        copy = Rehearsal(problem, adapter.access)
+    def _rehearsed(self, problem: Problem, program: Program | None) -> Program | None:
+        """The program, or a new one, once it has agreed with Python on this problem."""
+        adapter, copy = self.adapter, Rehearsal(problem, self.adapter.access)
+        wanted = _BRIEF if program and len(self.programs[program]) > 1 else _THOROUGH
+        episodes = int(min(wanted, max(_CELLS_REHEARSED / math.prod(problem.sizes), _BRIEF), problem.K or math.inf))
         try:
             fresh = adapter.driver(adapter, copy.data)
-            program = next((program for program in self.programs if program.fits(fresh)), None)
-            wanted = _BRIEF if program and self.programs[program] >= _THOROUGH else _THOROUGH
-            episodes = int(min(wanted, max(_CELLS_REHEARSED / (H * S * A), _BRIEF), problem.K or math.inf))
             used, original = adapter.rehearse(problem, episodes)
         except (Exception, SystemExit):  # the run meets it too, and reports it
             return None
         try:
-            keys = ("policy", *adapter.declared)
-            program = program or compile_step(fresh, used, (Data._numba_type_, Outputs._numba_type_), keys)
+            if program is None or not program.fits(fresh):
+                is_narrow = any(array.dtype.kind != "b" and array.itemsize < 8 for array in numbers_in(used))
+                signature, keys = (Data._numba_type_, Outputs._numba_type_), ("policy", *adapter.declared)
+                program = compile_step(fresh, used, signature, keys, is_narrow)
             _hold_against(original, used, CompiledObject(program, fresh), copy, in_batches=adapter.is_planner)
         except NotCompilable as reason:
             self._give_up(reason)
             return None
-        self.programs[program] = self.programs.get(program, 0) + episodes
+        self.programs.setdefault(program, []).append(problem.sizes)
         return program
 
     def _work_in_python(self, problem: Problem) -> float:
@@ -256,7 +307,7 @@ class _Ways:
         episodes, lines = int(min(_BRIEF, problem.K or math.inf)), []
 
         def counted(mode: int) -> None:
-            lines.append(count_lines(partial(driver.step, mode, rehearsal.data, rehearsal.out)))
+            lines.append(driver.in_python(count_lines, partial(driver.step, mode, rehearsal.data, rehearsal.out)))
 
         try:
             adapter.rehearse(problem, episodes)  # so that nothing is counted that happens once in a process
@@ -287,7 +338,7 @@ def _hold_against(
         ours, theirs = joined(list(numbers_in(one))), joined(list(numbers_in(other)))
         is_whole = np.array_equal(ours, np.round(ours))
         if not _agree(ours, theirs, _TIES * is_whole):
-            raise NotCompilable(f"compiled, its attribute {name} comes out otherwise than in Python")
+            raise NotCompilable(f"{name} comes out otherwise than in Python")
     for first, second, ties in (original.values, copy.values, 0.0), (original.choices, copy.choices, _TIES):
         if not _agree(joined(first), joined(second), ties):
             raise NotCompilable("compiled, it gives other outputs than in Python on the same data")

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from rfcheck.algorithms.adapters import Adapter, reward_access
+from rfcheck.algorithms.adapters import Adapter, Driver, reward_access
 from rfcheck.algorithms.algorithm import Algorithm, Guarantees, bonus_scale, checked_constants
 from rfcheck.algorithms.outputs import are_equal, declared_outputs, store
 from rfcheck.algorithms.rehearsal import ACT, REPLAN, Rehearsal, joined, numbers_in
 from rfcheck.algorithms.state import Data, Outputs
 from rfcheck.errors import UserCodeError
 from rfcheck.native.blame import traced
-from rfcheck.native.classes.translation import skipped_when_compiled
+from rfcheck.native.classes.expressions import skipped_when_compiled
 from rfcheck.native.user_code import describe, may_read
 
 _FLAGS = ("terminated", "terminal", "done")
@@ -39,6 +39,7 @@ def Agent(
     known_rewards: bool = False,
     stationary_only: bool = False,
     total_reward: float | None = None,
+    pooled: bool = False,
     randomised: bool = False,
     count_based: bool = False,
     constants: Mapping[str, float] | None = None,
@@ -66,6 +67,8 @@ def Agent(
         Whether its claims assume the same model at every stage.
     total_reward : float, optional
         Its claims assume that rewards total at most this on every path.
+    pooled : bool
+        Whether its estimates pool the counts of all stages. That implies `stationary_only`.
     randomised : bool
         Whether its values are draws, from `c.rng`, and so claim nothing.
     count_based : bool
@@ -121,7 +124,8 @@ def Agent(
         count_based=count_based,
         act=factory,
         randomised=randomised,
-        stationary_only=stationary_only,
+        stationary_only=stationary_only or pooled,
+        pooled=pooled,
         total_reward=total_reward,
         scale=None if scale is None else bonus_scale(scale),
         description="A stateful agent",
@@ -129,19 +133,17 @@ def Agent(
 
 
 def _may_read_scale(factory: Callable[..., Any]) -> bool:
-    if not isinstance(factory, type):
-        return may_read(factory, "scale")
-    members = (member for base in factory.__mro__[:-1] for member in vars(base).values())
-    return any(may_read(member, "scale") for member in members if isinstance(member, FunctionType))
+    bases = getattr(getattr(factory, "func", factory), "__mro__", ())
+    methods = [member for base in bases for member in vars(base).values() if isinstance(member, FunctionType)]
+    return may_read((factory, *methods), "scale")  # type: ignore[arg-type]
 
 
-class _Acting:
+class _Acting(Driver):
     def __init__(self, adapter: Adapter, data: Data) -> None:
-        self.adapter, self.rewards, self.stops_at_its_bound = adapter, data.rewards.copy(), adapter.stops_at_its_bound
-        known = {"rewards": self.rewards} if adapter.access == "known" else {}
-        self.c = adapter.context(data, **known)
-        self.agent = agent = adapter.function(self.c)
-        self.mode, self.episodes, self.delivered, self.has_terminated = REPLAN, 0, 0, False
+        self.rewards = data.rewards.copy()
+        super().__init__(adapter, data, **{"rewards": self.rewards} if adapter.access == "known" else {})
+        self.agent = agent = self.in_python(adapter.function, self.c)
+        self.episodes, self.delivered, self.has_terminated = 0, 0, False
         self.acts, self.ends_episodes = not callable(getattr(agent, "policy", None)), hasattr(agent, "end_episode")
         names = {name: "values" if name == "upper" else name for name in adapter.declared}
         names |= {} if self.acts else {"policy": "policy"}
@@ -155,7 +157,8 @@ class _Acting:
     def step(self, mode: int, data: Data, out: Outputs) -> None:
         self.mode, is_over = mode, data.episodes > self.episodes
         while self.delivered < data.step_count and not self.has_terminated and (is_over or mode != REPLAN):
-            h, s, a, following = _as_ints(data.steps[self.delivered])
+            row = data.steps[self.delivered]
+            h, s, a, following = int(row[0]), int(row[1]), int(row[2]), int(row[3])
             reward = None if self.adapter.access == "hidden" else float(data.step_rewards[self.delivered])
             if self.takes_flag:
                 # Where rewards are hidden, a state that is never left may yet pay.
@@ -166,7 +169,8 @@ class _Acting:
                 self.agent.observe(h, s, a, reward, following)
             self.delivered += 1
         if self.acts and mode == ACT:
-            action = 0 if self.has_terminated else _as_action(self.agent.act(data.step_count, data.state), self, data)
+            h, s = int(data.step_count), int(data.state)
+            action = 0 if self.has_terminated else _as_action(self.agent.act(h, s), self, data)
             if not 0 <= action < data.A:
                 raise self.no_action(action, data)
             out.action = action
@@ -189,11 +193,6 @@ class _Acting:
 
     def source_of(self, output: str, data: Data) -> str:
         return traced(dict(self.readers)[output])[1]
-
-
-@skipped_when_compiled
-def _as_ints(row: np.ndarray) -> list[int]:
-    return row.tolist()
 
 
 @skipped_when_compiled
@@ -236,7 +235,7 @@ def _inspect(adapter: Adapter) -> None:
     try:
         driver, rehearsal = adapter.rehearse(problem, 20)
         rehearsal.data.episodes += 1
-        driver.step(REPLAN, rehearsal.data, rehearsal.out)
+        driver.in_python(driver.step, REPLAN, rehearsal.data, rehearsal.out)
         visits = getattr(vars(driver)["agent"], "visits", None)
         counted = np.asarray(visits(), float) if callable(visits) else None
     except AdapterError:
@@ -269,5 +268,5 @@ def _fed(adapter: Adapter, action: int, state: int) -> list[np.ndarray]:
     data.steps[:2], data.step_rewards[:2] = ((0, 0, action, state), (1, state, action, state)), 0.5
     for data.episodes in range(5):
         data.step_count = 2 if data.episodes else 0
-        driver.step(REPLAN, data, rehearsal.out)
+        driver.in_python(driver.step, REPLAN, data, rehearsal.out)
     return list(numbers_in(driver.agent))

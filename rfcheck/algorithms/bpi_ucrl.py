@@ -9,8 +9,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from rfcheck import Algorithm, Context, Formula, Guarantee, Options, Planner, published
-from rfcheck.algorithms.kl_ball import kl_max
+from rfcheck import Algorithm, Context, Formula, Guarantee, Options, Planner, kl_max, published
 
 SOURCE = "Kaufmann et al. (2021)"
 

@@ -12,9 +12,8 @@ from typing import Any, Unpack
 import numpy as np
 
 import rfcheck
-from rfcheck import Algorithm, Formula, Guarantee, InputError, Options, Planner, published
+from rfcheck import Algorithm, Formula, Guarantee, InputError, Options, Planner, kl_max, published
 from rfcheck.algorithms.bpi_ucrl import OUTPUTS, back_up
-from rfcheck.algorithms.kl_ball import kl_max
 
 Threshold = Callable[[float, Any], float]
 SOURCE = "Jonsson et al. (2020)"

@@ -10,7 +10,7 @@ from rfcheck.algorithms.state import ASK, OUTPUTS, RANDOMISED, Data, Outputs
 from rfcheck.arrays import Floats, Ints
 from rfcheck.errors import unknown
 from rfcheck.jit import kernel
-from rfcheck.native.classes.translation import skipped_when_compiled
+from rfcheck.native.classes.expressions import skipped_when_compiled
 from rfcheck.native.indexing import flat
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rfcheck.algorithms.adapters import Adapter, reward_access
+from rfcheck.algorithms.adapters import Adapter, Driver, reward_access
 from rfcheck.algorithms.algorithm import Algorithm, Guarantees, bonus_scale, checked_constants
 from rfcheck.algorithms.outputs import BadOutput, are_equal, declared_outputs, store
 from rfcheck.algorithms.rehearsal import REPLAN
@@ -14,7 +14,7 @@ from rfcheck.algorithms.state import Data, Outputs, dense_counts
 from rfcheck.arrays import Floats, Ints
 from rfcheck.jit import kernel
 from rfcheck.native.blame import traced
-from rfcheck.native.classes.translation import skipped_when_compiled
+from rfcheck.native.classes.expressions import skipped_when_compiled
 from rfcheck.native.indexing import flat
 from rfcheck.native.streams import uniform
 from rfcheck.native.user_code import may_read
@@ -28,6 +28,7 @@ def Planner(
     known_rewards: bool = True,
     stationary_only: bool = False,
     total_reward: float | None = None,
+    pooled: bool = False,
     randomised: bool | None = None,
     constants: Mapping[str, float] | None = None,
     scale: float | None = None,
@@ -52,6 +53,8 @@ def Planner(
         Whether its claims assume the same model at every stage.
     total_reward : float, optional
         Its claims assume that rewards total at most this on every path.
+    pooled : bool
+        Whether its estimates pool the counts of all stages. That implies `stationary_only`.
     randomised : bool, optional
         True says that its values are draws, from `c.rng`, and claim nothing. A planner that draws plays every
         episode by itself; by default that is found by trying it.
@@ -91,23 +94,23 @@ def Planner(
         count_based=True,
         randomised=draws,
         needs_every_episode=draws,  # a batch would hold one draw for many episodes
-        stationary_only=stationary_only,
+        stationary_only=stationary_only or pooled,
+        pooled=pooled,
         total_reward=total_reward,
         scale=None if scale is None else bonus_scale(scale),
         description="A planner written with NumPy",
     )
 
 
-class _Planning:
+class _Planning(Driver):
     def __init__(self, adapter: Adapter, data: Data) -> None:
-        self.adapter, self.mode, self.names = adapter, REPLAN, ("policy", *adapter.declared)
-        self.places, self.stops_at_its_bound = _numbered(self.names), adapter.stops_at_its_bound
+        self.names = ("policy", *adapter.declared)
+        self.places = _numbered(self.names)
         self.rewards, self.variance = data.rewards.copy(), np.zeros(data.rewards.shape)
         given = {"hidden": {}, "known": {"rewards": self.rewards}}
         learnt = {"rewards": self.rewards, "reward_variance": self.variance}
-        self.c = adapter.context(data, **given.get(adapter.access, learnt))
+        super().__init__(adapter, data, **given.get(adapter.access, learnt))
         self.fields = vars(self.c)
-        self.tables: dict[str, np.ndarray] = {}
 
     def step(self, mode: int, data: Data, out: Outputs) -> None:
         if mode == REPLAN:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import random
 from dataclasses import dataclass
 from math import sqrt
 
@@ -137,6 +138,112 @@ class Draws:
         self.V[h] = rng.normal(reward, 2.0, size=len(self.V[h])) + rng.gamma(self.V[h] ** 2 + 0.1)
         self.V[h, s] = rng.beta(1, 2) + rng.uniform(-1, 1) + rng.dirichlet(np.full(3, 0.01))[0] + rng.choice(WEIGHTS)
         self.V[h] /= 1 + self.V[h].max() - self.V[h].min()
+
+    def values(self):
+        return self.V
+
+
+class OlderDraws:
+    """The global generators of NumPy and of the standard library, and one of each kind of its own."""
+
+    def __init__(self, c):
+        self.A, self.V = c.A, np.random.rand(c.H, c.S)
+        self.legacy, self.standard = np.random.RandomState(c.seed), random.Random(c.seed)
+        self.V += self.legacy.randn() + random.random()
+
+    def act(self, h, s):
+        if random.random() < 0.3:
+            return random.choice([random.randrange(self.A), self.standard.randint(0, self.A - 1)])
+        return np.random.randint(self.A) if np.random.rand() < 0.5 else np.random.choice(np.arange(self.A))
+
+    def observe(self, h, s, a, reward, next_state):
+        self.V[h] = np.random.randn(len(self.V[h])) + np.random.dirichlet(WEIGHTS)[0] + self.standard.gauss(1, 2)
+        self.V[h, s] += gammas(self.legacy) + np.random.beta(0.5, 0.7) + np.random.beta(2, 1) + random.uniform(1, 2)
+
+    def values(self):
+        return self.V
+
+
+def gammas(generator):
+    return generator.gamma(0.4) + generator.gamma(3, 2) + generator.exponential() + generator.normal(1, 3)
+
+
+class ListsAndMasks:
+    """Nested lists, 32-bit counts, masks, `out=`, a function within a method, and rarer work along an axis."""
+
+    def __init__(self, c):
+        self.H, self.A, self.n = c.H, c.A, np.zeros((c.H, c.S, c.A), np.int32)
+        self.Q = [[[0] * c.A for _ in range(c.S)] for _ in range(c.H)]
+        self.steps, self.doublings, self.bonus = 0, 0, np.ones((c.H, c.S, c.A))
+
+    def act(self, h, s):
+        row = self.Q[h][s]
+        return row.index(min(row))
+
+    def observe(self, h, s, a, reward, next_state):
+        def rate(n):
+            return 1 / (1 + n)
+
+        self.n[h, s, a] += 1
+        self.steps += 1
+        self.Q[h][s][a] += rate(self.n[h, s, a].item()) * (reward + float(s > 0))
+        if self.steps == 2**self.doublings:
+            self.doublings += 1
+            self.refresh()
+
+    def refresh(self):
+        tried = self.n > 0
+        self.bonus[tried] = 1 / self.n[tried]
+        np.minimum(self.bonus, 0.5, out=self.bonus)
+        least = np.take_along_axis(self.bonus, self.bonus.argmin(axis=2)[..., None], axis=2).squeeze(-1)
+        spread = np.linalg.norm(self.bonus, axis=2) + np.count_nonzero(self.n, axis=2)
+        self.bonus[...] = np.cumsum(self.bonus, axis=1) * (least + spread)[:, :, None]
+
+    def values(self):
+        H, S, _ = self.n.shape
+        return [[max(self.Q[h][s]) + self.bonus[h, s, 0] for s in range(S)] for h in range(H)]
+
+
+class Late:
+    """Meets the trouble numbered `c.trouble` only after many more episodes than are rehearsed."""
+
+    def __init__(self, c):
+        self.trouble, self.V, self.steps, self.big = c.trouble, np.zeros((c.H, c.S)), 0, 1
+        self.whole, self.narrow = np.zeros(2, int), np.full(2, 2**20, np.int32)
+
+    def act(self, h, s):
+        return 0
+
+    def observe(self, h, s, a, reward, next_state):
+        self.steps += 1
+        if self.steps > 2000:
+            self.V[h, s] = self.troubled(self.steps)
+
+    def troubled(self, t):
+        if self.trouble == 0:
+            power = t * t * t * t * t * t * t
+            return math.log(power) + 1 / t**9 + math.log(t**8)
+        if self.trouble == 1:
+            self.V[t, 0] = 1
+        elif self.trouble == 2:
+            return self.V[0, -t]
+        elif self.trouble == 3:
+            return self.V[0][self.whole + t][0]
+        elif self.trouble == 4:
+            return min(1.0, 1 / (t - self.steps))
+        elif self.trouble == 5:
+            self.whole[0] = self.V[0, 0] * math.inf
+        elif self.trouble == 6:
+            return min(1.0, math.exp(t))
+        elif self.trouble == 7:
+            self.big *= 3
+        elif self.trouble == 8:
+            return self.narrow[0] * self.narrow[1]
+        elif self.trouble == 9:
+            if t < 0:
+                never = 1.0
+            return never
+        return 0.0
 
     def values(self):
         return self.V

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rfcheck.native.classes.generators import family_of
+
 MISSING = object()
 
 
@@ -68,6 +70,7 @@ class Attributes:
     used: Any
     assigned: set[Hashable] = field(default_factory=set)  # carried over when a translation starts again
     paths: dict[str, Path] = field(default_factory=dict)  # of each field
+    places: dict[str, str] = field(default_factory=dict)  # the user's line that first uses each
     changing: set[str] = field(default_factory=set)
     alike: dict[Path, Any] = field(default_factory=dict)  # the `essence` that these must have
     same: dict[Path, Any] = field(default_factory=dict)  # objects that all runs share, and so are constants
@@ -83,7 +86,9 @@ class Attributes:
             self.assigned.add(key)
         is_flag = value is None or isinstance(value, (bool, str))
         is_shared = follow(self.fresh, path) is value
-        is_variable = isinstance(value, np.random.Generator) or (is_data(value) and not is_flag)
+        is_variable = family_of(value) is not None or (
+            is_data(value) and not is_flag and not (type(value) is tuple and not value)
+        )
         if key in self.assigned or (is_variable and not (is_shared and type(value) is list)):
             name = self._names.setdefault(key, f"field_{len(self._names)}")
             self.paths.setdefault(name, path)

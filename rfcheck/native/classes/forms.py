@@ -13,6 +13,8 @@ from llvmlite import ir
 from numba import TypingError, types
 from numba.extending import intrinsic, overload
 
+from rfcheck.native.classes.record import common_type
+
 Form = Callable[..., Any]
 
 
@@ -47,7 +49,10 @@ def form(write: Callable[..., Sequence[str]], *, boundscheck: bool = False, **sc
             body = "\n    ".join(write(*kinds))
         except (TypeError, AttributeError, IndexError) as error:  # numba tries again once it knows the types better
             raise TypingError(str(error)) from None
-        name = f"form_{hashlib.sha256(body.encode()).hexdigest()[:16]}"  # cached code is linked by name
+        callees = [getattr(callee, "label", callee.__name__) for callee in scope.values()]
+        name = (
+            f"form_{hashlib.sha256(repr((body, callees)).encode()).hexdigest()[:16]}"  # cached code is linked by name
+        )
         names = {"np": np, "math": math, "Failed": Failed, "keep_rolled": _keep_rolled, "__name__": __name__, **scope}
         exec(f"def {name}({', '.join(f'x{i}' for i in range(len(kinds)))}):\n    {body}", names)
         return names[name]
@@ -115,6 +120,8 @@ REDUCTIONS = {
     "mean": ("total = 0.0", ["total += x"], "total / k"),
     "var": ("mean = total = 0.0", _SPREAD, "total / k"),
     "std": ("mean = total = 0.0", _SPREAD, "math.sqrt(total / k)"),
+    "count_nonzero": ("count = 0", ["count += x != 0"], "count"),
+    "norm": ("total = 0.0", ["total += x * 1.0 * x"], "math.sqrt(total)"),
     "any": ("found = False", ["found |= x != 0"], "found"),
     "all": ("found = True", ["found &= x != 0"], "found"),
     "max": ("best = {dtype}(0)", ["best = x if (k == 0) | (x > best) | (x != x) else best"], "best"),
@@ -142,7 +149,9 @@ def reduction(name: str, axes: tuple[int, ...] | None, keepdims: bool) -> Form:
         head += [f"if n{axis} == 0: raise Failed" for axis in gone if name[-3:] in ("max", "min")]
         if not kept and not keepdims:
             return [*head, *inner, f"return {result}"]
-        dtype = {"at": "np.int64", "found": "np.bool_", "best": dtype, "total": dtype}.get(result, "np.float64")
+        dtype = {"at": "np.int64", "count": "np.int64", "found": "np.bool_", "best": dtype, "total": dtype}.get(
+            result, "np.float64"
+        )
         shown = every if keepdims else kept
         shape = "".join(f"n{axis}, " if axis in kept else "1, " for axis in shown)
         place = "".join(f"i{axis}, " if axis in kept else "0, " for axis in shown)
@@ -245,13 +254,32 @@ def update(operator: str) -> Form:
     return form(write, fill=_FILL, combine=elementwise(f"x0 {operator} x1"))
 
 
+@labelled
+def overwrite() -> Form:
+    """x0, filled with x1, as by a ufunc's `out`."""
+    return form(lambda *_: ["fill(x0, x1)", "return x0"], fill=_FILL)
+
+
 def _index_arrays(index: Any) -> list[Any]:
     parts = index if isinstance(index, types.BaseTuple) else [index]
     return [part for part in parts if isinstance(part, (types.Array, types.List))]
 
 
+def _is_mask(index: Any) -> bool:
+    return isinstance(index, types.Array) and index.dtype == types.boolean
+
+
+def _over_mask(mask: Any) -> tuple[list[str], range, str]:
+    """Lines that check the mask x1 against x0, `count` what it selects and set k to 0; its axes; and one cell."""
+    axes = range(mask.ndim)
+    head = [f"{listed('n', axes)} = x1.shape", f"if x1.shape != x0.shape[:{mask.ndim}]: raise Failed"]
+    return [*head, "count = k = 0", *loops(axes, [f"count += x1[{listed('i', axes)}]"])], axes, listed("i", axes)
+
+
 def _at_each(index: Any) -> tuple[list[str], range, str]:
     """For an index made of integer arrays and integers: lines that find its shape, its axes, and one place."""
+    if any(map(_is_mask, index)):
+        raise TypingError("a mask stands beside another array in an index")
     axes = range(max(map(rank, index)))
     head, items = broadcast({f"j{i}": part for i, part in enumerate(index)}, len(axes), is_sized=False)
     return [f"{listed('j', range(len(index)))} = x1", *head], axes, f"x0[{', '.join(items)}]"
@@ -262,6 +290,10 @@ def gather() -> Form:
     """x0[x1], where x1 may hold several integer arrays."""
 
     def write(array: Any, index: Any) -> list[str]:
+        if _is_mask(index):
+            head, axes, cell = _over_mask(index)
+            head += [f"out = np.empty((count,) + x0.shape[{index.ndim}:], {_dtype(array)})"]
+            return [*head, *loops(axes, [f"if x1[{cell}]: put(out, k, x0[{cell}]); k += 1"]), "return out"]
         if len(_index_arrays(index)) < 2:
             return ["return x0[x1]"]
         head, axes, item = _at_each(index)
@@ -283,13 +315,18 @@ def assignment(is_fresh: bool) -> Form:
             head, axes, place = _at_each(index)
             checks, (item,) = broadcast({"x2": value}, len(axes), is_sized=True)
             return [*head, *checks, *copying, *loops(axes, [f"{place} = {item}"])]
-        if selectors == [index] and index.dtype == types.boolean and not is_array:
-            axes, cell = range(index.ndim), listed("i", range(index.ndim))
-            head = [f"{listed('n', axes)} = x1.shape", f"if x1.shape != x0.shape[:{index.ndim}]: raise Failed"]
-            return [*head, *loops(axes, [f"if x1[{cell}]: x0[{cell}] = x2"])]
+        if _is_mask(index):
+            (head, axes, cell), has_rows = _over_mask(index), rank(value) > array.ndim - index.ndim
+            head += ["if len(x2) != 1 and len(x2) != count: raise Failed"] * has_rows + copying
+            item = "x2[k * (len(x2) != 1)]" if has_rows else "x2"
+            return [*head, *loops(axes, [f"if x1[{cell}]: x0[{cell}] = {item}; k += 1"])]
+        if isinstance(array, types.List) and common_type(array.dtype, value) != array.dtype:
+            raise TypingError(f"a list of {array.dtype} is given {value}")
+        if isinstance(value, types.Float) and isinstance(getattr(array, "dtype", None), types.Integer):
+            return ["if not abs(x2) < 2.0**63: raise Failed", "x0[x1] = x2"]
         if selectors or not is_array or not isinstance(array, types.Array):
             return ["x0[x1] = x2"]
-        return [*copying, "fill(x0[x1], x2)"]
+        return [*copying, f"fill({'x0' if index == types.ellipsis else 'x0[x1]'}, x2)"]
 
     return form(write, boundscheck=True, fill=_FILL)
 
@@ -331,7 +368,64 @@ def backwards() -> Form:
 
 
 @labelled
-def guarded(name: str) -> Form:
-    """A root or logarithm of `math`, which raises outside its domain as it does in Python."""
-    outside = {"sqrt": "x0 < 0", "log1p": "x0 <= -1"}.get(name, "x0 <= 0")
-    return form(lambda _: [f"if {outside}: raise Failed", f"return math.{name}(x0)"])
+def as_array() -> Form:
+    """An array from a list. Anything else is left as it is."""
+    return form(
+        lambda kind: [f"return {'stacked(x0)' if isinstance(kind, types.List) else 'x0'}"],
+        stacked=stacked(),
+    )
+
+
+@intrinsic
+def present(_: Any, kind: Any) -> Any:
+    """A variable that holds None while it is unset. The cast of its argument raises if it still does."""
+    inner = kind.type if isinstance(kind, types.Optional) else types.unliteral(kind)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        context.nrt.incref(builder, inner, values[0])
+        return values[0]
+
+    return None if kind == types.none else (inner(inner), generate)
+
+
+@labelled
+def squeezed(axis: int) -> Form:
+    def write(kind: Any) -> list[str]:
+        place = ", ".join("0" if own == range(kind.ndim)[axis] else ":" for own in range(kind.ndim))
+        return [f"if x0.shape[{axis}] != 1: raise Failed", f"return x0[{place}]"]
+
+    return form(write)
+
+
+@labelled
+def running_sum(axis: int) -> Form:
+    """`np.cumsum` along an axis."""
+
+    def write(kind: Any) -> list[str]:
+        axes, along = range(kind.ndim), range(kind.ndim)[axis]
+        cell, dtype = listed("i", axes), _dtype(kind) if isinstance(kind.dtype, types.Float) else "np.int64"
+        before = cell.replace(f"i{along}", f"i{along} - 1")
+        body = [f"out[{cell}] = x0[{cell}]", f"if i{along}: out[{cell}] += out[{before}]"]
+        return [
+            f"{listed('n', axes)} = x0.shape",
+            f"out = np.empty(x0.shape, {dtype})",
+            *loops(axes, body),
+            "return out",
+        ]
+
+    return form(write)
+
+
+@labelled
+def take_along(axis: int) -> Form:
+    """`np.take_along_axis`."""
+
+    def write(array: Any, index: Any) -> list[str]:
+        axes, along = range(index.ndim), range(array.ndim)[axis]
+        checks = [f"if n{own} != x0.shape[{own}]: raise Failed" for own in axes if own != along]
+        cell = listed("i", axes)
+        filling = loops(axes, [f"out[{cell}] = x0[{cell.replace(f'i{along}', f'x1[{cell}]')}]"])
+        head = [f"{listed('n', axes)} = x1.shape", *checks, f"out = np.empty(x1.shape, {_dtype(array)})"]
+        return [*head, *filling, "return out"]
+
+    return form(write, boundscheck=True)

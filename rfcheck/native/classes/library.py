@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from rfcheck.native.classes import draws, forms
+from rfcheck.native.classes import arithmetic, draws, forms
+from rfcheck.native.classes.generators import Family
 
 Namer = Callable[[Any], ast.expr]  # gives the name by which compiled code reaches an object
 
-_REDUCTIONS = {getattr(np, name): name for name in forms.REDUCTIONS} | {np.amax: "max", np.amin: "min"}
-_AS_METHODS = {**_REDUCTIONS, np.dot: "dot", np.clip: "clip"}
-_GUARDED = (math.sqrt, math.log, math.log2, math.log10, math.log1p)
+_REDUCTIONS = {getattr(np, name, np.linalg.norm): name for name in forms.REDUCTIONS} | {np.amax: "max", np.amin: "min"}
+_AS_METHODS = {**_REDUCTIONS, np.dot: "dot", np.clip: "clip", np.squeeze: "squeeze", np.cumsum: "cumsum"}
+# numba's versions of these do not check their indices, or order a set otherwise than Python does.
+UNSAFE = frozenset({"flat", "itemset", "put", "put_along_axis", "choose", "as_strided", "ctypes", "set"})
 _ALLOCATION = 55
 
 
@@ -57,9 +59,15 @@ def product(left: ast.expr, right: ast.expr, name: Namer, kind: str) -> ast.expr
 def method_call(receiver: ast.expr, method: str, node: ast.Call, name: Namer) -> ast.expr | None:
     """In place of receiver.method(the node's arguments), where the receiver is an array; None to leave it."""
     if method in forms.REDUCTIONS:
-        axis, keepdims = map(_literal, _bind(node, axis=None, keepdims=False))
+        *order, axis, keepdims = map(
+            _literal, _bind(node, **{"ord": None} if method == "norm" else {}, axis=None, keepdims=False)
+        )
+        if order not in ([], [None]):
+            raise Unsupported("only the Euclidean norm is supported")
         reduction = forms.reduction(method, (axis,) if isinstance(axis, int) else axis, keepdims)
         return charged(call(name(reduction), charged(receiver, 0)))
+    if method in ("squeeze", "cumsum") and (axis := _literal(*_bind(node, axis=None))) is not None:
+        return charged(call(name((forms.squeezed if method == "squeeze" else forms.running_sum)(axis)), receiver))
     if method == "dot":
         return product(receiver, _bind(node, b=draws.REQUIRED)[0], name, "dot")
     if method == "clip":
@@ -77,17 +85,25 @@ def _is_none(node: ast.expr) -> bool:
     return isinstance(node, ast.Constant) and node.value is None
 
 
-def draw_call(generator: ast.expr, method: str, node: ast.Call, name: Namer) -> ast.expr:
-    if method not in draws.METHODS:
-        raise Unsupported(f"of a generator's methods, only {', '.join(draws.METHODS)} are compiled")
+def draw_call(generator: ast.expr, family: Family, called: str, node: ast.Call, name: Namer) -> ast.expr:
+    if (method := draws.NAMES[family].get(called)) is None:
+        raise Unsupported(f"of the methods of a {family}, only {', '.join(draws.NAMES[family])} are compiled")
+    if called in ("rand", "randn") and node.args:
+        node.args = [ast.Tuple(node.args, ast.Load())]
+    if family == "Random" and (node.keywords or len(node.args) > 2):
+        raise Unsupported(f"{called} is compiled with at most two arguments, and no keywords")
+    if family == "Random" and called == "randint":  # its upper end is included
+        node.args[-1] = ast.BinOp(node.args[-1], ast.Add(), ast.Constant(1))
     if method in ("choice", "dirichlet"):  # one draw at a time
-        size, more = ast.Constant(None), {"p": None} if method == "choice" else {}
-        parameters = _bind(node, **draws.METHODS[method][0], **more)
+        if len(node.args) > 1:
+            raise Unsupported(f"{called} is compiled for one draw at a time")
+        size: ast.expr = ast.Constant(None)
+        parameters = _bind(node, **draws.METHODS[method][0], **{"p": None} if method == "choice" else {})
     else:
-        *parameters, size = _bind(node, **draws.METHODS[method][0], size=None)  # type: ignore[assignment]
+        *parameters, size = _bind(node, **draws.METHODS[method][0], size=None)
     if method == "integers" and _is_none(parameters[1]):
         parameters = [ast.Constant(0), parameters[0]]
-    return charged(call(name(draws.draw(method)), generator, size, *parameters), per_item=20)
+    return charged(call(name(draws.draw(family, method)), generator, size, *parameters), per_item=20)
 
 
 def ufunc_name(function: Any, count: int) -> str | None:
@@ -101,9 +117,22 @@ def ufunc_name(function: Any, count: int) -> str | None:
 def function_call(function: Any, node: ast.Call, name: Namer) -> ast.expr:
     """In place of a call of a library's function, whose arguments are already rewritten."""
     arguments = node.args
+    if getattr(function, "__name__", "") in UNSAFE:
+        raise Unsupported(f"it calls {function.__name__}")
     if function in _AS_METHODS and arguments:
         rest = ast.Call(node.func, arguments[1:], node.keywords)
-        return method_call(arguments[0], _AS_METHODS[function], rest, name)  # type: ignore[return-value]
+        if (supplied := method_call(arguments[0], _AS_METHODS[function], rest, name)) is not None:
+            return supplied
+    if function is np.take_along_axis:
+        array, index, axis = _bind(node, arr=draws.REQUIRED, indices=draws.REQUIRED, axis=-1)
+        return charged(call(name(forms.take_along(_literal(axis))), array, index))
+    if function is float and len(arguments) == 1:  # numba's takes no bool
+        return call(name(np.float64), *arguments)
+    if function is math.pow and len(arguments) == 2:
+        return call(name(arithmetic.operation("**", True, True, False)), *arguments)
+    if ufunc_name(function, len(arguments)) and (out := _keyword(node, "out")) is not None:
+        formula = f"np.{function.__name__}({', '.join(f'x{i}' for i in range(len(arguments)))})"
+        return call(name(forms.overwrite()), out, charged(call(name(forms.elementwise(formula)), *arguments)))
     if function is np.matmul:
         left, right = _bind(node, a=draws.REQUIRED, b=draws.REQUIRED)
         return product(left, right, name, "matmul")
@@ -124,10 +153,10 @@ def function_call(function: Any, node: ast.Call, name: Namer) -> ast.expr:
         if isinstance(out, ast.Call):  # an array made for the purpose
             return charged(call(name(forms.elementwise("np.where(x0, x1 / x2, x3)")), where, left, right, out))
     if function is math.log and len(arguments) == 2:
-        above, below = (call(name(forms.guarded("log")), argument) for argument in arguments)
+        above, below = (call(name(arithmetic.guarded("math.log")), argument) for argument in arguments)
         return ast.BinOp(above, ast.Div(), below)
-    if function in _GUARDED:
-        return call(name(forms.guarded(function.__name__)), *arguments)
+    if (guarded := arithmetic.guarded_name(function)) and len(arguments) == 1 and not node.keywords:
+        return call(name(arithmetic.guarded(guarded)), *arguments)
     if function is reversed:
         return call(name(forms.backwards()), *arguments)
     if function is itertools.product and all(_is_range(argument, name) for argument in arguments):
@@ -135,7 +164,9 @@ def function_call(function: Any, node: ast.Call, name: Namer) -> ast.expr:
     if function is zip:
         return call(name(zip), *arguments)
     if function is print or _draws_globally(function):
-        raise Unsupported("it prints" if function is print else "it draws from a generator other than c.rng or its own")
+        raise Unsupported(
+            "it prints" if function is print else "it makes or seeds a generator, which only __init__ may"
+        )
     plain = ast.Call(name(function), arguments, node.keywords)
     vars(plain)["work"] = getattr(function, "work", 0)  # a kernel may say what a call of it costs
     return charged(plain) if getattr(function, "__module__", None) == "numpy" else plain

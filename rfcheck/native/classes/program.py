@@ -24,9 +24,11 @@ from rfcheck.errors import InputError
 from rfcheck.files import write_atomically
 from rfcheck.jit import cache_root, keep_on_disk
 from rfcheck.native.calls import Routine
-from rfcheck.native.classes import draws, record
+from rfcheck.native.classes import record
 from rfcheck.native.classes.attributes import MISSING, Attributes, Item, Known, follow, is_data
 from rfcheck.native.classes.forms import Failed
+from rfcheck.native.classes.generators import family_of, handle_of
+from rfcheck.native.classes.lookup import Hint
 from rfcheck.native.classes.record import Field, RecordType, common_type, type_of
 from rfcheck.native.classes.translation import Translation
 from rfcheck.native.fingerprint import fingerprint
@@ -58,6 +60,7 @@ _BUILT: dict[str, Machine] = {}
 _ENTRIES = """
 def step(call, data, out):
     _record = _record_at(call.record)
+    {before}
     {method}(_record, call.mode, data, out)
     data.work += _record.work
     _store(_record, "work", 0)
@@ -86,8 +89,8 @@ class Program:
     lines: list[str]
 
     def values_of(self, instance: Any) -> list[tuple[str, Any]]:
-        """The attributes that compiled code uses, with their names."""
-        names = (str(getattr(path[-1], "key", path[-1])) for path in self.attributes.paths.values())
+        """The attributes that compiled code uses, each with its name and a line that uses it."""
+        names = (_named(self.attributes, name) for name in self.attributes.paths)
         return list(zip(names, _values(self.attributes, instance), strict=True))
 
     def fits(self, instance: Any) -> bool:
@@ -102,7 +105,9 @@ class CompiledObject:
         self._held = _values(program.attributes, instance)
         self._memory = np.zeros(record.SLOT_BYTES * (len(program.fields) + 2), np.uint8)
         self._address = self._memory.ctypes.data
-        program.machine.load(self._address, *map(_as_stored, self._held))
+        stored = _as_stored(self._held)
+        program.machine.load(self._address, *stored[: len(program.fields)])
+        self._held += stored
         weakref.finalize(self, _release, program.machine, self._memory, self._held).atexit = False
 
     def routine(self, mode: int, data: Struct, out: Struct) -> Routine:
@@ -132,18 +137,37 @@ def _values(attributes: Attributes, instance: Any) -> list[Any]:
     return [follow(instance, path) for path in attributes.paths.values()]
 
 
-def _as_stored(value: Any) -> Any:
-    return draws.address_of(value) if isinstance(value, np.random.Generator) else None if value is MISSING else value
+def _as_stored(values: Sequence[Any]) -> list[Any]:
+    """What `load` takes for these values, followed by whatever else has to outlive the record."""
+    held: list[Any] = []
+    handles = {id(value): handle_of(value, held) for value in values if family_of(value)}
+    tables = {id(value): np.array(value, float) for value in values if _depth(value) > 1}  # numba takes no nested list
+    return [{**handles, **tables, id(MISSING): None}.get(id(value), value) for value in values] + held
+
+
+def _depth(value: Any) -> int:
+    return 1 + _depth(value[0]) if type(value) is list and value else 0
+
+
+def _lists_in(value: Any) -> list[list[Any]]:
+    return [value, *(inner for item in value for inner in _lists_in(item))] if type(value) is list else []
+
+
+def _named(attributes: Attributes, name: str) -> str:
+    last = attributes.paths[name][-1]
+    return f"{attributes.places.get(name, 'in its code')}: the attribute {getattr(last, 'key', last)}"
 
 
 def _form(value: Any) -> Any:
     """All that a value's type depends on. It is much quicker to find than the type."""
     if type(value) is np.ndarray:
         return value.dtype, value.ndim, value.flags.c_contiguous, value.flags.writeable
+    if _depth(value) > 1 and len({len(row) if type(row) is list else -1 for row in value}) > 1:
+        return "ragged"
     return (type(value), *dict.fromkeys(map(_form, value))) if type(value) in (tuple, list) else type(value)
 
 
-def compile_step(fresh: Any, used: Any, signature: Sequence[Any], keys: tuple[str, ...] = ()) -> Program:
+def compile_step(fresh: Any, used: Any, signature: Sequence[Any], keys: tuple[str, ...], is_narrow: bool) -> Program:
     """From two objects of one make: as constructed, and after running, which shows what its attributes come to hold.
 
     `signature` has the types of `data` and `out`. Raises `NotCompilable`.
@@ -151,10 +175,10 @@ def compile_step(fresh: Any, used: Any, signature: Sequence[Any], keys: tuple[st
     assigned: set[Any] = set()
     while True:  # a flag that proves to be assigned is no constant
         attributes = Attributes(fresh, used, assigned)
-        translation = Translation(attributes, keys)
+        translation = Translation(attributes, keys, is_narrow)
         try:
             method = translation.function(
-                Known(type(used).step), {"self": Known(used, ())}, dict.fromkeys(("mode", "data", "out"), 0)
+                Known(type(used).step), {"self": Known(used, ())}, dict.fromkeys(("mode", "data", "out"), Hint())
             )
         except NotCompilable:
             if not attributes.folded & assigned:
@@ -162,6 +186,7 @@ def compile_step(fresh: Any, used: Any, signature: Sequence[Any], keys: tuple[st
         if not attributes.folded & assigned:
             break
     fields = {name: _field(attributes, name) for name in attributes.paths}
+    _refuse_shared_lists(attributes)
     inline = True
     while isinstance(built := _build(translation, method, tuple(fields.values()), signature, inline), Failure):
         wider = {name: common_type(fields[name].kind, given) for name, given in built.misfits.items()}
@@ -174,16 +199,30 @@ def compile_step(fresh: Any, used: Any, signature: Sequence[Any], keys: tuple[st
     return Program(attributes, tuple(fields.values()), forms, built, translation.lines)
 
 
+def _refuse_shared_lists(attributes: Attributes) -> None:
+    """Compiled code holds a copy of each list, so a change to one would not show under its other name."""
+    for instance in attributes.fresh, attributes.used:
+        seen = set()
+        for name, value in zip(attributes.paths, _values(attributes, instance), strict=True):
+            for inner in _lists_in(value):
+                if id(inner) in seen:
+                    raise NotCompilable(f"{_named(attributes, name)} holds a list that also stands elsewhere")
+                seen.add(id(inner))
+
+
 def _field(attributes: Attributes, name: str) -> Field:
     path = attributes.paths[name]
     first, later = (follow(instance, path) for instance in (attributes.fresh, attributes.used))
-    values, kind = [_as_stored(first), _as_stored(later)], None
-    if all(value is None or is_data(value) for value in values):
-        with contextlib.suppress(ValueError, TypeError):
+    kind = None
+    with contextlib.suppress(ValueError, TypeError):
+        stored = _as_stored([first, later])[:2]
+        if all(value is None or is_data(value) for value in stored):
+            values = (old if type(old) is list else new for old, new in zip((first, later), stored, strict=True))
             kind = common_type(*map(type_of, values))
-    if kind in (None, types.undefined) or (first is later and isinstance(first, np.random.Generator)):
+    is_shared_or_rebound = family_of(later) and (first is later or name in attributes.changing)
+    if kind in (None, types.undefined) or is_shared_or_rebound:
         held = " and later ".join(dict.fromkeys(map(_described, (first, later))))
-        raise NotCompilable(f"its attribute {getattr(path[-1], 'key', path[-1])} holds {held}")
+        raise NotCompilable(f"{_named(attributes, name)} holds {held}")
     if first is later and isinstance(kind, types.Array):  # all runs share it
         kind = kind.copy(readonly=True)
     return Field(name, kind, name in attributes.changing)
@@ -218,7 +257,7 @@ def _build(
     scope = _scope(translation, method, kind, key, inline)
     signatures = {
         "step": types.void(Step._numba_type_, *signature),
-        "load": types.void(types.int64, *(_as_loaded(field.kind) for field in fields)),
+        "load": types.void(types.int64, *(_loading(field)[0] for field in fields)),
     }
     try:
         with warnings.catch_warnings():
@@ -242,8 +281,17 @@ def _identity(value: Any) -> Any:
     return getattr(value, "label", None) or (getattr(value, "__module__", None), value.__name__)
 
 
-def _as_loaded(kind: Any) -> Any:
-    return kind.copy(reflected=True) if isinstance(kind, types.List) else kind
+def _loading(field: Field) -> tuple[Any, str]:
+    """The type of the value that `load` takes for the field, and the expression that it stores."""
+    item, depth = field.kind, 0
+    while isinstance(item, types.List):
+        item, depth = item.dtype, depth + 1
+    if depth < 2:
+        return (field.kind.copy(reflected=True), f"{field.name}[:]") if depth else (field.kind, field.name)
+    rows = f"{ {types.int64: 'int', types.boolean: 'bool'}.get(item, '') }(x{depth})"
+    for level in range(depth, 0, -1):
+        rows = f"[{rows} for x{level} in {f'x{level - 1}' if level > 1 else field.name}]"
+    return types.Array(types.float64, depth, "C"), rows
 
 
 def _scope(translation: Translation, method: str, kind: RecordType, key: str, inline: bool) -> dict[str, Any]:
@@ -258,9 +306,12 @@ def _scope(translation: Translation, method: str, kind: RecordType, key: str, in
         "_Failed": Failed,
     }
     fields = list(kind.fields.values())[:-2]
-    stores = [f"_store(_record, '{f.name}', {f.name}{'[:]' * isinstance(f.kind, types.List)})" for f in fields]
+    stores = [f"_store(_record, '{field.name}', {_loading(field)[1]})" for field in fields]
+    # As in Python, where the run's generator is put in NumPy's place at each step, no normal draw is carried over.
+    shared = [name for name, path in translation.attributes.paths.items() if path == ("numpy_generator",)]
     entries = _ENTRIES.format(
         method=method,
+        before="".join(f"_record.{name}[1] = 0" for name in shared),
         names=", ".join(field.name for field in fields),
         stores="; ".join(stores),
         changing="".join(f"_record.{field.name}{record.OR_NONE}, " for field in fields if field.changes),
