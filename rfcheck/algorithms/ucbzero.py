@@ -8,9 +8,9 @@ import math
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
 from typing import Any, Unpack
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from rfcheck import Algorithm, Context, FiniteRewards, Guarantee, InputError, Options, published
@@ -57,9 +57,9 @@ def UCBZero(tasks: int | Iterable[ArrayLike] = DEFAULT_TASKS, **options: Unpack[
     """
     given = list(tasks) if isinstance(tasks, Iterable) else None
     rewards = None if given is None else FiniteRewards(given)
-    if given is None and not (isinstance(tasks, Integral) and tasks >= 1):
+    count = np.asarray(tasks).tolist() if given is None else len(given)
+    if not isinstance(count, int) or count < 1:
         raise InputError(f"tasks must be a whole number, at least 1, or a list of rewards; not {tasks!r}.")
-    count = len(given) if given else int(tasks)  # type: ignore[arg-type]
     claim = Guarantee("replay-gap", partial(accuracy, tasks=count), open_constant=True, rewards=rewards, source=SOURCE)
     description = "Model-free exploration for a finite set of rewards (reconstructed)"
 

@@ -216,7 +216,7 @@ class Expressions(Lookup, ast.NodeTransformer):
         """The run's own generator, which stands in for the one behind `np.random.rand` or `random.random`."""
         own, root = None, Known(self.translation.attributes.used, ())
         for function, name in (np.random.rand, "numpy_generator"), (random.random, "standard_generator"):
-            own = self.member(root, name) if generator is function.__self__ else own  # type: ignore[union-attr]
+            own = self.member(root, name) if generator is getattr(function, "__self__", None) else own
         if not isinstance(own, Slot):
             raise Unsupported("it draws from a generator that all runs share")
         return ast.Attribute(RECORD, own.name, ast.Load())

@@ -34,6 +34,7 @@ def family_of(value: Any) -> Family | None:
 
 def handle_of(generator: Any, keep_alive: list[Any]) -> Floats:
     """NumPy's generators share their state with the handle. One of the standard library is copied."""
+    bits: np.random.BitGenerator
     if isinstance(generator, random.Random):
         (_, (*key, position), kept), bits = generator.getstate(), np.random.MT19937(0)
         bits.state = {"bit_generator": "MT19937", "state": {"key": np.array(key, np.uint32), "pos": position}}

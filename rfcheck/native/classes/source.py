@@ -44,7 +44,10 @@ def _find(code: CodeType, text: str) -> ast.FunctionDef | ast.Lambda | None:
             is_it = code.co_name == "<lambda>" and ends_here and names == code.co_varnames[: code.co_argcount]
             if is_it and node.lineno == code.co_firstlineno:
                 return node
-        elif node.name == code.co_name and (node.decorator_list or [node])[0].lineno == code.co_firstlineno:
+        elif (
+            node.name == code.co_name
+            and (node.decorator_list[0] if node.decorator_list else node).lineno == code.co_firstlineno
+        ):
             return node
     return None
 
