@@ -24,10 +24,11 @@ from rfcheck.engine.executor import using
 from rfcheck.errors import InputError, unknown
 from rfcheck.native.streams import derived_seed
 
-_CONFIRMING_WORK = 5 * SECOND
+_CONFIRMING_WORK = 3 * SECOND
 _BRACKET = 1.24  # holds_at is tried at most this factor from refuted_at
 _STEP, _MOST_STEPS = 16.0, 10
 _MOST_SEARCHES = 12
+_MOST_ALTERNATIONS, _OVERSHOOT, _SETTLED = 6, 1.05, 1.03
 _RETREATS = (1.0, 1.04, 1.1, 1.25, 1.6)  # from a computed boundary that real runs do not bear out
 _PILOT_RUNS = 32
 _QUICK_SHARE = 0.2
@@ -248,13 +249,18 @@ class _Bracket:
             optimiser.request = self.at(value)[0]
             return optimiser.score(optimiser.climbers[0].x) > 0
 
-        value = self.start
-        for afresh in (True, True, False):
+        value, furthest = self.start, None
+        for attempt in range(_MOST_ALTERNATIONS):
             optimiser.request = self.at(value)[0]
-            if optimiser.best(afresh) is None or (edge := _edge(fails, value, 0.01)) is None:
-                return None
-            value, self.safer = edge[0], 1 if edge[1] > edge[0] else -1
-        return value
+            if optimiser.best(afresh=attempt < 2) is None or (edge := _edge(fails, value, 0.01)) is None:
+                break
+            self.safer = 1 if edge[1] > edge[0] else -1
+            has_settled = furthest is not None and (edge[0] / furthest) ** self.safer < _SETTLED
+            # Where it fails already, the best model is the cheapest. Just beyond, it is the one that comes closest.
+            furthest, value = edge[0], edge[0] * _OVERSHOOT**self.safer
+            if has_settled:
+                break
+        return furthest
 
     def _by_stepping(self) -> bool:
         """For a claim with no computed margin: quick searches, ever further from the given value."""

@@ -27,6 +27,8 @@ _WORK_IN_PYTHON = 9 * SECOND
 # It is spent only on a model where failure is predicted, so a correct algorithm never pays it.
 _CONFIRMING_WORK = 30 * SECOND
 _SWEEP_UNTIL, _DRAW_UNTIL = 0.6, 0.75  # shares of the budget; the climb has the rest
+_LONG_RUN = 0.4  # a share of the budget, on top of it
+_BUILDING_WORK = 2e6  # of a probe's model
 _FIRST_RUNS = 2
 _GENERATION = 8
 _CONTENDERS = 6
@@ -66,9 +68,10 @@ class _Search:
         self.random = np.random.default_rng(request.fresh_seed())
         self.leads: list[_Lead] = []
         self.not_reached: list[str] = []
-        self.spent, self.computing, self.attempts = 0.0, 0.0, 0
+        self.spent, self.unbudgeted, self.attempts = 0.0, 0.0, 0
         self.found: Result | None = None
         self.budget = self.work_per_run = 0.0
+        self.is_computed = False  # a computed margin has covered the sizes, which leaves the climb less to do
         self.is_dense = not request.algorithm.takes_told_sizes
 
     @property
@@ -91,6 +94,7 @@ class _Search:
                 self.not_reached += [_describe(case) for p in generation if (case := p.case(request, self.assertion))]
 
     def compute(self, allowance: float) -> None:
+        """Try out the model at which each design is predicted to fail. A miss lowers the trust in its predictions."""
         optimisers = computed.optimisers(self.request, self.assertion, allowance)
         for optimiser in track(optimisers, f"Computing where {self.assertion.claim.id} is closest to failing"):
             for _ in range(_MOST_ATTEMPTS - 1):
@@ -98,22 +102,30 @@ class _Search:
                     break
                 if (sample := optimiser.try_out(prediction)) is None:
                     self.not_reached += computed.beyond_reach(prediction, allowance)
-                    # Outputs that favour recent data vary more than is predicted, so real runs take over from here.
-                    if not self.request.algorithm.count_based:
+                    if self.request.algorithm.count_based:
+                        self.is_computed = True
+                    else:  # outputs that depend on the order of the data can vary more than is predicted
                         self._try([replace(prediction.probe, patience=4)])
                     break
                 self.leads.append(lead := _Lead(prediction.probe, sample))
                 if lead.evidence >= computed.SUSPECT:
                     self._refute(lead)
                 lead.dismissed = True
-            self.computing += optimiser.spent
+            self.unbudgeted += optimiser.spent
+
+    def run_long(self) -> None:
+        """One long run of a tiny model, for a fault that only many visits show. Batched runs are all that long."""
+        if self.found is None and not self.request.is_batched(self.assertion):
+            patience, before = _LONG_RUN * self.budget / self.work_per_run, self.spent
+            self._try([replace(probes.tiny_probe(self.request.algorithm), patience=patience)], runs=1)
+            self.spent, self.unbudgeted = before, self.unbudgeted + self.spent - before
 
     def draw(self) -> None:
-        generations = math.ceil(_DRAWN_GENERATIONS * self.request.effort)
+        generations = math.ceil(_DRAWN_GENERATIONS * self.request.effort * self.share**0.5)
         for _ in track(range(generations), f"Trying random models against {self.assertion.claim.id}"):
             if self.found is not None or self.spent >= _DRAW_UNTIL * self.budget:
                 break
-            self._try([probes.draw_probe(self.random, self.is_dense) for _ in range(_GENERATION)])
+            self._try([probes.draw_probe(self.random, self.is_dense) for _ in range(_GENERATION)], runs=1)
 
     def climb(self) -> None:
         """It ends early once several generations in a row have come no closer."""
@@ -122,7 +134,8 @@ class _Search:
             contenders = self._contenders()
             best = max((lead.score for lead in contenders if lead.sample.runs > _FIRST_RUNS), default=0.0)
             record, stalled = (best, 0) if best > record + _PROGRESS else (record, stalled + 1)
-            if self.is_over or not contenders or stalled > self.request.effort * _PATIENCE * (0.2 + record):
+            patience = self.request.effort * _PATIENCE * (record**2 if self.is_computed else 0.2 + record)
+            if self.is_over or not contenders or stalled > patience:
                 return
             # A lead that is ahead by luck falls back as it gets more runs.
             enough = _MOST_RUNS_OF_A_CONTENDER * min(contenders[0].score, 1.0)
@@ -159,11 +172,13 @@ class _Search:
         case = changed(case, seed=request.fresh_seed(), work_limit=2 * work + 100 * probe.entries(self.is_dense))
         return _Lead(probe, Sample(case)) if case.hypotheses_met else None
 
-    def _try(self, candidates: Sequence[Probe]) -> None:
+    def _try(self, candidates: Sequence[Probe], runs: int = _FIRST_RUNS) -> None:
         leads = list(filter(None, map(self._prepare, candidates)))
-        self._play([(lead, _FIRST_RUNS) for lead in leads])
+        self._play([(lead, runs) for lead in leads])
         self.leads += leads
-        self.not_reached += [_describe(lead.sample.case) for lead in leads if lead.sample.cut_off == lead.sample.runs]
+        self.spent += _BUILDING_WORK * len(leads)
+        cut_off = (lead for lead in leads if lead.sample.cut_off == runs and lead.probe.patience >= 1)
+        self.not_reached += [_describe(lead.sample.case) for lead in cut_off]
         self._follow_up(leads)
 
     def _play(self, wanted: Sequence[tuple[_Lead, int]]) -> None:
@@ -179,9 +194,12 @@ class _Search:
         """Give the most suspect lead more runs for as long as it fails more often than it may."""
         for lead in sorted(leads, key=lambda lead: (-lead.evidence, lead.sample.work))[:2]:
             sample = lead.sample
-            while self.found is None and not lead.dismissed and sample.strength > 0 and self.spent < 2 * self.budget:
-                if lead.evidence >= computed.SUSPECT and (sample.runs >= 8 or math.isinf(lead.evidence)):
+            while self.found is None and not lead.dismissed and sample.strength > 0:
+                always_fails = sample.failures == sample.runs
+                if lead.evidence >= computed.SUSPECT and (sample.runs >= 8 or always_fails):
                     self._refute(lead)
+                elif self.spent > 2 * self.budget and not always_fails:
+                    break
                 elif sample.runs >= 16 and self._cost_to_refute(sample) > self.budget:
                     break  # the climb may well find a stronger one for less
                 else:
@@ -216,7 +234,7 @@ class _Search:
             claim=self.assertion.claim.id,
             probes=len(self.leads),
             runs=sum(lead.sample.runs for lead in self.leads),
-            work=self.spent + self.computing,
+            work=self.spent + self.unbudgeted,
             closest=closest.closeness if closest else 0.0,
             closest_probe=_describe(closest.sample.case) if closest else None,
             not_reached=tuple(dict.fromkeys(self.not_reached)),
@@ -242,6 +260,7 @@ def search_claim(
     if models is None:
         search.sweep(probes.extremes(request.algorithm, request.is_batched(assertion)))
         search.compute(_CONFIRMING_WORK * request.effort * (1 if request.algorithm.batchable else 2))
+        search.run_long()
         search.draw()
     else:
         search.sweep(probes.over_settings(list(models)))

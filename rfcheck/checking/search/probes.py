@@ -142,10 +142,15 @@ def extremes(algorithm: Algorithm, is_batched: bool) -> list[Probe]:
     if is_batched:
         again = [Probe(p.family, p.numbers, *_SETTINGS[1 + i % 3], shuffle=1 + i) for i, p in enumerate(small[::3])]
         return small[:8] + unseen + small[8:] + again
-    tiny = [Probe("leak", {"H": 2, "rare": 0.5}), Probe("forks", {"H": 4, "rare": 0.003})]
-    tiny += [Probe("forks", {"H": 10, "width": 3}), Probe("forks", {"H": 2, "stage": 0, "A": 2, "gap": 0.8})]
+    tiny = [Probe("forks", {"H": 4, "rare": 0.003}), Probe("forks", {"H": 10, "width": 3})]
+    tiny += [Probe("forks", {"H": 2, "stage": 0, "A": 2, "gap": 0.8})]
     later = [replace(probe, shuffle=i % 2 * i) for i, probe in enumerate(small[16:])]
     return small[:16] + [replace(probe, patience=_MOST_PATIENCE / 4) for probe in tiny] + unseen + later
+
+
+def tiny_probe(algorithm: Algorithm) -> Probe:
+    """Two states and one coin, which gets the most visits for a given work. Learnt rewards are coins too."""
+    return Probe("leak", {"H": 2, "rare": 0.5, **({"low": 0.1} if algorithm.learns_rewards else {})})
 
 
 def over_settings(models: list[MDP]) -> list[Probe]:

@@ -16,7 +16,7 @@ from rfcheck.checking.verdicts import Sample
 from rfcheck.claims.claim import Case, Detail
 from rfcheck.errors import UserCodeError
 
-_WORK = 3 * SECOND
+_WORK = 2 * SECOND
 _ROUNDS = (4, 12, 16)  # a candidate that shows nothing in its first runs gets no more
 _MOST_CANDIDATES = 300
 _STRONG_ENOUGH = 0.55  # the strength of failing half the time, where δ = 0.1
@@ -24,7 +24,10 @@ _STRONG_ENOUGH = 0.55  # the strength of failing half the time, where δ = 0.1
 
 def smallest_refutation(request: Request, suspect: Sample, *, confirm_as_is: bool) -> Result | None:
     """Shrink the suspect case and confirm it on fresh runs. If that fails, try the case as it is, if asked to."""
-    small = _shrink(request, suspect) if suspect.strength * sum(_ROUNDS) > 3 else suspect  # else no round could tell
+    could_tell = (
+        suspect.strength * sum(_ROUNDS) > 3 and suspect.work / suspect.runs * sum(_ROUNDS) < _WORK * request.effort
+    )
+    small = _shrink(request, suspect) if could_tell else suspect
     if small is not suspect:
         if small.case.claim.kind != "always":  # its runs picked it, so they overstate it
             small = sample_of(changed(small.case, seed=request.fresh_seed()), sum(_ROUNDS), Detail.PROBE)
@@ -46,7 +49,7 @@ def _shrink(request: Request, suspect: Sample) -> Sample:
                 continue
             tried.add(key)
             sample = _test(changed(case, seed=request.fresh_seed()), wanted)
-            spent += sample.work + START_WORK * sample.runs
+            spent += sample.work + START_WORK * (sample.runs + 4)
             if sample.runs == sum(_ROUNDS) and sample.strength >= wanted:
                 best, improved = sample, True
                 break
