@@ -5,15 +5,13 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-import numpy as np
-
 from rfcheck import tolerances
+from rfcheck.algorithms.context import Formula
 from rfcheck.algorithms.state import OUTPUTS, Data, Outputs
 from rfcheck.algorithms.total_reward import largest_total
 from rfcheck.errors import InputError, number_between, unknown
 from rfcheck.mdp.model import MDP
 
-Formula = Callable[[Any], float]
 Step = Callable[[Any, Data, Outputs], None]
 RewardAccess = Literal["known", "observed", "hidden"]
 _CLAIMED_BY_OUTPUTS = (
@@ -30,19 +28,51 @@ _CLAIMED_BY_OUTPUTS = (
 
 @dataclass(frozen=True)
 class Guarantee:
-    """A claim that an algorithm makes. Formulas read `c`: S, A, H, delta, K or epsilon, and the true `mdp`."""
+    """A claim that an algorithm makes. Formulas read ``c``: S, A, H, delta, K or epsilon, and the true ``mdp``.
 
-    claim: Any  # a claim's id, or a claim of the user's own
-    bound: Formula | None = None  # the right side of a cost bound
-    failure: Formula | float | None = None  # the probability of failing, where it is not δ
-    delta: Formula | float | None = None  # the δ that the theorem has the algorithm run with, where it fixes one
+    Parameters
+    ----------
+    claim : str or Claim
+        A built-in claim's id, or a lemma about a run.
+    bound : function of ``c``
+        The right side of a bound on regret or stopping time.
+    failure : float or function of ``c``
+        The probability of failing, where it is not δ.
+    delta : float or function of ``c``
+        The δ that the theorem has the algorithm run with, where it fixes one.
+    in_expectation : bool
+        The bound is on the mean over runs.
+    open_constant : bool
+        The bound holds only up to a constant, which is then measured, and followed as the sizes grow.
+    applies : function of ``c``
+        The theorem's hypotheses on the sizes, ε and δ.
+    rewards : RewardClass
+        The rewards that it covers, where that is not all of [0, 1].
+    source : str
+    episodes : {"all", "each"}
+        At all episodes at once, or at each fixed one. By default, as the claim says.
+    prior : function of a NumPy generator, and optionally ``c``
+        Each run draws its own model from it.
+
+    Examples
+    --------
+    >>> import rfcheck
+    >>> regret = rfcheck.Guarantee("regret", lambda c: (c.H**3 * c.S * c.A * c.K) ** 0.5, open_constant=True)
+    >>> [claim.id for claim in rfcheck.UCBVI(guarantees=[regret]).guarantees]
+    ['optimism', 'regret']
+    """
+
+    claim: Any
+    bound: Formula | None = None
+    failure: Formula | float | None = None
+    delta: Formula | float | None = None
     in_expectation: bool = False
-    open_constant: bool = False  # the bound holds only up to a constant, which is then measured
-    applies: Callable[[Any], bool] | None = None  # hypotheses on the sizes and settings
-    rewards: Any = None  # the class of rewards that it covers, where that is not all of [0, 1]
+    open_constant: bool = False
+    applies: Callable[[Any], bool] | None = None
+    rewards: Any = None
     source: str = ""
-    episodes: Literal["all", "each"] | None = None  # all at once, or each fixed one; by default as the claim says
-    prior: Callable[[MDP, np.random.Generator], MDP] | None = None  # each run draws its own model, like the given one
+    episodes: Literal["all", "each"] | None = None
+    prior: Callable[..., MDP] | None = None
 
     @property
     def id(self) -> str:
@@ -54,13 +84,31 @@ Guarantees = Iterable[Any]  # of ids, claims or `Guarantee` records
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Algorithm:
-    """An exploration algorithm, as functions over its own state.
+    """What `ValueIteration`, `Planner`, `Agent` and each paper's constructor return. Build it with one of those.
 
-    `start(data)` builds that state. `observe` and `replan` take (state, data, outputs). They are compiled if the state
-    is a `Struct`, and run in Python otherwise. An engine replans, plays, calls `observe`, and replans again.
+    Attributes
+    ----------
+    name : str
+    guarantees : tuple of Guarantee
+        The claims that `check` tests.
+    constants : dict of str to float
+    scale : float or None
+        The multiplier on its bonus.
+    tables : tuple of str
+        The tables that a lemma about a run can read.
+    stationary_only, total_reward
+        The setting that its claims assume.
+
+    Examples
+    --------
+    >>> import rfcheck
+    >>> rfcheck.UCBVI().with_constants(scale=0.5)
+    Algorithm('ucbvi(scale=0.5)')
     """
 
     name: str
+    # `start(data)` builds a run's state. An engine then calls `replan`, plays, calls `observe`, and replans again.
+    # A state that has `routines` supplies those steps itself.
     start: Callable[[Data], Any]
     replan: Step
     observe: Step | None = None
@@ -82,7 +130,7 @@ class Algorithm:
     takes_told_sizes: bool = False  # its formulas read `data.told_S` and `data.told_A`, and its loops the real sizes
     scale: float | None = None  # the multiplier on its bonus, which it reads as `data.scale`; None if it reads none
     description: str = ""
-    reconstructed: str = ""  # the parts that could not be read in its source, and what they rest on
+    reconstructed: str = ""  # the parts that do not come from its paper, and what they rest on
     settings: Mapping[str, Any] = field(default_factory=dict)  # shown beside its results
 
     def __post_init__(self) -> None:

@@ -4,6 +4,7 @@ https://arxiv.org/abs/1901.00210. Its model is stationary, so the pairs (stage, 
 """
 
 import math
+from collections.abc import Callable
 from typing import Unpack
 
 from rfcheck import Algorithm, AtPolicy, Context, Guarantee, Max, Options, ValueIteration, published
@@ -27,20 +28,26 @@ def _squared_gap(c: Context) -> float:
     return (c.next.upper - c.next.lower) ** 2
 
 
-def _backup(c: Context) -> tuple[float, float]:
-    upper = c.r + c.mean.upper + c.scale * bonus(c, c.var.upper)
-    lower = c.r + c.mean.lower - c.scale * bonus(c, c.var.lower)
-    return min(c.H - c.h, upper), max(0.0, lower)
-
-
 CLAIMS = [Guarantee(claim, source=SOURCE) for claim in ("optimism", "pessimism")]
 
 
 @published("euler", "Upper and lower values, with a Bernstein bonus", CLAIMS, reconstructed="The bonus's constants")
-def EULER(**options: Unpack[Options]) -> Algorithm:
-    """Plays greedily in the upper values, and keeps lower values for that policy."""
+def EULER(bonus: Callable[[Context, float], float] = bonus, **options: Unpack[Options]) -> Algorithm:
+    """Plays greedily in the upper values, and keeps lower values for that policy.
+
+    Parameters
+    ----------
+    bonus : function of ``(c, variance)``
+        Given the variance of the next upper values, it is added; given that of the lower ones, it is subtracted.
+    """
+
+    def backup(c: Context) -> tuple[float, float]:
+        upper = c.r + c.mean.upper + c.scale * bonus(c, c.var.upper)
+        lower = c.r + c.mean.lower - c.scale * bonus(c, c.var.lower)
+        return min(c.H - c.h, upper), max(0.0, lower)
+
     tables = {"upper": Max(unvisited=lambda c: c.H - c.h), "lower": AtPolicy(unvisited=0)}
-    return ValueIteration(_backup, tables, per_visit={"L": log_term}, per_next_state={"gap": _squared_gap}, **options)
+    return ValueIteration(backup, tables, per_visit={"L": log_term}, per_next_state={"gap": _squared_gap}, **options)
 
 
 BUILT_IN = (EULER(),)

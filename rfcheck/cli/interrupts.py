@@ -7,6 +7,8 @@ import sys
 import threading
 import time
 import traceback
+from collections.abc import Iterator
+from typing import Any
 
 _SECONDS_OF_GRACE = 10.0  # for a first Ctrl-C. Kernels return within a second, but compiling can take a few
 
@@ -28,7 +30,7 @@ def _wait(signals: socket.socket, status: int) -> None:
         time.sleep(0.5)  # two in quick succession may yet be handled
     except TimeoutError:
         pass
-    owners = (
+    owners: Iterator[Any] = (
         frame.f_locals.get("self") for top in sys._current_frames().values() for frame, _ in traceback.walk_stack(top)
     )
     for code in {owner.running_code() for owner in owners if hasattr(type(owner), "running_code")}:

@@ -43,7 +43,9 @@ class Instance:
             constants=list(algorithm.constants.values()),
         )
         self.data.told_S, self.data.told_A = settings.told or (mdp.S, mdp.A)
-        self.data.terminal[:] = mdp.terminal_states
+        # A sink whose 0 was rescaled still pays, so an agent must not take the episode to have ended there.
+        pays = False if mdp.stored_rewards is None else mdp.stored_rewards.any(axis=(0, 2))
+        self.data.terminal[:] = mdp.terminal_states & np.logical_not(pays)
         self.data.work = _WORK_PER_START + 10 * self.data.visits.size
         self.state: Any = None
         with self.blaming(algorithm.start):

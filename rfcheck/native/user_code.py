@@ -67,6 +67,14 @@ def _compiled(function: Callable[..., Any], signature: Any, vectorised: bool, st
     return _COMPILED[key, signature]
 
 
+@once_per_job
+def interpreted(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function for Python to call. A helper that the user compiled is not used: numba has frozen its globals."""
+    translation = _Translation(compiles=False)
+    copy = translation.of(plain(function), is_root=True)
+    return copy if translation.has_compiled_helper else plain(function)
+
+
 def _tried(dispatcher: Any, signature: Any) -> Any:
     try:
         with warnings.catch_warnings():
@@ -81,13 +89,15 @@ def _tried(dispatcher: Any, signature: Any) -> Any:
 class _Translation:
     """Copies a function and its helpers as numba functions, with copies of the arrays that they read."""
 
-    vectorised: bool
-    strict: bool
+    vectorised: bool = False
+    strict: bool = False
+    compiles: bool = True
+    has_compiled_helper: bool = False
     copies: dict[int, Any] = field(default_factory=dict)
 
     def of(self, value: Any, is_root: bool = False) -> Any:
         if is_jitted(value) and origin_of_file(value.py_func.__code__.co_filename) == "user":
-            value = value.py_func  # numba froze its globals when it was first called
+            value, self.has_compiled_helper = value.py_func, True  # numba has frozen its globals
         if isinstance(value, np.ndarray):
             return value.copy()
         if not isinstance(value, FunctionType) or is_library(value):
@@ -104,7 +114,7 @@ class _Translation:
         options = {"error_model": "numpy" if self.vectorised else "python", "forceinline": self.strict and not is_root}
         options["boundscheck"] = function.__code__.co_filename != GENERATED
         jit = numba.njit(nogil=True, no_cfunc_wrapper=True, no_cpython_wrapper=not is_root, **options)
-        self.copies[id(function)] = jit(copy)
+        self.copies[id(function)] = jit(copy) if self.compiles else copy
         for name, value in captured(function).items():
             if name in cells:
                 cells[name].cell_contents = self._as_used(value, function, ())

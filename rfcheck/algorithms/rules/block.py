@@ -12,8 +12,12 @@ from rfcheck.algorithms.context import PlainContext, problem_fields
 from rfcheck.algorithms.rules.layout import Step, Task
 from rfcheck.errors import UserCodeError
 from rfcheck.native.blame import blame, traced
-from rfcheck.native.captures import plain
 from rfcheck.native.structs import Floats1, Floats2, Struct
+from rfcheck.native.user_code import describe, interpreted
+
+
+class WrongCount(UserCodeError):
+    """A formula gave more or fewer numbers than it has results."""
 
 
 class Block(Struct):
@@ -63,7 +67,7 @@ def run_in_python(task: Task, block: Block, where: Callable[[int], str]) -> None
 
 def evaluate(step: Step, fields: dict[str, Any], where: Callable[[], str]) -> list[float]:
     """The step's results, given the fields of its `c`."""
-    function, c = plain(step.function), PlainContext(**fields)
+    function, c = interpreted(step.function), PlainContext(**fields)
     scale = vars(c).pop("scale") if step.is_scaled else 1.0
     try:
         answer = function(c)
@@ -71,11 +75,11 @@ def evaluate(step: Step, fields: dict[str, Any], where: Callable[[], str]) -> li
         raise blame(error, function, f"{where()} ({c!r})") from None
     values = answer if isinstance(answer, tuple) else (answer,)
     if len(values) != len(step.results):
-        fault = f"must give {len(step.results)} numbers, one for each table, and gives {len(values)}"
-    elif all(_is_number(value) and value > -math.inf for value in values):
+        wanted = "one number" if len(step.results) == 1 else f"a tuple of {len(step.results)}, one for each table"
+        raise WrongCount(f"The {step.role} must give {wanted}, but {describe(function)} gives {answer!r}.")
+    if all(_is_number(value) and value > -math.inf for value in values):
         return [scale and scale * float(value) for value in values]
-    else:
-        fault = f"is {answer!r}".replace("nan", "NaN")
+    fault = f"is {answer!r}".replace("nan", "NaN")
     raise UserCodeError(f"{traced(function, c)[1]}, {where()} ({c!r}): the {step.role} {fault}.")
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numba import types
 
 from rfcheck import tolerances
-from rfcheck.algorithms.rules.block import Block, run_in_python
+from rfcheck.algorithms.rules.block import Block, WrongCount, run_in_python
 from rfcheck.algorithms.rules.layout import Layout, Slot, Step, Task
 from rfcheck.errors import InputError
 from rfcheck.native import user_code
@@ -90,7 +90,7 @@ def _on_samples(task: Task, block: Block, code: Any, passed_on: tuple[type, ...]
         try:
             code(block) if code else run_in_python(task, block, lambda _: f"at stage {block.h}")
         except Exception as error:
-            if isinstance(error.__context__, passed_on):
+            if isinstance(error, WrongCount) or isinstance(error.__context__, passed_on):
                 raise
             continue
         results[n] = [float(getattr(block, array)[row, 0]) for array, row in task.outputs.values()]
