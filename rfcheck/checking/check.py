@@ -174,8 +174,7 @@ class _Check:
                 continue
             if self.models is not None or (verdicts[result.claim] == "vacuous" and result.claim not in advised):
                 advised.add(result.claim)
-                work = max(result.work / 2, self.budget.comfortable * self.request.effort)
-                self.results[index] = result.noting(advice(result.sample, work))
+                self.results[index] = result.noting(advice(result.sample, self.budget, self.request.effort))
 
 
 def with_saved_witnesses(outcome: Outcome, folder: Path | None, target: object) -> Outcome:

@@ -83,6 +83,8 @@ def refutation(sample: Sample, how: str | None = None) -> Result:
         how = f"The runs were batched at η = {eta:g}, which with one action is the algorithm's own law."
     elif how is None and sample.case.claim.kind == "always":
         how = "One run is a counterexample."
+    elif how is None and sample.case.claim.experiment is not None:
+        how = "Confirmed on fresh runs."
     elif how is None:
         how = "Confirmed on fresh runs of the exact engine."
     return summarised(sample, "refuted", counterexample=witness_of(sample, how), notes=(how,))

@@ -1,6 +1,6 @@
 """From the results of any kind of claim to the outcome of a check, even one that was interrupted."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -32,11 +32,14 @@ def outcome_of(name: str, results: Sequence[Result], seed: int = 0, effort: floa
     )
 
 
-def unchecked_outputs(algorithm: Algorithm, chosen: Iterable[Assertion]) -> tuple[str, ...]:
+def unchecked_outputs(algorithm: Algorithm, chosen: Sequence[Assertion]) -> tuple[str, ...]:
     """The algorithm's outputs that none of these claims reads."""
     read = {output for assertion in chosen for output in assertion.claim.needs}
-    # A claim about the stop is a claim about the policy that is handed over there.
-    return tuple(sorted(algorithm.outputs - read - ({"recommendation"} if "stop" in read else set())))
+    if "stop" in read:  # a claim about the stop is a claim about the policy that is handed over there
+        read.add("recommendation")
+    if any(assertion.claim.id in ("widths-valid", "widths-grow") for assertion in chosen):
+        read.add("width")  # they read it where there is one, and so do not list it as needed
+    return tuple(sorted(algorithm.outputs - read))
 
 
 class Interrupted(KeyboardInterrupt):

@@ -6,20 +6,21 @@ from rfcheck.checking.confirming import confirm, has_own_law, refutation
 from rfcheck.checking.fitting import Allowance, fit, is_cost, on_finest_engine, planned_case
 from rfcheck.checking.models import PANEL as PANEL
 from rfcheck.checking.models import default_panel as default_panel
-from rfcheck.checking.request import Request, changed
+from rfcheck.checking.request import SECOND, Request, changed
 from rfcheck.checking.results import Result, median, summarised
-from rfcheck.checking.scope import scope_of
+from rfcheck.checking.scope import count, scope_of
 from rfcheck.checking.setting import why_outside
 from rfcheck.checking.statistics import INTERVAL_RISK, runs_to_certify
 from rfcheck.checking.trials import Order, extended, model_of_run, play, runs_in_python, sample_of, samples
 from rfcheck.checking.verdicts import FINE_ETA, Sample, Verdict
-from rfcheck.checking.work import Budget, affordable_episodes, at_eta, cost_ratio, round_down
+from rfcheck.checking.work import LEAST_RUNS, Budget, affordable_episodes, at_eta, cost_ratio, round_down
 from rfcheck.claims.catalogue import Assertion
 from rfcheck.claims.claim import Case, Detail
+from rfcheck.engine.settings import DEFAULT_ETA
 from rfcheck.mdp.model import MDP
 
-_LEAST_RUNS = 51  # without a failure, they show δ = 0.1
 _FIRST_LOOK = 16  # enough to refute a claim that mostly fails, or to see that a sample will show nothing
+_FIRST_LOOK_IF_DEAR, _DEAR_RUN = 4, SECOND / 2  # an earlier look, at runs that take this much work
 _LATER_LOOKS = (2.5, 5, 10)
 _RUNS_OF_AN_INVARIANT, _RUNS_OF_AN_EXPERIMENT = 8, 2
 _RUNS_WITH_SLACK = 20
@@ -80,21 +81,22 @@ class _Judge:
         # A constant, or a mean over models, cannot be taken from a few finer runs, so all of them are finer.
         needs_fine = any(is_cost(case) and (case.guarantee.open_constant or case.draws_models) for case in cases)
         comfortable = self.budget.most if needs_fine else self.budget.comfortable
-        allowance = Allowance(comfortable / max(runs, _LEAST_RUNS), self.budget.most / _LEAST_RUNS)
+        allowance = Allowance(comfortable / max(runs, LEAST_RUNS), self.budget.most / LEAST_RUNS)
         cases, work = fit(self.request, cases, allowance)
         runs = self.request.runs or min(runs, self._affordable_runs(work))
-        glance = _FIRST_LOOK if runs > _FIRST_LOOK and not self.request.runs else 0
-        results = [self.settle(sample, verdict) for sample, verdict in self.test(cases, [runs], work, glance)]
+        glances = [_FIRST_LOOK_IF_DEAR] * (work >= _DEAR_RUN) + [_FIRST_LOOK]
+        glances = [] if self.request.runs else [size for size in glances if size < runs]
+        results = [self.settle(sample, verdict) for sample, verdict in self.test(cases, [runs], work, glances)]
         return self._with_exact_runs(self._with_fine_costs(results))
 
     def test(
-        self, cases: Sequence[Case], looks: Sequence[int], work: float | None = None, glance: int = 0
+        self, cases: Sequence[Case], looks: Sequence[int], work: float | None = None, glances: Sequence[int] = ()
     ) -> list[tuple[Sample, Verdict]]:
         """One fresh sample, judged at each size in `looks` until it settles every claim. The looks share its risks.
 
         A glance at its first runs can end it too, but never gives a declared claim `holds`.
         """
-        seed, sizes = self.request.fresh_seed(), [glance] * (glance > 0) + list(looks)
+        seed, sizes = self.request.fresh_seed(), [*glances, *looks]
         fresh = tuple(changed(case, seed=seed) for case in cases)
         levels = [self.request.alarms.spend() / len(sizes) for _ in cases]
         found, verdicts = [Sample(case) for case in fresh], list[Verdict]()
@@ -106,7 +108,7 @@ class _Judge:
             trials = play([Order(fresh, range(found[0].runs, runs), detail, work)], _label(cases))[0]
             found = [extended(sample, trials, column) for column, sample in enumerate(found)]
             verdicts = [s.verdict(level, INTERVAL_RISK / len(looks)) for s, level in zip(found, levels, strict=True)]
-            if runs == glance:
+            if runs in glances:
                 glanced = [self._at_a_glance(sample, verdict) for sample, verdict in zip(found, verdicts, strict=True)]
                 if all(glanced):
                     return list(zip(found, filter(None, glanced), strict=True))
@@ -125,7 +127,7 @@ class _Judge:
         if sample.undecided == sample.runs or not any(m.informative for m in sample.measurements):
             return verdict
         # A sanity check only ever refutes, and one that fails often enough for that would have failed by now.
-        is_clean = sample.informative and not sample.undecided
+        is_clean = sample.informative and not sample.undecided and sample.runs >= _FIRST_LOOK
         return "holds" if is_clean and sample.case.claim.id in self.sanity_checks else None
 
     def settle(self, sample: Sample, verdict: Verdict) -> Result:
@@ -152,9 +154,11 @@ class _Judge:
         is_clean = not first.failures and not case.guarantee.in_expectation
         looks = [first.runs] if is_fixed else [runs] * is_clean + [int(factor * runs) for factor in _LATER_LOOKS]
         if case.settings.eta is not None and case.claim.length != "endless" and not first.cut_off:
-            allowed = 4 * self.budget.most / looks[0 if is_clean else -1]
-            if is_clean or is_cost(case):  # no finer than it takes
-                allowed = min(allowed, 1.01 * work * cost_ratio(case.settings.eta, FINE_ETA))
+            # No finer than it takes. Failures near δ get the finest batches, or exact runs where those are cheap.
+            is_near = not is_clean and not is_cost(case)
+            needed = 1.01 * work * cost_ratio(case.settings.eta, DEFAULT_ETA if is_near else FINE_ETA)
+            cheap = is_near * 4 * min(self.budget.most, Budget().most * self.request.effort) / looks[-1]
+            allowed = min(4 * self.budget.most / looks[0 if is_clean else -1], max(needed, cheap))
             (case,), work = on_finest_engine(self.request, [case], max(first.episodes), work, allowed)
         if not is_fixed:
             looks = sorted({min(size, self._affordable_runs(work)) for size in looks})
@@ -202,7 +206,7 @@ class _Judge:
             work *= case.settings.limit / exact.case.settings.limit
             runs = _runs_needed(case)
             looks = sorted({min(int(factor * runs), self._affordable_runs(work)) for factor in (1, *_LATER_LOOKS)})
-            ((sample, verdict),) = self.test([case], looks, work, _FIRST_LOOK)
+            ((sample, verdict),) = self.test([case], looks, work, [_FIRST_LOOK])
             if verdict in ("refuted", "inconclusive"):
                 return refutation(sample) if verdict == "refuted" else _explained(sample, verdict)
         return result.but(exact_episodes=min(exact.episodes))
@@ -227,7 +231,7 @@ class _Judge:
         return sample_of(at_eta(case, FINE_ETA), min(max(int(self.budget.comfortable / 8 / work), fewest), most))
 
     def _affordable_runs(self, work: float) -> int:
-        return min(max(int(4 * self.budget.most / max(work, 1.0)), _LEAST_RUNS), _MOST_RUNS)
+        return min(max(int(4 * self.budget.most / max(work, 1.0)), LEAST_RUNS), _MOST_RUNS)
 
 
 def _detail(index: int) -> Detail:
@@ -241,7 +245,7 @@ def _label(cases: Sequence[Case]) -> str:
 def _runs_needed(case: Case) -> int:
     if case.claim.kind == "always":
         return _RUNS_OF_AN_EXPERIMENT if case.claim.experiment else _RUNS_OF_AN_INVARIANT
-    return _LEAST_RUNS if case.guarantee.in_expectation else max(_LEAST_RUNS, runs_to_certify(case.allowed_failure))
+    return LEAST_RUNS if case.guarantee.in_expectation else max(LEAST_RUNS, runs_to_certify(case.allowed_failure))
 
 
 def _more_runs_could_tell(sample: Sample) -> bool:
@@ -267,7 +271,9 @@ def _explained(sample: Sample, verdict: Verdict) -> Result:
     """The result, with what kept it from `holds`."""
     case, result = sample.case, summarised(sample, verdict)
     if sample.cut_off:
-        return result.noting(f"{sample.cut_off} runs were cut off by the work budget; a larger effort raises it.")
+        sooner = ", or a larger ε or a shorter horizon, with which it stops sooner" * case.algorithm.stops
+        when = f"The work budget cut off {sample.cut_off} runs, by {count(max(sample.episodes))} episodes."
+        return result.noting(f"{when} It takes a larger effort{sooner}.")
     if verdict != "inconclusive":
         return result
     if result.stopped is not None and result.stopped < sample.runs and sample.undecided:

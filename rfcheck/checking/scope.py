@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from rfcheck.checking.results import Result, median
 from rfcheck.checking.setting import describe_setting
 from rfcheck.checking.verdicts import CAP, FINE_ETA, Sample
+from rfcheck.engine.settings import MOST_EPISODES
 
 
 def scope_of(results: Sequence[Result]) -> str:
@@ -43,6 +44,14 @@ def _reach(results: Sequence[Result]) -> str:
     def lengths(episodes: Sequence[float]) -> str:
         return _between([count(number) for number in sorted(episodes)])
 
+    if results[-1].verdict == "refuted" and results[-1].sample.case.claim.time_uniform:
+        settings = results[-1].sample.case.settings  # its runs end at their violations, so how far they got says little
+        end = (
+            "to their stop"
+            if settings.last_episode == MOST_EPISODES
+            else f"for up to {count(settings.last_episode)} episodes"
+        )
+        return f"{settings.engine} runs {end}" + ("" if settings.eta is None else f" (η = {settings.eta:g})")
     batched = [result for result in results if result.eta is not None]
     exact = [median(r.sample.episodes) if r.eta is None else r.exact_episodes for r in results]
     parts = []

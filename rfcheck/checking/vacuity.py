@@ -1,24 +1,24 @@
 """What would make a vacuous bound say something: a larger K, or a smaller constant."""
 
-import math
+from dataclasses import replace
 
 from rfcheck.checking.fitting import trivial_regret
 from rfcheck.checking.request import COARSE_ETA, changed, with_own_delta
-from rfcheck.checking.results import median
 from rfcheck.checking.scope import count
-from rfcheck.checking.trials import trial
+from rfcheck.checking.trials import Trial, trial
 from rfcheck.checking.verdicts import Sample
-from rfcheck.checking.work import round_down
-from rfcheck.claims.claim import Case, Detail
+from rfcheck.checking.work import LEAST_RUNS, Budget, round_down
+from rfcheck.claims.claim import Case, Detail, Measurement
 from rfcheck.claims.tightest import OVER_TRIVIAL
 from rfcheck.engine.settings import MOST_EPISODES
 
-_LARGEST_POWER = 40
+_LARGEST_POWER, _LARGEST_SHRINKING = 40, 12
+_GROWTH = 3.4
 
 
-def advice(sample: Sample, work: float) -> str:
-    """Why these runs are vacuous and what to do, found with single runs that cost at most about `work`."""
-    case, reached = sample.case, max(sample.episodes, default=0)
+def advice(sample: Sample, budget: Budget, effort: float) -> str:
+    """Why these runs are vacuous and what to do, found with a few single runs. `budget` is that of an effort of 1."""
+    case, reached, scout = sample.case, max(sample.episodes, default=0), _Scout(sample, budget, effort)
     if case.allowed_failure >= 1 and not case.guarantee.in_expectation:
         return f"It may fail with probability {case.allowed_failure:.3g} at δ = {case.settings.delta:g}: lower δ."
     if case.claim.experiment is not None:
@@ -26,57 +26,99 @@ def advice(sample: Sample, work: float) -> str:
     if case.algorithm.stops and (case.settings.epsilon or 0) >= case.mdp.H:
         return f"Any policy is ε-optimal at ε = {case.settings.epsilon:g}: lower ε."
     if case.claim.length == "cost" and case.guarantee.bound and not case.claim.at_least and not case.algorithm.stops:
-        return _by_formula(case)
+        return _by_formula(case, scout)
     if case.mdp.A == 1 and not case.claim.time_uniform:
         return "With one action there is no choice to get wrong, so this model is no evidence."
-    excess = median([m.metrics[OVER_TRIVIAL] for m in sample.measurements if OVER_TRIVIAL in m.metrics]) or 1.0
-    constant = f", which takes a constant {excess:.3g} times smaller" if excess > 1.01 else ""
-    start = f"Within {count(reached)} episodes the bound never fell below the trivial one{constant}."
-    return f"{start} {_by_longer_runs(case, reached, work)}"
+    is_enough, longer = scout.by_longer_runs()
+    smaller = "" if is_enough else scout.by_smaller_bonus()
+    return f"Within {count(reached)} episodes the bound never fell below the trivial one. {longer}{smaller}"
 
 
-def _by_formula(case: Case) -> str:
+def _by_formula(case: Case, scout: "_Scout") -> str:
     def excess(K: int) -> float:
         return with_own_delta(changed(case, episodes=K)).bound / (K * trivial_regret(case))
 
     now = case.settings.last_episode
     if excess(now) < 1:
         return "Every policy is optimal in this model, so it is no evidence."
-    start = f"At K = {count(now)} the bound is {excess(now):.3g} times the trivial one."
+    start = f"At K = {count(now)} the bound is {_times(excess(now))} times the trivial one."
     budgets = [factor * 10**power for power in range(_LARGEST_POWER) for factor in (1, 2, 5)]
     needed = next((K for K in budgets if now < K and excess(K) < 1), None)
     if needed is None:
-        return (
-            f"{start} No K brings it below: its constant is at least {min(map(excess, budgets)):.3g} times too large."
-        )
-    return f"{start} It is non-vacuous from K = {count(needed)}{_how(case, needed)}"
+        least = _times(min(map(excess, budgets)))
+        return f"{start} No K brings it below: its constant is at least {least} times too large."
+    return f"{start} It is non-vacuous from K = {count(needed)}{scout.how_to_reach(needed)}"
 
 
-def _by_longer_runs(case: Case, reached: int, work: float) -> str:
-    """The first K, in steps of about 3, at which one run is non-vacuous; else an extrapolation."""
-    if case.algorithm.batchable and not case.claim.exact_only:
-        case = changed(case, engine="batched", eta=COARSE_ETA)
-    K, spent, seen = max(reached, 1), 0.0, list[tuple[int, float]]()
-    while spent < work and (K := round_down(3.4 * K + 10)) <= MOST_EPISODES:
-        longer = changed(case, **{"limit" if case.algorithm.stops else "episodes": K}, work_limit=work - spent)
-        run = trial([with_own_delta(longer)], 0, Detail.PROBE)
-        spent += run.work
-        if run.measurements[0].informative:
-            return f"It is non-vacuous by K = {count(K)}{_how(case, K)}"
-        seen.append((run.episodes, run.measurements[0].metrics.get(OVER_TRIVIAL, math.nan)))
-        if run.stopped:
-            return "It stops before it does: lower ε."
-    if len(seen) > 1 and seen[0][0] < seen[-1][0] and math.inf > seen[0][1] > 1.01 * seen[-1][1] > 1.01:
-        (first, before), (last, after) = seen[0], seen[-1]
-        power = math.log10(last) + math.log10(after) * math.log(last / first) / math.log(before / after)
-        return (
-            f"At K = {count(last)} it is {after:.3g} times that; at its rate of fall it takes about K = 1e{power:.0f}."
-        )
-    return f"Nor did it in one run of {count(max((episodes for episodes, _ in seen), default=reached))}."
+class _Scout:
+    """Single runs of a vacuous case, at the coarsest η, within a little work for each question."""
+
+    def __init__(self, sample: Sample, budget: Budget, effort: float) -> None:
+        self.case, self.reached, self.budget, self.effort = sample.case, max([*sample.episodes, 1]), budget, effort
+        self.work = max(budget.comfortable * effort, 4 * sample.work / sample.runs)
+        self.excess = _excess(sample.measurements[0])
+        if self.case.algorithm.batchable and not self.case.claim.exact_only:
+            self.case = changed(self.case, engine="batched", eta=COARSE_ETA)
+
+    def _run(self, case: Case, K: int, work: float) -> Trial:
+        longer = changed(case, **{"limit" if case.algorithm.stops else "episodes": K}, work_limit=work)
+        return trial([with_own_delta(longer)], 0, Detail.PROBE)
+
+    def _effort_of(self, run: Trial) -> float:
+        """The effort that affords a sample of such runs."""
+        return run.work * LEAST_RUNS / self.budget.most
+
+    def how_to_reach(self, K: int, run: Trial | None = None) -> str:
+        """The options that get a check there. `run` is one of K episodes, if there has been one."""
+        if K > MOST_EPISODES:
+            return ", which no run can reach."
+        give = f": give episodes={count(K).replace(',', '')}"
+        if self.case.settings.engine == "exact":
+            return f"{give}, which plays every one of them."
+        run = run or self._run(self.case, K, self.work)
+        if run.out_of_work:
+            return f"{give} and an effort above {max(self._effort_of(run), self.effort):.2g}."
+        needed = self._effort_of(run)
+        return f"{give} and an effort of {round_down(2 * needed + 1)}." if needed > self.effort else f"{give}."
+
+    def by_longer_runs(self) -> tuple[bool, str]:
+        """Whether a longer run was non-vacuous, and what it showed."""
+        K, left, excess, longest = self.reached, self.work, self.excess, None
+        # No bound falls faster than 1/K, so one that is x times too large takes at least x times the episodes.
+        while left > 0 and (K := round_down(max(_GROWTH, min(excess, 1e3)) * K + 10)) <= MOST_EPISODES:
+            run = self._run(self.case, K, left)
+            left, excess = left - run.work, _excess(run.measurements[0])
+            if run.measurements[0].informative:
+                return True, f"It is non-vacuous by K = {count(K)}{self.how_to_reach(K, run)}"
+            if run.stopped:
+                return True, "It stops before it does: lower ε."
+            longest = run if longest is None or run.episodes > longest.episodes else longest
+        if longest is None or longest.episodes <= self.reached:
+            return False, "No longer run fits the work budget."
+        seen, effort = f"Nor did it in one run of {count(longest.episodes)}", self._effort_of(longest)
+        if left > 0:
+            return False, f"{seen}, which is as far as a run can go."
+        return False, f"{seen}: it takes a larger K" + f", and an effort above {effort:.2g}" * (
+            effort > self.effort
+        ) + "."
+
+    def by_smaller_bonus(self) -> str:
+        """The first power of ten by which the bonus has to shrink for runs of the same length."""
+        algorithm, left = self.case.algorithm, self.work
+        for power in range(1, _LARGEST_SHRINKING + 1) if algorithm.scale else ():
+            run = self._run(replace(self.case, algorithm=algorithm.scaled(10.0**-power)), self.reached, left)
+            if run.measurements[0].informative:
+                return (
+                    f" What keeps it there is its constant: at {_times(10**power)} times less bonus it is non-vacuous."
+                )
+            if (left := left - run.work) <= 0:
+                break
+        return ""
 
 
-def _how(case: Case, K: int) -> str:
-    if K > MOST_EPISODES:
-        return ", which no run can reach."
-    effort = "" if case.algorithm.batchable else ", which plays every one of them"
-    return f": give episodes={count(K).replace(',', '')}{effort}."
+def _excess(measurement: Measurement) -> float:
+    return measurement.metrics.get(OVER_TRIVIAL, 1.0)
+
+
+def _times(factor: float) -> str:
+    return count(factor) if factor >= 100 else f"{factor:.3g}"

@@ -25,6 +25,7 @@ class Budget:
         return replace(self, comfortable=effort * self.comfortable, most=most, most_in_python=most)
 
 
+LEAST_RUNS = 51  # without a failure, they show δ = 0.1
 OWN_MODEL_BUDGET = Budget(5 * SECOND, 100 * SECOND)
 QUICK_BUDGET = Budget(0.1 * SECOND, 1 * SECOND, 1 * SECOND, glances_at_sanity=True)  # for a test at every commit
 EXACT_CONFIRMATION = 2 * SECOND  # a refutation goes to the exact engine if that costs no more
