@@ -11,15 +11,18 @@ import rfcheck
 
 
 def make(env, c):
-    agent = UCBVIAgent(env, horizon=c.H, stage_dependent=True, copy_env=False)
-    agent._writer = None  # it would log every episode
+    spaces = FiniteMDP(np.zeros((c.S, c.A)), np.full((c.S, c.A, c.S), 1 / c.S))  # it accepts only rlberry's own
+    spaces.reward_range = (0.0, 1.0)
+    agent = UCBVIAgent(spaces, horizon=c.H, stage_dependent=True, copy_env=False)
+    agent.env, agent._writer = env, None  # it would log every episode
     return agent
 
 
 rlberry_ucbvi = rfcheck.GymAgent(
     make,
-    lambda agent, env: agent.fit(10**9),
+    lambda agent, env: agent.fit(1),
     values=lambda agent: agent.V,
+    recommendation=lambda agent, s: agent.policy(s),
     policy=lambda agent: agent.Q.argmax(axis=2),
     visits=lambda agent: agent.N_sa,
     name="rlberry-ucbvi",
@@ -30,10 +33,8 @@ class Wrapped:
     """Replays each episode to the agent, actions included. So it can take the data that sanity checks feed it."""
 
     def __init__(self, c):
-        spaces = FiniteMDP(np.zeros((c.S, c.A)), np.full((c.S, c.A, c.S), 1 / c.S))
-        spaces.reward_range = (0.0, 1.0)
-        self.agent, self.steps = make(spaces, c), []
-        self.agent.env, self.agent._get_action = self, lambda s, h: self.steps[0][1]
+        self.agent, self.steps = make(self, c), []
+        self.agent._get_action = lambda s, h: self.steps[0][1]
         self.values, self.policy = lambda: self.agent.V, lambda: self.agent.Q.argmax(axis=2)
         self.end_episode = self.agent._run_episode
 
