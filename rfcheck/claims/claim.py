@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 Finding = Literal["satisfied", "violated", "undecided"]
 Episodes = Literal["all", "each"]  # at all episodes at once, or at each fixed one
+LONG_RUN = 10**15  # the episodes of an "endless" run on the batched engine
 
 
 class Detail(IntEnum):

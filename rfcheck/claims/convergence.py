@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache, partial
 import numpy as np
 
 from rfcheck.algorithms.algorithm import Algorithm
-from rfcheck.claims.claim import Case, Claim, Measurement, Place
+from rfcheck.claims.claim import LONG_RUN, Case, Claim, Measurement, Place
 from rfcheck.claims.late_means import LateMeans, is_deterministic, late_means
 from rfcheck.claims.sanity import NO_EVIDENCE, SOURCE, in_setting, reward_unit
 from rfcheck.claims.trivial import largest_values, per_model, worst_loss
@@ -20,7 +20,6 @@ from rfcheck.mdp.model import MDP
 from rfcheck.native.fingerprint import once_per_job
 from rfcheck.planning.api import evaluate, plan
 
-LONG_RUN = 10**15
 _SHORTEST_JUDGED = 1024
 _SMALL = {"excess": 1e-3, "error_bound": 1e-3, "loss": 0.02}  # below this a quantity needs to fall no further
 _FALL = 0.9  # a quantity has fallen if it is below this share of what it was
@@ -253,7 +252,7 @@ CLAIMS = (
     _check(
         "policy-improves",
         "loss",
-        "the loss of the policy recommended, or else played,",
+        "the loss of the policy (recommended, or else played)",
         "The algorithm sees rewards, and either recommends a policy or plays for low regret over a budget.",
         expected_of=_learns_a_policy,
     ),

@@ -2,40 +2,40 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterable
-from functools import cache, partial
+from collections.abc import Callable
+from functools import partial
 from types import FrameType
-from typing import Annotated, Any, NamedTuple
+from typing import Any
 
 import numba
 import numpy as np
 
 from rfcheck import tolerances
-from rfcheck.algorithms.state import dense_counts
-from rfcheck.arrays import Floats
 from rfcheck.claims.claim import Case, Detail, Measurement, Place, ratio
-from rfcheck.claims.derived import DERIVED, OF_THE_POLICY, SUMS, Derived, Now, blank_derived, refresh
+from rfcheck.claims.derived import DERIVED, OF_THE_POLICY, SUMS, Derived, Now, refresh
 from rfcheck.claims.run_state import RunState
-from rfcheck.claims.sides import AXES, Sides, compare, compare_answer
+from rfcheck.claims.run_view import (
+    NOW,
+    Lemma,
+    compile_lemma,
+    dense_estimate,
+    dense_transitions,
+    fixed_fields,
+    mentioned,
+)
+from rfcheck.claims.sides import AXES, Sides, compare
 from rfcheck.claims.tightest import Tally, TightestMoment, hold, how_vacuous, is_due
-from rfcheck.claims.trivial import per_model, reachable
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run
 from rfcheck.errors import InputError, UserCodeError
 from rfcheck.jit import allocating_kernel, kernel
-from rfcheck.mdp.model import MDP
 from rfcheck.native import user_code
 from rfcheck.native.blame import blame
 from rfcheck.native.calls import Call, invoke
 from rfcheck.native.fingerprint import once_per_job
-from rfcheck.native.numba_internals import native_address
 from rfcheck.native.origins import origin_of_file
-from rfcheck.native.structs import Floats1, Struct, StructType
+from rfcheck.native.structs import Floats1, Struct
 
-Lemma = Callable[[RunState], Any]
-Layout = tuple[tuple[str, Any], ...]
-
-_NOW = ("episodes", "batch", "stopped", "loss", "regret")
 _WORK_IN_PYTHON = 20_000.0
 _WORK_PER_LINE = 1500.0
 _WORK_PER_NUMPY_CALL = 3000.0
@@ -102,117 +102,9 @@ def _cell(sides: Sides, run: Run) -> tuple[int, int, int]:
     return -1, -1, -1
 
 
-@per_model
-def _dense_transitions(mdp: MDP) -> Floats:
-    table = np.ascontiguousarray(mdp.transitions)
-    table.flags.writeable = False
-    return table
-
-
-def _dense_estimate(simulation: Simulation) -> Floats:
-    visits = simulation.data.visits[..., None]
-    return np.where(visits > 0, dense_counts(simulation.data) / np.maximum(visits, 1), 1 / simulation.data.S)
-
-
-def _fixed_fields(simulation: Simulation) -> dict[str, Any]:
-    """The numbers that never change, and the arrays that are kept up in place."""
-    algorithm, data, model = simulation.algorithm, simulation.data, simulation.run.true_model
-    outputs = {name: getattr(simulation.out, name) for name in sorted(algorithm.outputs)}
-    return {
-        **algorithm.constants,
-        **simulation.tables,
-        **{name: value for name, value in outputs.items() if isinstance(value, np.ndarray)},
-        **vars(simulation.settings.context(simulation.mdp)),
-        "scale": data.scale,
-        "start": data.start,
-        "rewards": model.rewards,
-        "optimal": model.optimal,
-        "optimal_q": model.optimal_q,
-        "reachable": reachable(simulation.mdp),
-        "counts": data.visits,
-        "r_hat": data.rewards,
-        "policy": simulation.out.policy,
-    }
-
-
-def _layout(fields: dict[str, Any]) -> Layout:
-    def hint(name: str, value: Any) -> Any:
-        if not isinstance(value, np.ndarray):
-            return type(value) if isinstance(value, Struct | int) else float
-        return Annotated[Any, numba.types.Array(numba.from_dtype(value.dtype), value.ndim, "C", name != "sums")]
-
-    return tuple((name, hint(name, value)) for name, value in fields.items())
-
-
-_STRUCTS: dict[tuple[Any, ...], type[Struct]] = {}
-
-
-def _struct(base: type[Struct], fields: dict[str, Any]) -> Any:
-    """A struct with these fields after those of `base`."""
-    key = base, *((name, type(v), getattr(v, "ndim", 0), getattr(v, "dtype", None)) for name, v in fields.items())
-    if key not in _STRUCTS:
-        _STRUCTS[key] = type("RunState", (base,), {"__annotations__": dict(_layout(fields)), "__module__": __name__})
-    return _STRUCTS[key](**fields)
-
-
-@once_per_job
-def _mentioned(function: Lemma, names: tuple[str, ...]) -> frozenset[str]:
-    return frozenset(name for name in names if user_code.may_read(function, name))
-
-
-@once_per_job
-def _machine_code(function: Lemma, view: Any) -> int | user_code.NotCompilable:
-    def compared(run: Any, sides: Sides) -> None:
-        compare_answer(sides, function(run))
-
-    signature = numba.types.void(view, Sides._numba_type_)
-    try:
-        return native_address(user_code.compiled(compared, signature), signature)
-    except user_code.NotCompilable as reason:
-        return reason
-
-
-@cache
-def _shown(view: StructType, names: frozenset[str]) -> Any:
-    return view.restricted_to(names)
-
-
 @once_per_job
 def _warn(function: Lemma, reason: str) -> None:
     user_code.warn_slow(function, reason)
-
-
-class _Code(NamedTuple):
-    """The run as compiled code sees it, and the lemma compiled for that view or the reason why it is not."""
-
-    view: Any
-    derived: Derived
-    address: int | user_code.NotCompilable
-    entries: int
-
-
-def _compile(function: Lemma, simulation: Simulation, fixed: dict[str, Any], changing: Iterable[str]) -> _Code:
-    mdp = simulation.mdp
-    names = _mentioned(function, (*fixed, *sorted(DERIVED), "P", "transitions"))
-
-    def code(derived: Derived, P: Floats) -> _Code:
-        fields = {**fixed, **{name: getattr(derived, name) for name in sorted(DERIVED - {*_NOW})}, "P": P}
-        if "mdp" in names:
-            model = {"S": mdp.S, "A": mdp.A, "H": mdp.H, "start": fixed["start"], "transitions": P}
-            fields["mdp"] = _struct(Struct, model | ({} if mdp.rewards is None else {"rewards": fixed["rewards"]}))
-        fields = {name: value for name, value in fields.items() if name in names and name not in Now.__annotations__}
-        view = _struct(Now, fields)
-        address = _machine_code(function, _shown(view._numba_type_, frozenset({*fields, *changing})))
-        return _Code(view, derived, address, sum(getattr(value, "size", 0) for value in fields.values()))
-
-    # Dense tables are built only for code that is known to compile. Python gets all that is sparse.
-    dense, no_table = names & {"P", "transitions", "P_hat"}, np.zeros((0,) * AXES)
-    found = code(blank_derived(mdp, names - dense), no_table)
-    if not isinstance(found.address, int):
-        return found._replace(derived=blank_derived(mdp, DERIVED - {"P_hat"}))
-    return (
-        code(blank_derived(mdp, names), _dense_transitions(mdp) if dense - {"P_hat"} else no_table) if dense else found
-    )
 
 
 class LemmaMonitor(TightestMoment):
@@ -227,15 +119,15 @@ class LemmaMonitor(TightestMoment):
         self.pauses, self.calls, self.work = (), 0, 0.0
 
     def bind(self, simulation: Simulation) -> Evaluation:
-        self.simulation, fixed = simulation, {**_fixed_fields(simulation), **self.case.claim.constants}
-        changing = (*_NOW, *sorted(simulation.algorithm.outputs & Now.__annotations__.keys()))
-        view, derived, address, entries = _compile(self.function, simulation, fixed, changing)
+        self.simulation, fixed = simulation, {**fixed_fields(simulation), **self.case.claim.constants}
+        changing = (*NOW, *sorted(simulation.algorithm.outputs & Now.__annotations__.keys()))
+        view, derived, address, entries = compile_lemma(self.function, simulation, fixed, changing)
         self.readers: dict[str, Callable[[], Any]] = {
             **{name: partial(fixed.get, name) for name in fixed},
             **{name: partial(getattr, derived, name) for name in sorted(DERIVED)},
             **{name: partial(getattr, view, name) for name in changing},
-            "P": partial(_dense_transitions, simulation.mdp),
-            "P_hat": partial(_dense_estimate, simulation),
+            "P": partial(dense_transitions, simulation.mdp),
+            "P_hat": partial(dense_estimate, simulation),
         }
         self.readers |= {name: partial(self._unless_hidden, name, self.readers[name]) for name in OF_THE_POLICY}
         self.in_python = not isinstance(address, int)
@@ -251,7 +143,7 @@ class LemmaMonitor(TightestMoment):
             old_sums=np.zeros(SUMS),
             work=50 + _WORK_PER_ENTRY * entries,
             is_compiled=not self.in_python,
-            keeps_sums="sums" in _mentioned(self.function, ("sums",)),
+            keeps_sums="sums" in mentioned(self.function, ("sums",)),
             at_end_only=self.case.guarantee.in_expectation,
             is_checked=not getattr(self.function, "__module__", "").startswith("rfcheck."),
         )
