@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _TITLES = {name: metric.title for name, metric in METRICS.items()} | {"stopping_time": "stopping time"}
 _TRUTHS = {"error_bound": "true_error", "gap_bound": "true_gap"}  # each is drawn dashed, beside its bound
+_MOST_DIGITS = 5
 _PANEL_HEIGHT, _WIDTHS = 2.7, {1: 5.0, 2: 8.0, 3: 9.5}  # in inches; the second by the number of columns
 
 
@@ -93,7 +94,8 @@ class Comparison(Shown):
         if len(panels) > 1:
             raise InputError("Your own axes hold one panel. Name one metric, in a comparison on one model.")
         self._draw_panel(ax, *panels[0], log)
-        svg.keep_text_plain([ax.title, *ax.get_yticklabels(), *ax.legend().get_texts()])
+        legend = ax.legend().get_texts() if ax.get_legend_handles_labels()[0] else []
+        svg.keep_text_plain([ax.title, *ax.get_yticklabels(), *legend])
         return ax.figure
 
     def table(self, *metrics: str) -> Table:
@@ -143,11 +145,15 @@ class Comparison(Shown):
         when += ", or at an earlier stop" * (stops and self.episodes is not None)
         what = f"Means of {counted(self.runs, 'run')} ± {CONFIDENCE:.0%} intervals" if self.runs > 1 else "One run"
         told = f"δ = {self.delta:g}" + f" and ε = {self.epsilon:g}" * (stops or "mistakes" in self.headline)
-        return f"{what}{f' on {models[0]}' * (len(models) == 1)}, {when}, with {told}, on {engines(self.curves)}."
+        bias = " Batches add about η/2 to a regret or a stopping time." * any(curve.eta for curve in self.curves)
+        where = f" on {models[0]}" * (len(models) == 1)
+        return f"{what}{where}, {when}, with {told}, on {engines(self.curves)}.{bias}"
 
     def _panels(self, metrics: Sequence[str]) -> list[tuple[str, list[str]]]:
         """Each panel's model and metrics."""
         names = self._chosen(metrics)
+        if len(names) > 1 and not metrics and not any(curve.stopping_time for curve in self.curves):
+            names = [name for name in names if name != "stopping_time"]
         truths = {bound: truth for bound, truth in _TRUTHS.items() if bound in names and truth in names}
         groups = [[name, truths[name]] if name in truths else [name] for name in names if name not in truths.values()]
         return [(model, group) for model in self._models() for group in groups]
@@ -170,6 +176,8 @@ class Comparison(Shown):
         is_log = log and names != ["upper_value"] and any(0 < mean < math.inf for mean in means)
         axes.set(xscale="log" if log else "linear", yscale="log" if is_log else "linear")
         for curve, look in curves:
+            if any(curve.metrics.get(name) for name in names):
+                axes.plot([], [], label=svg.label(curve.algorithm), **look)
             for name, line in zip(names, ("-", "--"), strict=False):
                 if points := curve.metrics.get(name):
                     _draw_line(axes, curve, np.array(points, float), is_log, linestyle=line, **look)
@@ -199,14 +207,23 @@ def _in_words(estimate: Estimate | None) -> str:
         return number(mean)
     if not math.isclose(high - mean, mean - low, rel_tol=0.1):
         return interval((low, high))
-    return f"{number(mean)} ± {number(max(high - mean, mean - low), 2)}"
+    return with_margin(mean, max(high - mean, mean - low))
+
+
+def with_margin(mean: float, margin: float) -> str:
+    """Both to the same decimal place: 43.2 ± 5.6, 189,200 ± 300, (5.120 ± 0.004)e8."""
+    power, lead = (math.floor(math.log10(value)) for value in (max(abs(mean), margin), margin))
+    place = max(lead - (power - lead < 2), power - _MOST_DIGITS + 1)
+    exponent = 0 if -3 <= power < 6 else power
+    values = round(mean, -place), math.ceil(margin / 10**place - 1e-9) * 10**place
+    text = " ± ".join(f"{value / 10**exponent:,.{max(exponent - place, 0)}f}" for value in values)
+    return f"({text})e{exponent}" if exponent else text
 
 
 def _draw_line(axes: Any, curve: Curve, points: Any, is_log: bool, **style: Any) -> None:
     mean, low, high = np.where(np.isfinite(points), points, np.nan).T
     mean = np.where(mean > 0, mean, np.nan) if is_log else mean
-    is_first = svg.label(curve.algorithm) not in axes.get_legend_handles_labels()[1]
-    axes.plot(curve.episodes, mean, label=svg.label(curve.algorithm) if is_first else None, markevery=[-1], **style)
+    axes.plot(curve.episodes, mean, markevery=[-1], **style)
     low = np.fmax(low, mean / 10) if is_log else low  # a band down to 0 would stretch the axis without end
     axes.fill_between(curve.episodes, low, high, np.isfinite(mean), color=style["color"], alpha=0.2, linewidth=0)
 

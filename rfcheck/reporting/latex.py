@@ -42,7 +42,7 @@ def tabular(table: Table, labels: int = 2) -> str:
         return " & ".join(cells) + r" \\"
 
     def metric(cell: str) -> str:
-        return re.sub(r"(?<=\d)e(-?\d+)", r"${}\\times10^{\1}$", escape(cell)).replace("$$", "")
+        return re.sub(r"(?<=[\d)])e(-?\d+)", r"${}\\times10^{\1}$", escape(cell)).replace("$$", "")
 
     body = [row([*map(escape, cells[:labels]), *map(metric, cells[labels:])]) for cells in map(list, table.rows)]
     alignment = "l" * labels + "r" * (len(table.columns) - labels)

@@ -126,8 +126,19 @@ def number_ticks(axis: Any, most: int = 6) -> None:
     else:
         steps = (1, 2, 5) if 3 * decades <= most + 1 else (1, 3) if 2 * decades <= most + 1 else (1,)
         axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=most + 1 if len(steps) == 1 else 12))
-    axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: number(value)))
+    axis.set_major_formatter(ticker.FuncFormatter(_power_of_ten if 2 * decades > most + 1 else _plain_number))
     axis.set_minor_locator(ticker.NullLocator())
+
+
+def _plain_number(value: float, _: object) -> str:
+    return number(value)
+
+
+def _power_of_ten(value: float, _: object) -> str:
+    power = round(math.log10(value))
+    if 0 <= power <= 1 or not math.isclose(value, 10.0**power):
+        return number(value)
+    return "10" + str(power).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
 
 
 def keep_text_plain(texts: Iterable[Any]) -> None:

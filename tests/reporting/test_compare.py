@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 import rfcheck
 from rfcheck.checking.curves import mean_of
 from rfcheck.cli import app
-from rfcheck.reporting.comparison import Comparison
+from rfcheck.reporting.comparison import Comparison, with_margin
 from rfcheck.reporting.latex import escape
 from rfcheck.reporting.svg import file_of
 
@@ -74,7 +74,7 @@ def test_runs_that_have_not_all_stopped_give_no_stopping_time():
     found = compare(["rf-express", "ucbvi"], SMALL, episodes=1000)
     assert found.curves[0].stopping_time is None and "0/3 stopped" in str(found)
     assert found.to_frame().stopping_time.isna().all()
-    assert [axes.get_ylabel() for axes in found.plot().axes] == ["regret", "error bound and true error", ""]
+    assert [axes.get_ylabel() for axes in found.plot().axes] == ["regret", "error bound and true error"]
 
 
 def test_the_interval_covers_a_known_mean_and_both_ends_of_a_bracket():
@@ -82,6 +82,21 @@ def test_the_interval_covers_a_known_mean_and_both_ends_of_a_bracket():
     draws = np.random.default_rng(0).normal(10, 1, (400, 4, 1))
     assert 355 <= sum(low <= 10 <= high for _, low, high in map(mean_of, draws.repeat(2, axis=2))) <= 397
     assert mean_of(np.array([[1.0, 3.0], [1.0, 3.0]])) == (1, 1, 3)
+
+
+@pytest.mark.parametrize(
+    ("mean", "margin", "text"),
+    [
+        (43.21, 5.55, "43.2 ± 5.6"),
+        (189_234, 260, "189,200 ± 300"),
+        (5.12e8, 3.7e5, "(5.120 ± 0.004)e8"),
+        (6.47e-4, 2.6e-4, "(6.5 ± 2.6)e-4"),
+        (0.25, 1e-9, "0.25000 ± 0.00001"),
+        (0, 0.5, "0.00 ± 0.50"),
+    ],
+)
+def test_a_mean_is_rounded_with_its_margin(mean, margin, text):
+    assert with_margin(mean, margin) == text
 
 
 def test_values_are_in_the_models_own_units():
@@ -113,7 +128,7 @@ def test_the_workers_do_not_change_it_and_it_is_saved_whole(explorers, tmp_path)
 
 def test_the_figure_draws_the_frames_numbers_and_names_stay_text(learners):
     figure, frame = learners.plot(), learners.to_frame().query("algorithm == 'ucbvi' and mdp == @SMALL")
-    assert np.allclose(figure.axes[1].lines[1].get_xydata()[-5:], frame[["episodes", "regret"]][-5:])
+    assert np.allclose(figure.axes[1].lines[-1].get_xydata()[-5:], frame[["episodes", "regret"]][-5:])
     assert f" {NAME}" in ElementTree.fromstring(file_of(figure, "svg")).itertext()
     assert "<b>" not in learners._repr_html_() and figure._repr_png_().startswith(b"\x89PNG")
 
