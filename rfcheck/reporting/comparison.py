@@ -167,7 +167,7 @@ class Comparison(Shown):
     def _draw_panel(self, axes: Any, model: str, names: list[str], log: bool) -> None:
         order = list(dict.fromkeys(curve.algorithm for curve in self.curves))
         curves = [(curve, svg.look(order.index(curve.algorithm))) for curve in self.curves if curve.mdp == model]
-        axes.set_title(svg.label(model))
+        axes.set_title(svg.label(model) * (len(self._models()) > 1))
         if names == ["stopping_time"]:
             _draw_stops(axes, [(curve, look) for curve, look in curves if curve.stops], log)
             return

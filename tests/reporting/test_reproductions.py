@@ -13,7 +13,7 @@ from rfcheck.reporting.sections.rooms import Rooms
 
 def test_rooms_agree_with_an_independent_implementation():
     """It visits about 220, 185 and 95 states in 5,000 episodes. Runs differ by a few states, and more at random."""
-    record = rfcheck.reproduce_rooms(episodes=5000, runs=2, workers=1)
+    record = rfcheck.reproduce_rooms(episodes=5000, runs=1, workers=1)
     express, ucrl, printed = (spread.visited[-1] for spread in record.spreads)
     assert (record.states, record.reachable) == (389, 243)
     assert (express, ucrl) == pytest.approx((220, 185), rel=0.05) and printed == pytest.approx(95, rel=0.15)

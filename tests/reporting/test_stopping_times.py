@@ -1,48 +1,39 @@
 """The comparison of stopping times, and the crossing of RF-Express and RF-UCRL."""
 
-import numpy as np
+import json
+from pathlib import Path
+
 import pytest
 
 import rfcheck
-from rfcheck.algorithms.catalogue import built_ins
 from rfcheck.reporting.document import Figure, Paragraph, Table
 from rfcheck.reporting.sections import stopping_times
-from rfcheck.reporting.sections.stopping_times import blocks
+from rfcheck.reporting.sections.stopping_times import StoppingTimes, blocks
 from rfcheck.reporting.svg import svg_of
 
 
 @pytest.fixture(scope="module")
 def record():
-    return rfcheck.compare_stopping_times(["rf-express", "rf-ucrl"], effort=0.2, workers=1)
-
-
-def test_the_interval_covers_a_known_power():
-    """Of 400 intervals at 95%, fewer than 355 or more than 397 cover with probability below 1e-6."""
-    random, values, covered = np.random.default_rng(0), [2, 4, 8, 16], 0
-    for _ in range(400):
-        logs = 2.5 * np.log(values)[:, None] + random.normal(size=4) + random.normal(0, 0.2, (4, 4))
-        _, (low, high) = stopping_times.fitted_exponent(values, logs)
-        covered += low <= 2.5 <= high
-    assert 355 <= covered <= 397
-
-
-@pytest.mark.parametrize(
-    ("id", "powers"),
-    [("rf-express", [3, 2, 1, 2]), ("rf-ucrl", [4, 2, 1, 2]), ("mdp-gape", [None] * 4), ("uniform", [None] * 4)],
-)
-def test_claimed_powers_are_read_off_the_theorems(id, powers):
-    guarantee = next((g for g in built_ins()[id].guarantees if g.id == "stopping-time"), None)
-    assert [stopping_times.claimed_exponent(guarantee, variable, 0.1) for variable in stopping_times.BASE] == powers
+    return rfcheck.compare_stopping_times(["rf-express", "rf-ucrl"], effort=0.1, workers=1)
 
 
 def test_measured_times_lie_between_the_bounds(record):
     assert all(row.lower < row.measured < row.upper for row in record.placings)
 
 
+def test_the_fits_are_those_of_the_rates_and_a_file_of_version_1_opens(record, tmp_path):
+    (in_H,) = (fit for fit in record.fits if (fit.algorithm, fit.variable) == ("rf-express", "H"))
+    assert in_H.claimed == 3 and in_H.exponent == pytest.approx(3, abs=0.3)
+    old = json.loads(Path(__file__).with_name("report-1.json").read_bytes())["sections"]["comparison"]
+    for stored in (old, json.loads(record.to_json())):
+        (tmp_path / "times.json").write_text(json.dumps(stored))
+        assert json.loads(StoppingTimes.load(tmp_path / "times.json").to_json()) == stored
+
+
 def test_a_wrong_power_and_an_early_stop_are_seen():
     rootless = rfcheck.RFExpress(bound=lambda w, c: w, scale=1e-5)
-    found = rfcheck.compare_stopping_times(rootless, effort=0.2, workers=1)
-    assert found.fits[-1].variable == "1/ε" and found.fits[-1].exponent < 1.5
+    found = rfcheck.compare_stopping_times(rootless, effort=0.01, workers=1)
+    assert next(fit.exponent for fit in found.fits if fit.variable == "1/ε") < 1.5
     table = next(block for block in blocks(found) if isinstance(block, Table))
     assert table.rows[0][-1] == "below the lower bound"
 

@@ -211,7 +211,7 @@ def tasks(scope: Scope) -> Iterator[Task]:
 
 def _study(scope: Scope, mdp: MDP, place: int) -> Comparisons:
     """The budget is the largest power of ten that every algorithm of the group can afford."""
-    group, work = _groups(scope, mdp)[place], _WORK_PER_RUN * scope.effort
+    group, work = _groups(scope, mdp)[place], _WORK_PER_RUN * scope.effort * (4 if scope.models else 1)
     options = {"epsilon": scope.epsilon, "delta": scope.delta, "seed": scope.seed, "eta": _ETA}
     K = None if all(algorithm.stops for algorithm in group) else _LONGEST_BUDGET
     for algorithm in group:
@@ -220,7 +220,7 @@ def _study(scope: Scope, mdp: MDP, place: int) -> Comparisons:
         pilot.advance()
         if pilot.out_of_work:
             K = min(K or MOST_EPISODES, 10 ** (len(str(pilot.data.episodes)) - 1))
-    runs, headline = max(round(_RUNS * min(scope.effort, 8)), 2), _headline(group)
+    runs, headline = max(round(_RUNS * min(scope.effort, 8)), _RUNS // 2), _headline(group)
     jobs = list(_plan(group, mdp, K, runs, "auto", options))
     marks, metrics = default_checkpoints(K or MOST_EPISODES), [*headline, *["mistakes"] * ("regret" in headline)]
     curves = [measure_curve(*job, runs, marks, metrics) for job in jobs]
@@ -233,7 +233,8 @@ def blocks(report: "Report") -> Iterator[Block]:
         rows = [(claim, *(algorithm.claims.get(claim, NOTHING) for algorithm in named)) for claim in claims]
         yield Table(("claim", *(a.name for a in named)), rows, "A dash is a claim that the algorithm does not make.")
     for found in getattr(report.sections.get("side-by-side"), "comparisons", ()):
-        yield Heading(f"On {found.curves[0].mdp}")
+        kind = "Regret" if "regret" in found.headline else "Exploration"
+        yield Heading(f"{kind} on {found.curves[0].mdp}")
         yield from found.blocks()
 
 
