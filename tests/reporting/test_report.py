@@ -55,8 +55,9 @@ def test_the_json_has_one_full_result_for_each_algorithm_claim_and_model(own):
 
 
 def test_a_reconstructed_algorithm_is_named_as_one(own, tmp_path):
-    rfcheck.report("mdp-gape", tmp_path, mdps=TINY, effort=0.05, workers=1)
-    assert "Successors not yet seen" in (tmp_path / "index.html").read_text("utf-8")
+    recalled = replace(rfcheck.UCBVI(), reconstructed="Its cap is recalled.")
+    rfcheck.report(recalled, tmp_path, sections="method", only=True)
+    assert "Its cap is recalled." in (tmp_path / "index.html").read_text("utf-8")
     assert "reconstructed" not in own.page
 
 

@@ -8,9 +8,9 @@ from dataclasses import replace
 import pytest
 
 import rfcheck
-from rfcheck.checking.results import SearchSummary
 from rfcheck.claims.catalogue import proofs
 from rfcheck.claims.findings import FINDINGS
+from rfcheck.mutants.mutant import Mutant
 from rfcheck.reporting.sections import mutants, summary
 from rfcheck.reporting.sections import proofs as proofs_section
 
@@ -91,10 +91,8 @@ def test_each_algorithm_meets_only_the_lower_bounds_that_speak_of_it(write):
 
 
 def test_a_mutant_is_shown_as_caught_only_if_it_was(write, monkeypatch):
-    wrong = next(one for one in mutants.mutants().values() if one.breaks[:1] == ("optimism",))
-    monkeypatch.setattr(mutants, "mutants", lambda: {"a": replace(wrong, algorithm=rfcheck.UCBVI(scale=0))})
-    assert "and refuted 1" in write(None, "mutants")[1]
-    monkeypatch.setattr(
-        mutants, "search_claim", lambda *_, **__: (None, SearchSummary.model_construct(work=0, probes=0))
-    )
+    wrong = Mutant(rfcheck.UCBVI(scale=0), "parts", "It has no bonus.", breaks=("optimism",))
+    monkeypatch.setattr(mutants, "mutants", lambda: {"a": wrong, "b": replace(wrong, breaks=())})
+    assert re.search("checked 1 mutant.* and refuted 1", write(None, "mutants")[1])
+    monkeypatch.setattr(mutants, "hunt", lambda *_: None)
     assert "and refuted 0" in write(None, "mutants")[1]

@@ -296,7 +296,7 @@ def tasks(scope: Scope) -> Iterator[Task]:
 
 def _study(scope: Scope, name: str) -> Waterfalls:
     runs = math.ceil((_ERROR_RUNS if name in CHAINS else _REGRET_RUNS) * min(scope.effort, 4))
-    episodes = max(int(_EPISODES * scope.effort), 1000)
+    episodes = int(_EPISODES * max(scope.effort, 1))  # after fewer, the bound is vacuous
     found = (
         waterfall(name, spec, delta=scope.delta, episodes=episodes, runs=runs, seed=scope.seed) for spec in _MODELS
     )
