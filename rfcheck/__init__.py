@@ -21,6 +21,7 @@ _HOMES = {
     "Planner": "algorithms.planner",
     "kl_max": "algorithms.kl_ball",
     "PSRL": "algorithms.psrl",
+    "SSTP": "algorithms.sstp",
     "Options": "algorithms.published",
     "published": "algorithms.published",
     "QUCBB": "algorithms.q_ucb_b",
@@ -106,6 +107,7 @@ if TYPE_CHECKING:
     from rfcheck.algorithms.rules.tables import AtPolicy as AtPolicy
     from rfcheck.algorithms.rules.tables import Max as Max
     from rfcheck.algorithms.rules.value_iteration import ValueIteration as ValueIteration
+    from rfcheck.algorithms.sstp import SSTP as SSTP
     from rfcheck.algorithms.ucbmq import UCBMQ as UCBMQ
     from rfcheck.algorithms.ucbvi import UCBVI as UCBVI
     from rfcheck.algorithms.ucbvi_bf import UCBVIBF as UCBVIBF

@@ -36,6 +36,7 @@ from rfcheck.native.fingerprint import once_per_job
 from rfcheck.native.origins import origin_of_file
 from rfcheck.native.structs import Floats1, Struct
 
+_WORK_PER_CALL = 50.0
 _WORK_IN_PYTHON = 20_000.0
 _WORK_PER_LINE = 1500.0
 _WORK_PER_NUMPY_CALL = 3000.0
@@ -77,7 +78,8 @@ def evaluate(bound: Evaluation, run: Run) -> None:
             invoke(bound.compiled)
         except Exception:
             sides.entries, sides.closeness = 1, math.nan
-        run.data.work += bound.work + _WORK_PER_ENTRY * sides.entries
+        has_worked = sides.entries > 0 or bound.keeps_sums  # None mostly comes from a test at the top
+        run.data.work += _WORK_PER_CALL + has_worked * bound.work + _WORK_PER_ENTRY * sides.entries
         # Python has the last word on an error, a NaN and the first violation.
         is_plain = sides.entries == 0 or sides.closeness <= (math.inf if tally.violated or not due else 1.0)
         is_settled = is_plain and not (bound.is_checked and (run.data.episodes == 1 or run.batch == 0))
@@ -141,7 +143,7 @@ class LemmaMonitor(TightestMoment):
             ),
             python=self.call_back(self._in_python, simulation.run),
             old_sums=np.zeros(SUMS),
-            work=50 + _WORK_PER_ENTRY * entries,
+            work=_WORK_PER_ENTRY * entries,
             is_compiled=not self.in_python,
             keeps_sums="sums" in mentioned(self.function, ("sums",)),
             at_end_only=self.case.guarantee.in_expectation,
