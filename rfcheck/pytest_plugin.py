@@ -53,6 +53,6 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
     quick = sum((_QUICK, True) in map(tuple, r.user_properties) for r in terminalreporter.stats.get("passed", ()))
     if quick:
         terminalreporter.line(
-            f"rfcheck: {quick} passed on short runs of the panel alone, which most subtle faults survive. "
+            f"rfcheck: {quick} passed on the panel alone, with no search, which a subtle fault can survive. "
             "--rfcheck-search looks for a counterexample."
         )

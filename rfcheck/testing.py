@@ -16,7 +16,7 @@ from rfcheck.claims.claim import Claim
 from rfcheck.errors import unknown
 from rfcheck.reporting import counterexample, terminal, wording
 
-_NOT_QUICK = {"search", "quick", "baseline", "save_baseline"}  # options that say how thorough a case is
+_NOT_QUICK = {"search", "baseline", "save_baseline"}  # options that say how thorough a case is
 
 
 @dataclass
@@ -28,22 +28,22 @@ class ClaimCheck:
     options: Mapping[str, Any] = field(default_factory=dict)
     target: str | None = None
     search_requested: bool = False  # by `--rfcheck-search`
-    was_quick: bool = False
+    was_quick: bool = False  # it passed, on runs of the panel alone, without the user having asked for no search
 
     def __call__(self, algorithm: Algorithm | Claim) -> Outcome:
         __tracebackhide__ = True
         claims = None if self.claim is None else [self.claim]
         options: dict[str, Any] = {"out": "rfcheck-out", "critical_scale": False, **self.options}
-        self.was_quick = claims is not None and not (self.search_requested or options.keys() & _NOT_QUICK)
-        quick = (options.pop("quick", False) and not self.search_requested) or self.was_quick
+        by_default = claims is not None and not options.keys() & _NOT_QUICK
+        quick = options.pop("quick", by_default) and not self.search_requested
         outcome = check(algorithm, claims, **options, quick=quick)
         # Only a refutation is final. Whatever else the short runs failed to show, the full check may.
-        if self.was_quick and outcome.verdict not in (*self.expected, "refuted"):
-            self.was_quick, needs_search = False, bool({"refuted", "diverges"} & set(self.expected))
-            outcome = check(algorithm, claims, **options, search=needs_search)
+        if quick and outcome.verdict not in (*self.expected, "refuted"):
+            needs_search = bool({"refuted", "diverges"} & set(self.expected))
+            outcome = check(algorithm, claims, **{"search": needs_search, **options})
         if outcome.verdict not in self.expected or outcome.regressed:
             raise AssertionError(self._explanation(outcome))
-        self.was_quick &= outcome.verdict != "refuted"
+        self.was_quick = quick and outcome.verdict not in ("refuted", "diverges")
         return outcome
 
     def _explanation(self, outcome: Outcome) -> str:

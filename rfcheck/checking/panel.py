@@ -63,11 +63,11 @@ def judge_cases(request: Request, cases: Sequence[Case], runs: int) -> list[Resu
     return [judge.settle(sample, verdict) for sample, verdict in judge.test(cases, [runs])]
 
 
-def played(request: Request, cases: Sequence[Case], runs: int) -> list[Sample]:
-    """Fresh runs of cases that share them. The first few also measure the slack."""
+def played(request: Request, cases: Sequence[Case], runs: int, detail: Detail | None = None) -> list[Sample]:
+    """Fresh runs of cases that share them. By default the first few also measure the slack."""
     seed = request.fresh_seed()
     fresh = tuple(changed(case, seed=seed) for case in cases)
-    return samples(fresh, play([Order(fresh, range(runs), _detail)], _label(cases))[0])
+    return samples(fresh, play([Order(fresh, range(runs), _detail if detail is None else detail)], _label(cases))[0])
 
 
 class _Judge:
@@ -181,15 +181,19 @@ class _Judge:
         wanted = [result for result in results if self._needs_exact_runs(result)]
         if not wanted:
             return results
-        cases, seed = [result.sample.case for result in wanted], self.request.fresh_seed()
+        cases = [result.sample.case for result in wanted]
         # What batches hide of a bound that scales is allowed for already; a lemma could fail at any single episode.
-        work = self.budget.comfortable / _EXACT_RUNS / (5 if all(case.claim.scalable for case in cases) else 1)
-        limit = min(min(affordable_episodes(case, work), case.settings.limit) for case in cases)
-        exact = tuple(
-            changed(case, engine="exact", eta=None, limit=limit, work_limit=None, seed=seed) for case in cases
-        )
-        found = samples(exact, play([Order(exact, range(_EXACT_RUNS))])[0])
-        after = {result.claim: self._after_exact_runs(result, s, work) for result, s in zip(wanted, found, strict=True)}
+        all_scale = all(case.claim.scalable for case in cases)
+        work = self.budget.comfortable / (5 if all_scale else 1)
+        after = {result.claim: result for result in wanted}
+        # A few long runs would miss a failure that has only some chance, so many short ones come first.
+        needs_many = any(not case.claim.scalable and case.claim.kind != "always" for case in cases)
+        for runs in [LEAST_RUNS] * needs_many + [_EXACT_RUNS]:
+            limit = min(min(affordable_episodes(case, work / runs), case.settings.limit) for case in cases)
+            exact = [changed(case, engine="exact", eta=None, limit=limit, work_limit=None) for case in cases]
+            for sample in played(self.request, exact, runs, Detail.VERDICT):
+                if (result := after[sample.case.claim.id]).verdict == "holds":
+                    after[result.claim] = self._after_exact_runs(result, sample, work / runs)
         return [after.get(result.claim, result) for result in results]
 
     def _needs_exact_runs(self, result: Result) -> bool:

@@ -3,6 +3,7 @@
 Each command imports what it needs when it runs, so that `--help` answers at once.
 """
 
+import gc
 import traceback
 
 import typer
@@ -34,3 +35,5 @@ def main() -> None:
     except Exception:  # Python's own status would be 1, which means `refuted`
         traceback.print_exc()
         raise SystemExit(BAD_INPUT) from None
+    finally:
+        gc.freeze()  # spares the exit a last sweep over numba's objects, which takes a third of a second

@@ -83,6 +83,13 @@ def test_the_counterexample_is_round_and_shows_the_fault():
     assert str(outcome) == str(check_planner(BROKEN["is greedy in the reward"][0]))
 
 
+def test_a_stationary_planner_holds_only_on_stationary_models():
+    planner = BROKEN["uses the first stage's kernel"][0]
+    assert check_planner(planner, stationary_only=True, models=100)
+    wrong = check_planner(BROKEN["discounts"][0], stationary_only=True)
+    assert not wrong and wrong.counterexample.stationary
+
+
 def test_single_precision_needs_its_own_tolerance():
     def single(p, r):
         return values(p, r, dtype=np.float32)

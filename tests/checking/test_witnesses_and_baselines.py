@@ -7,6 +7,7 @@ from support.cases import quick_check
 
 import rfcheck
 from rfcheck.checking.baselines import Baseline
+from rfcheck.checking.run_summary import RunSummary
 from rfcheck.reporting.counterexample import describe
 
 STORED = Path(__file__).parents[1] / "data" / "formats"
@@ -114,6 +115,24 @@ def test_a_refuted_variant_does_not_replace_a_baseline(baseline):
     assert baseline.read_bytes() == before
 
 
+def test_a_drifted_run_does_not_replace_the_baseline_that_it_failed_against(baseline):
+    before, outcome = baseline.read_bytes(), against(baseline, rfcheck.RFExpress(scale=2), save_baseline=baseline)
+    assert outcome.regressed and "has drifted" in outcome.notes[0] and baseline.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda data: data["entries"][0].update(kept=1000), "cannot have satisfied"),
+        (lambda data: data["entries"][0].update(mdp="other"), "but not that model"),
+        (lambda data: data["entries"][0]["settings"].update(eta=None, engine="batched"), "do not agree"),
+    ],
+)
+def test_an_edited_baseline_is_refused_with_the_cause(baseline, tmp_path, edit, message):
+    with pytest.raises(rfcheck.InputError, match=message):
+        against(edited(baseline, tmp_path, edit), "rf-express")
+
+
 def test_a_baseline_of_another_kind_of_algorithm_is_refused(baseline):
     with pytest.raises(rfcheck.InputError, match="none of the cases"):
         rfcheck.check("ucbvi", baseline=baseline)
@@ -128,11 +147,31 @@ def test_each_released_format_opens_whole(path):
             return all(key in new and within(value, new[key]) for key, value in old.items())
         return len(old) == len(new) and all(map(within, old, new)) if isinstance(old, list) else old == new
 
-    kind = {"witness": rfcheck.Witness, "baseline": Baseline, "check": rfcheck.Outcome}[path.name.split("-")[0]]
+    kind = {"baseline": Baseline, "check": rfcheck.Outcome, "run": RunSummary}.get(
+        path.name.split("-")[0], rfcheck.Witness
+    )
     assert within(json.loads(path.read_bytes()), json.loads(kind.load(path).to_json()))
 
 
-def test_a_released_witness_and_baseline_still_work():
+def test_released_witnesses_and_baselines_still_work():
     assert rfcheck.replay(STORED / "witness-1.json").verdict == "refuted"
     assert rfcheck.replay(STORED / "witness-1.json", HASTY).verdict == "refuted"
     assert against(STORED / "baseline-1.json", "rf-express", seed=1).drift == ()
+    assert rfcheck.replay(STORED / "witness-optimism-1.json", NO_BONUS).verdict == "refuted"
+    assert rfcheck.replay(STORED / "lemma-1.json").verdict == "refuted"
+    options = {"claims": ["optimism", "regret"], "mdps": MODELS[:1], "effort": 0.02, "seed": 1}
+    assert quick_check("ucbvi", **options, baseline=STORED / "baseline-ucbvi-1.json").drift == ()
+
+
+def test_a_released_witness_of_a_lemma_is_refused_once_its_sides_satisfy_it(tmp_path):
+    with pytest.raises(rfcheck.InputError, match="satisfy the lemma"):
+        rfcheck.replay(edited(STORED / "lemma-1.json", tmp_path, lambda data: data.update(left=0.1)))
+
+
+def test_a_check_of_version_1_gets_the_fields_of_version_2_empty_and_still_prints(tmp_path):
+    old = rfcheck.Outcome.load(STORED / "check-1.json")
+    assert (old.format_version, old.scopes, old.unchecked, old.results[0].scope) == (1, {}, (), "")
+    assert f"{old.algorithm}: {old.verdict}" in str(old)
+    quick_check("ucbvi", ["optimism"], mdps=MODELS[:1], effort=0.02).save(tmp_path / "new.json")
+    new = rfcheck.Outcome.load(tmp_path / "new.json")
+    assert (new.format_version, list(new.scopes)) == (2, ["optimism"])

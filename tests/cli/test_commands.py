@@ -34,6 +34,13 @@ faulty = rfcheck.UCBVI(lambda c: math.sqrt(3 - c.n))
 slow = rfcheck.UCBVI(lambda c: float(str(c.H * 9 / c.n**0.5)))
 number = 3
 """
+INTERRUPTING = """import rfcheck
+def applies(c):
+    if c.K != 1e6:  # the search has begun
+        raise KeyboardInterrupt
+    return True
+mine = rfcheck.UCBVI(guarantees=[rfcheck.Guarantee("optimism", applies=applies)], name="mine")
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -76,7 +83,7 @@ def test_run_shows_values_in_the_models_own_units():
 def test_check_prints_one_json_object_with_the_designed_fields():
     result = rfcheck("check", "rf-express", "--claim", "pac", *QUICK, "--effort", "0.2", "--json")
     data = strict_json(result.stdout)
-    assert (result.exit_code, data["verdict"], data["format_version"]) == (0, "holds", 1)
+    assert (result.exit_code, data["verdict"], data["format_version"]) == (0, "holds", 2)
     (item,) = data["results"]
     assert item.keys() >= FIELDS
     assert item["slack"] > 100 and 0 < item["critical_scale"] < 1e-3 and item["witness"] is None
@@ -131,6 +138,7 @@ def test_the_user_is_told_why_a_part_is_slow():
         (["check", "variants.py:number"], "not an algorithm"),
         (["check", "variants.py:faulty"], "variants.py, line 4"),
         (["check", "ucbvi", "--delta", "2"], "delta"),
+        (["check", "ucbvi", "--runs", "1000000000"], "runs must be between"),
         (["check", "ucbvi", "--claim", "nope"], "Unknown claim"),
         (["check", "ucbvi", "--mdp", "gym:FrozenLake-v1"], "needs a horizon"),
         (["check", "ucbvi", "--out", "variants.py"], "not a folder"),
@@ -154,8 +162,43 @@ def test_a_file_that_fails_to_load_gives_its_line():
         assert f"{name}, line 2" in rfcheck("check", f"{name}:x").stderr
 
 
+@pytest.mark.filterwarnings("ignore::rfcheck.SlowCodeWarning")
+@pytest.mark.parametrize(
+    "source",
+    [
+        "mine = rfcheck.UCBVI()\nsys.exit(0)",
+        "mine = rfcheck.Planner(lambda counts, c: sys.exit())",
+        "mine = rfcheck.Planner(lambda counts, c: sys.exit('solver failed'))",
+    ],
+)
+def test_an_exit_in_users_code_never_reads_as_a_verdict(source):
+    Path("exits.py").write_text(f"import sys, rfcheck\n{source}\n")
+    result = rfcheck("check", "exits.py:mine", *QUICK)
+    assert (result.exit_code, result.stdout, "exits.py, line" in result.stderr) == (2, "", True)
+
+
+def test_ctrl_c_prints_what_was_settled_and_exits_130():
+    Path("late.py").write_text(INTERRUPTING)
+    result = rfcheck("check", "late.py:mine", "--claim", "optimism", "--search", *QUICK[:2], "--effort", "0.01")
+    assert result.exit_code == 130
+    assert "51/51" in result.stdout and "interrupted" in result.stdout and "mine: inconclusive" in result.stdout
+
+
+def test_printing_an_outcome_shows_what_the_command_does():
+    from rfcheck import check
+
+    shown = rfcheck("check", "ucbvi", "--claim", "optimism", *QUICK).stdout
+    printed = str(check("ucbvi", ["optimism"], [MODEL], search=False, effort=0.02))
+    assert [line.rstrip() for line in shown.splitlines()] == printed.splitlines()
+
+
 def python(code):
     return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+
+
+def test_a_check_loads_no_library_that_it_does_not_need():
+    code = "import sys, rfcheck\nprint(rfcheck.check('ucbvi', effort=0.01).verdict, *sys.modules)"
+    assert not {"scipy.stats", "sympy", "hypothesis", "matplotlib", "pandas", "pytest"} & set(python(code).split())
 
 
 def test_help_loads_no_heavy_library():
@@ -178,43 +221,3 @@ print(sorted({{e.data["dispatcher"].__name__ for _, e in recorder.buffer}}))
 """
     python(code)
     assert python(code) == "[]\n"
-
-
-SUITE = """
-import rfcheck
-
-broken = rfcheck.UCBVI(scale=0, name="broken")
-QUICK = dict(mdps=["random:S=2,A=2,H=2"], search=False, effort=0.02)
-
-@rfcheck.parametrize_with_checks(["ucbvi", broken], claims=["optimism"], **QUICK)
-def test_plain(algorithm, assert_holds):
-    assert_holds(algorithm)
-
-@rfcheck.parametrize_with_checks(["ucbvi", broken], {"optimism": "refuted"}, claims=["optimism"], **QUICK)
-def test_expected(algorithm, assert_holds):
-    assert_holds(algorithm)
-"""
-
-
-def test_a_users_suite_has_named_strict_cases_under_xdist():
-    pytest.importorskip("xdist")
-    Path("test_mine.py").write_text(SUITE)
-    output = subprocess.run(
-        [sys.executable, "-m", "pytest", "-n2", "-rA"], capture_output=True, text=True, check=False
-    ).stdout
-    for line in (
-        "PASSED {}plain[ucbvi",
-        "FAILED {}plain[broken",
-        "FAILED {}expected[ucbvi",
-        "PASSED {}expected[broken",
-    ):
-        assert line.format("test_mine.py::test_") + "-optimism]" in output
-    assert "rfcheck replay rfcheck-out/witnesses/broken-optimism-" in output
-
-
-@pytest.mark.parametrize("expected", [{"optimsm": "refuted"}, {"optimism": "fails"}])
-def test_a_misspelt_expectation_is_refused(expected):
-    from rfcheck import InputError, parametrize_with_checks
-
-    with pytest.raises(InputError, match="Unknown"):
-        parametrize_with_checks(["ucbvi"], expected)

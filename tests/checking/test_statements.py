@@ -1,0 +1,222 @@
+"""A verdict is about the statement that was made: its setting, its quantifiers, and every episode."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support.cases import case_of, quick_check
+
+import rfcheck
+from rfcheck import Guarantee
+from rfcheck.checking.models import default_panel
+from rfcheck.checking.verdicts import FINE_ETA, Sample
+from rfcheck.claims.claim import Measurement
+from rfcheck.claims.trivial import worst_loss
+from rfcheck.reporting.counterexample import describe
+
+pytestmark = pytest.mark.filterwarnings("ignore::rfcheck.SlowCodeWarning")
+MODEL = "random:S=2,A=2,H=2,seed=0"
+COIN = rfcheck.MDP([[[[0.5, 0.5]], [[0.5, 0.5]]]] * 2, [[0.0], [1.0]], name="coin")
+
+
+def hoeffding(c):
+    """For a mean of values within a range of `kappa` + `mu`·(steps after this one)."""
+    spread = c.kappa + c.mu * (c.H - c.h - 1)
+    return spread * math.sqrt(math.log(2 * c.S * c.A * c.H * c.K / c.delta) / (2 * c.n))
+
+
+def horizon_free(**setting):
+    return rfcheck.UCBVI(hoeffding, constants={"kappa": 1, "mu": 0}, **setting)
+
+
+def for_transitions(**setting):
+    return rfcheck.UCBVI(hoeffding, constants={"kappa": 0, "mu": 1}, **setting)
+
+
+def searched(algorithm):
+    return rfcheck.check(algorithm, ["optimism"], effort=0.3, fail_fast=True, critical_scale=False)
+
+
+def test_a_horizon_free_bonus_holds_only_where_rewards_total_at_most_one():
+    within, without = searched(horizon_free(total_reward=1)), searched(horizon_free())
+    assert (within.verdict, without.verdict) == ("holds", "refuted")
+    assert "rewards totalling at most 1" in within.scopes["optimism"]
+    assert rfcheck.replay(without.witnesses[0], horizon_free(total_reward=1)).verdict == "vacuous"
+
+
+def test_a_bonus_for_transitions_alone_holds_only_with_known_rewards():
+    known, learnt = searched(for_transitions()), searched(for_transitions(known_rewards=False))
+    assert (known.verdict, learnt.verdict) == ("holds", "refuted")
+    assert learnt.witnesses[0].mdp.noisy_rewards and "learnt rewards" in learnt.scopes["optimism"]
+
+
+@pytest.mark.parametrize("known_rewards", [True, False])
+@pytest.mark.parametrize("total_reward", [None, 1])
+@pytest.mark.parametrize("stationary_only", [False, True])
+def test_each_setting_has_a_panel_with_choices_to_get_wrong(stationary_only, total_reward, known_rewards):
+    algorithm = rfcheck.UCBVI(stationary_only=stationary_only, total_reward=total_reward, known_rewards=known_rewards)
+    for one in (algorithm, replace(algorithm, needs_every_episode=True)):
+        panel = default_panel(one)
+        assert all(map(one.admits, panel)) and sum(worst_loss(mdp) > 0.01 for mdp in panel) >= 3
+        assert any(mdp.noisy_rewards for mdp in panel) != known_rewards
+
+
+def test_mvp_is_optimistic_on_noisy_rewards_where_its_values_are_non_vacuous():
+    (result,) = quick_check("mvp", ["optimism"], mdps=["garnet:S=4,A=3,H=3,noisy=true"]).results
+    assert (result.verdict, result.informative) == ("holds", True)
+    assert result.bound < 3 and result.figures["excess at the start"] < 1
+
+
+def test_a_hypothesis_that_excludes_the_panel_gets_models_that_meet_it():
+    small_values = Guarantee("optimism", applies=lambda c: rfcheck.plan(c.mdp).V.max() <= 1)  # a NumPy boolean
+    outcome = quick_check(horizon_free(guarantees=[small_values]))
+    assert outcome.verdict == "holds" and "within its hypotheses" in outcome.scopes["optimism"]
+
+
+def test_a_true_lemma_that_batches_overshoot_is_not_refuted():
+    def pulls(run):
+        """An action that loses D at the last stage is played at most H²L/D² + 1 times."""
+        gap = run.rewards[-1].max(axis=1, keepdims=True) - run.rewards[-1]
+        L = math.log(run.S * run.A * run.H * run.K / run.delta)
+        return run.counts[-1][gap > 0], share * (run.H**2 * L / gap[gap > 0] ** 2 + 1)
+
+    def outcome():
+        return quick_check(rfcheck.lemma(pulls, algorithm="ucbvi", failure=0), mdps=[bandit], effort=0.004)
+
+    share, bandit = 1.0, "bandit:A=2,H=2,gap=0.5,mean=0.25"
+    (true,) = outcome().results
+    assert (true.verdict, true.engine) == ("holds", "exact") and "a batch overshoots" in true.notes[0]
+    share = 0.2
+    assert outcome().verdict == "refuted"
+
+
+@pytest.mark.parametrize(("bad", "verdict"), [(17, "refuted"), (333, "refuted"), (-1, "holds")])
+def test_a_lemma_that_fails_at_one_episode_is_refuted_though_batches_skip_it(bad, verdict):
+    def never(run):
+        """The run is never at this episode."""
+        return float(run.episodes == run.kappa) + 0.1, 0.5
+
+    algorithm = horizon_free().with_constants(kappa=bad)
+    lemma = rfcheck.lemma(never, algorithm=algorithm, failure=0)
+    assert quick_check(lemma, mdps=[COIN], effort=0.004).verdict == verdict
+
+
+def test_so_is_one_that_fails_there_only_in_some_runs():
+    @rfcheck.lemma(algorithm="ucbvi")
+    def rarely_both_even(run):
+        """After episode 101, the tails are a multiple of 3: in a third of runs, which two exact ones often miss."""
+        return float(run.episodes == 101 and run.counts[1, 1, 0] % 3 == 0) + 0.1, 0.5
+
+    assert {quick_check(rarely_both_even, mdps=[COIN], effort=0.01, seed=seed).verdict for seed in range(6)} == {
+        "refuted"
+    }
+
+
+def test_coarse_batches_never_give_holds_near_the_bound():
+    def verdict(eta, closeness):
+        case = case_of(rfcheck.UCBVI(), "optimism", MODEL, "batched", eta=eta, episodes=10**6)
+        failed = [Measurement(finding="violated", closeness=1.0)] * 60 * (closeness == 1)
+        return Sample(case, failed + [Measurement(finding="satisfied", closeness=0.5)] * 940).verdict(1e-6)
+
+    assert [verdict(0.3, 0.5), verdict(0.3, 1), verdict(0.01, 1)] == ["holds", "inconclusive", "holds"]
+    near, far = (quick_check(rfcheck.UCBVI(scale=x), ["optimism"], mdps=[COIN], effort=0.002) for x in (0.13, 5))
+    assert (near.verdict, far.verdict) == ("holds", "holds")
+    assert (near.results[0].eta or 0) <= FINE_ETA < far.results[0].eta
+
+
+def test_a_claim_at_each_episode_is_not_one_at_all_of_them():
+    """With no bonus, V̂ ≥ V* on a fair coin with probability at least 1/2 at each episode, and at all with none."""
+
+    def outcome(failure, episodes):
+        claim = Guarantee("optimism", failure=failure, episodes=episodes)
+        return quick_check(rfcheck.UCBVI(scale=0), [claim], mdps=[COIN], episodes=1000)
+
+    each = outcome(0.8, "each")
+    assert each.verdict == "holds" and "probability ≥ 0.2, at each fixed episode" in each.scopes["optimism"]
+    assert (outcome(0.8, "all").verdict, outcome(0.1, "each").verdict) == ("refuted", "refuted")
+
+
+def uniform_prior(rng):
+    return rfcheck.MDP(rng.dirichlet(np.ones(2), (2, 2, 2)), rng.random((2, 2, 2)))
+
+
+def test_a_mean_under_a_prior_is_judged_on_models_that_each_run_draws():
+    def outcome(constant):
+        claim = Guarantee("regret", lambda c: constant * c.K**0.5, in_expectation=True, prior=uniform_prior)
+        return rfcheck.check("ucbvi", [claim], critical_scale=False)
+
+    generous, tight = outcome(20), outcome(0.1)
+    assert (generous.verdict, tight.verdict) == ("holds", "refuted")
+    assert generous.scopes["regret"].startswith("in expectation, with each run drawing its own model")
+
+
+def test_a_witness_under_a_prior_has_the_model_of_its_run_and_replays(tmp_path):
+    algorithm = rfcheck.UCBVI(scale=0, guarantees=[Guarantee("optimism", prior=uniform_prior)])
+    (result,) = quick_check(algorithm, ["optimism"], out=tmp_path).refutations
+    witness = rfcheck.Witness.load(result.witness)
+    found = witness.violation
+    assert rfcheck.plan(witness.mdp).V[found.stage, found.state] == pytest.approx(found.measured)
+    assert "Each run draws its own model" in describe(witness)
+    assert rfcheck.replay(witness).verdict == "refuted"
+    assert rfcheck.replay(witness, algorithm).witnesses[0].violation == found
+
+
+def test_a_rare_large_value_keeps_a_signed_mean_from_being_refuted():
+    """+0.001 nearly always and −1 once in 1,001 runs has mean 0, and most samples of 500 never show the −1."""
+    lemma = rfcheck.lemma(lambda run: (0.0, 0.0), id="mean", algorithm="ucbvi", in_expectation=True)
+    case = case_of(rfcheck.UCBVI(), Guarantee(lemma), MODEL, episodes=10)
+
+    def verdict(value):
+        return Sample(case, [Measurement(finding="satisfied", measured=value, bound=0.0)] * 500).verdict(1e-6)
+
+    assert (verdict(0.001), verdict(0.5)) == ("inconclusive", "refuted")
+
+
+def test_sanity_checks_alone_never_give_holds():
+    outcome = quick_check(replace(rfcheck.UCBVI(), guarantees=()))
+    assert outcome.verdict == "vacuous" and set(outcome.claims.values()) == {"holds"}
+    assert outcome.unchecked == ("q_upper",) and "Not checked by any claim: q_upper." in str(outcome)
+
+
+def test_a_model_with_one_action_is_no_evidence_for_a_claim_about_choosing():
+    (result,) = quick_check("rf-express", ["pac"], mdps=[COIN]).results
+    assert result.verdict == "vacuous" and "one action" in result.notes[0]
+
+
+def planner(counts, c, lower_by, gap_share):
+    n, V, policy = np.maximum(counts.sum(3), 1), np.zeros((c.H + 1, c.S)), np.zeros((c.H, c.S), int)
+    bonus = c.H * np.sqrt(np.log(c.S * c.A * c.H * c.K / c.delta) / n)
+    for h in reversed(range(c.H)):
+        Q = np.minimum(c.rewards[h] + bonus[h] + counts[h] @ V[h + 1] / n[h], c.H)
+        policy[h], V[h] = Q.argmax(1), Q.max(1)
+    return {"policy": policy, "upper": V, "lower": V - lower_by, "recommendation": policy, "gap_bound": gap_share * c.H}
+
+
+@pytest.mark.parametrize(("lower_by", "gap_share", "refuted"), [(2, 1, set()), (0, 0, {"pessimism", "certificate"})])
+def test_lower_values_and_certificates_are_checked_without_being_asked_for(lower_by, gap_share, refuted):
+    outputs = ["upper", "lower", "recommendation", "gap_bound"]
+    algorithm = rfcheck.Planner(lambda counts, c: planner(counts, c, lower_by, gap_share), outputs=outputs)
+    outcome = quick_check(algorithm, mdps=[MODEL], episodes=50, runs=16)
+    assert {result.claim for result in outcome.refutations} == refuted and outcome.unchecked == ()
+
+
+@pytest.mark.parametrize("claim", ["optimism", "regret"])
+def test_the_advice_on_a_vacuous_bound_can_be_followed(claim):
+    (result,) = quick_check("ucbvi", [claim], mdps=[MODEL], episodes=5).results
+    K = float(result.notes[0].split("episodes=")[1].rstrip("."))
+    assert result.verdict == "vacuous"
+    assert quick_check("ucbvi", [claim], mdps=[MODEL], episodes=K, effort=0.02).verdict == "holds"
+
+
+def test_a_bound_that_no_run_can_make_non_vacuous_has_its_constant_named():
+    (result,) = quick_check(rfcheck.UCBVI(scale=1e9), ["optimism"], mdps=[MODEL], effort=0.02).results
+    assert result.verdict == "vacuous" and "times less bonus it is non-vacuous" in result.notes[0]
+    (result,) = quick_check("ucbvi", [Guarantee("regret", lambda c: 3 * c.H * c.K)], mdps=[MODEL], effort=0.02).results
+    assert result.verdict == "vacuous" and "No K brings it below" in result.notes[0]
+
+
+def test_a_verdict_prints_its_quantifiers_setting_and_reach():
+    outcome = quick_check(rfcheck.UCBVI(stationary_only=True), ["optimism"], quick=True)
+    line = "optimism: with probability ≥ 0.9, at all episodes at once; stationary models, known rewards; batched runs"
+    assert line in str(outcome) and "exact runs reached" in str(outcome) and "with no search" in str(outcome)

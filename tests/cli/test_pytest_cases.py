@@ -1,0 +1,53 @@
+"""`parametrize_with_checks` and its plugin, as a user's own suite meets them."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+import rfcheck
+
+SUITE = """
+import rfcheck
+
+broken = rfcheck.UCBVI(scale=0, name="broken")
+subtle = rfcheck.UCBVI(scale=0.2, name="subtle")  # optimistic on the panel, and not on every model
+
+@rfcheck.parametrize_with_checks(["ucbvi", broken, subtle], claims=["optimism"], effort=0.3, fail_fast=True)
+def test_plain(algorithm, assert_holds):
+    assert_holds(algorithm)
+
+@rfcheck.parametrize_with_checks(["ucbvi", broken], {"optimism": "refuted"}, claims=["optimism"], effort=0.02)
+def test_expected(algorithm, assert_holds):
+    assert_holds(algorithm)
+"""
+IMPATIENT = "import rfcheck.pytest_plugin\nrfcheck.pytest_plugin._SECONDS_BETWEEN_LINES = 0\n"
+
+
+def run_suite(folder, *arguments, prelude=""):
+    (folder / "test_mine.py").write_text(prelude + SUITE)
+    command = [sys.executable, "-m", "pytest", "-rA", *arguments]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False).stdout
+
+
+def test_cases_are_named_strict_and_quick_and_say_so_under_xdist(tmp_path):
+    pytest.importorskip("xdist")
+    output = run_suite(tmp_path, "-n1")
+    passed = "PASSED {}plain[ucbvi", "PASSED {}plain[subtle", "PASSED {}expected[broken"
+    for line in (*passed, "FAILED {}plain[broken", "FAILED {}expected[ucbvi"):
+        assert line.format("test_mine.py::test_") + "-optimism]" in output
+    assert "rfcheck replay rfcheck-out/witnesses/broken-optimism-" in output
+    assert "rfcheck: 2 passed on the panel alone" in output
+
+
+def test_the_search_comes_on_request_and_a_slow_case_shows_progress(tmp_path):
+    output = run_suite(tmp_path, "--rfcheck-search", "-k", "subtle", prelude=IMPATIENT)
+    assert "FAILED test_mine.py::test_plain[subtle-optimism]" in output and "on the panel alone" not in output
+    assert re.search(r"subtle-optimism\] \(\d+ s\): optimism on random:S=2", output)
+
+
+@pytest.mark.parametrize("expected", [{"optimsm": "refuted"}, {"optimism": "fails"}])
+def test_a_misspelt_expectation_is_refused(expected):
+    with pytest.raises(rfcheck.InputError, match="Unknown"):
+        rfcheck.parametrize_with_checks(["ucbvi"], expected)
