@@ -19,6 +19,14 @@ def count_at_level(n: Floats, q: float, z: Floats | float) -> Floats:
     return np.floor(n * np.sin(angle) ** 2 + 0.25)
 
 
+def count_at_quantile(n: Floats, q: float, z: Floats) -> Floats:
+    """The least count k with P(Binomial(n, q) ≤ k) ≥ Φ(−z), for n rising along axis 0."""
+    nearby = np.clip(count_at_level(n, q, z)[..., None] + np.arange(-3, 4), 0, n[..., None])
+    is_rarer = binomial_tail(np.maximum(n, 1)[..., None], q, nearby) < special.log_ndtr(-z)[:, None]
+    k = np.maximum.accumulate(np.where(is_rarer, nearby[..., -1:], nearby).min(axis=-1))
+    return n - np.maximum.accumulate(n - k)
+
+
 def binomial_tail(n: Floats, q: float, k: Floats) -> Floats:
     """log P(Binomial(n, q) ≤ k): exact for small k, else by the signed root of the divergence."""
     f = np.clip((k + 0.5) / n, 0, 1 - 1e-16)

@@ -26,6 +26,8 @@ from rfcheck.errors import UserCodeError
 EVIDENCE = 42.0
 SUSPECT = 7.0  # a pilot sample with this much goes on to fresh runs
 LEAST_RUNS = 24
+_TRUST_WITH_MEMORY = 1.5  # a running minimum hides later crossings, so those predictions run low
+_FAILURES_PER_LOOK = 4.0
 _SUREST = 0.95  # no prediction is trusted beyond this failure rate
 _WORK, _WORK_ON_REAL_SIZES = 1.0 * SECOND, 3.0 * SECOND
 _RANDOM_POINTS = 24
@@ -33,7 +35,8 @@ _RANDOM_POINTS = 24
 _SKEWS = {"H": 2.0, "A": 4.0, "depth": 2.0, "visits": 2.0}
 _ROUNDS = ((3, 1), (2, 2))  # how many climbers go on, and for how many sweeps over the axes
 _PATIENCE, _PACE = 3, 0.1  # so many sweeps must close this share of the margin
-_NEAR = -6.0  # a margin above this is worth a part of the work of confirming
+_JUMPS, _JAGGED, _CHEAP = 400, -2.0, 3.0
+_NEAR = -4.0  # a margin above this is worth a part of the work of confirming
 _OUT_OF_REACH = -1e9
 _LIKING_FOR_LARGE_DELTA = 0.15
 _VALUE_CLAIMS = ("optimism", "pessimism", "q-bracket", "q-optimism", "q-pessimism")
@@ -77,7 +80,9 @@ def designs(request: Request, assertion: Assertion, allowance: float) -> Iterato
         noises = [False, True] if algorithm.learns_rewards and (algorithm.total_reward or 1) >= 1 else [False]
         for output, noise, recent in itertools.product(outputs, noises, sorted({False, not algorithm.count_based})):
             predict = partial(predict_forks, output=output, noise=noise, recent=recent)
-            yield Design(predict, {"H": (3 - noise, max(longest, 4)), **forks})
+            # At higher odds, no lucky block can make up for an unlucky one.
+            even = {"odds": (odds["odds"][0], 2.0)} if recent else {}
+            yield Design(predict, {"H": (3 - noise, max(longest, 4)), **forks, **even})
     at_stop = claim.id == "pac" and algorithm.batchable and "recommendation" not in algorithm.outputs
     if claim.id == "value-error" or at_stop:
         fan = {"H": (2, max(longest, 4)), **({"epsilon": (1e-6, 1.0)} if at_stop else {"visits": visits}), **delta}
@@ -123,15 +128,15 @@ class _Climber:
         """Try both ways along each axis, and then repeat the whole move, which follows a ridge."""
         start = self.x
         for axis, step in enumerate(np.diag(self.steps)):
-            if self._move(step, score):
+            if self.move(step, score):
                 self.steps[axis] *= 1.5
-            elif self._move(-step, score):
+            elif self.move(-step, score):
                 self.steps[axis] *= -1
             else:  # once steps are small it tries a long one again, which can cross a plateau
                 self.steps[axis] = self.steps[axis] / 2.5 if abs(self.steps[axis]) > 0.02 else 0.15
-        self._move(self.x - start, score)
+        self.move(self.x - start, score)
 
-    def _move(self, step: Floats, score: Callable[[Floats], float]) -> bool:
+    def move(self, step: Floats, score: Callable[[Floats], float]) -> bool:
         x = np.clip(self.x + step, 0.0, 1.0)
         if (x == self.x).all() or not (found := score(x)) > self.score:
             return False
@@ -156,9 +161,12 @@ class Optimiser:
     spent: float = 0.0
     climbers: list[_Climber] = field(default_factory=list)
 
+    def _limit(self, score: float) -> float:
+        """The work that a search may take, once it has come this close."""
+        return self.work if score < _NEAR else max(self.work, self.allowance / 10)
+
     def predict(self, x: Floats) -> Prediction:
-        is_near = bool(self.climbers) and self.climbers[0].score >= _NEAR
-        most_feed_work = (self.allowance / 4 if is_near else self.work) / 50
+        most_feed_work = self._limit(self.climbers[0].score if self.climbers else -math.inf) / 50
         bench = Bench(self.request, self.assertion, self.allowance / LEAST_RUNS, most_feed_work)
         try:
             with np.errstate(all="ignore"):
@@ -203,10 +211,16 @@ class Optimiser:
         self.climbers = _ranked(climbers)[:1]
         leader, scores = self.climbers[0], [-math.inf] * _PATIENCE
         while leader.score - scores[-_PATIENCE] > _PACE * (1 + max(-leader.score, 0)):
-            if self.spent > begun + (self.work if leader.score < _NEAR else max(self.work, self.allowance / 4)):
+            if self.spent > begun + self._limit(leader.score):
                 break
             scores.append(leader.score)
             leader.sweep(self.score)
+        # At small counts the margin is jagged, and its peaks are real. Close to a failure, they are worth a hunt.
+        for _ in range(math.ceil(_JUMPS * self.request.effort) if afresh else 0):
+            if not _JAGGED < leader.score < _CHEAP or self.spent > begun + self._limit(leader.score):
+                break
+            scales = random.choice([0.0, 0.0, 0.02, 0.1], size)
+            leader.move(scales * random.standard_normal(size), self.score)
         return None if leader.score <= _OUT_OF_REACH else self.predict(leader.x)
 
     def try_out(self, prediction: Prediction) -> Sample | None:
@@ -215,17 +229,18 @@ class Optimiser:
         if work > self.allowance or (case := prediction.probe.case(self.request, self.assertion)) is None:
             return None
         sample = Sample(changed(case, seed=self.request.fresh_seed(), work_limit=20 * prediction.run_work))
-        rate, step = failure_rate(prediction.log_failures), math.ceil(work / prediction.run_work / EVIDENCE * 2)
+        rate = failure_rate(prediction.log_failures)
+        step = math.ceil(min(_FAILURES_PER_LOOK / rate, work / prediction.run_work / 6))
         while sample.runs == 0 or sample.work + START_WORK * sample.runs < self.allowance / 3:
             runs = range(sample.runs, sample.runs + max(step, sample.runs // 2, 8))
             order = Order((sample.case,), runs, Detail.PROBE, prediction.run_work)
             extended(sample, play([order], f"Trying {prediction.probe.label}")[0])
-            hopeful = (sample.failures + 1 + math.sqrt(sample.failures)) / sample.runs
+            hopeful = (sample.failures + 2 + 1.5 * math.sqrt(sample.failures)) / sample.runs
             could_be = prediction._replace(log_failures=math.log(hopeful))
             if sample.strength * sample.runs >= SUSPECT or work_to_refute(could_be) > min(self.allowance, 10 * work):
                 break
         self.spent += sample.work + START_WORK * sample.runs
-        self.trust *= min((sample.failures + 0.5) / sample.runs / rate, 0.7)
+        self.trust *= min((sample.failures + 1) / (sample.runs * rate + 1), 0.7)
         return sample
 
 
@@ -244,4 +259,5 @@ def optimisers(request: Request, assertion: Assertion, allowance: float) -> list
     """One for each design."""
     found = list(designs(request, assertion, allowance))
     work = request.effort * (_WORK if request.algorithm.takes_told_sizes else _WORK_ON_REAL_SIZES)
-    return [Optimiser(design, request, assertion, allowance, work / math.sqrt(len(found))) for design in found]
+    trust = 1.0 if request.algorithm.count_based else _TRUST_WITH_MEMORY
+    return [Optimiser(design, request, assertion, allowance, work / math.sqrt(len(found)), trust) for design in found]

@@ -4,6 +4,7 @@ import math
 from functools import lru_cache
 
 import numpy as np
+from scipy import special
 
 from rfcheck import tolerances
 from rfcheck.arrays import Floats
@@ -15,6 +16,7 @@ from rfcheck.checking.search.probes import Probe
 
 _LEVELS = np.array([0.0, 2.0, 3.0, 4.0, 5.5, 8.0, 16.0])  # of bad luck, in standard deviations: a fork for each
 LEAST_REAL_WIDTH = len(_LEVELS)
+_TELLING_CHANCES = np.exp([2.0, 1.0, 0.2, -0.8, -4.0])  # as multiples of one pair's share of δ
 _FED_STAGES = 3
 _FAR = -200.0  # below this log of a chance, only the direction is of any use
 
@@ -37,7 +39,13 @@ def predict_forks(bench: Bench, point: Point, *, output: str, noise: bool, recen
     most = max(math.floor(mean + math.sqrt(mean * (1 - rates[0]))), 1)
     first = np.append(0, 2.0 ** np.arange(math.floor(math.log2(most)) + 1)) if recent else bench.grid(most)
     n = np.floor(first[:, None] * (rates / rates[0]))[..., None]  # (times, stages, 1)
-    k = _unlucky_blocks(n, q) if recent else chances.count_at_level(n, q, _LEVELS)
+    has_memory = not recent and not bench.request.algorithm.count_based
+    if has_memory:  # its output may rest on any earlier count, so a fork is equally unlucky at all of them
+        share = np.minimum(probe.delta / (width * arms) * _TELLING_CHANCES, 0.4)
+        levels = np.concatenate([_LEVELS[:1], -special.ndtri(share), _LEVELS[-1:]])
+        k = chances.count_at_quantile(n, q, levels)
+    else:
+        k = _unlucky_blocks(n, q) if recent else chances.count_at_level(n, q, _LEVELS)
     episodes = np.minimum(np.floor(first / rates[0]), probe.episodes)
     # The forks that are not fed would send half of their episodes to each end as well.
     unfed = width - len(_LEVELS) if bench.request.algorithm.batchable else 0
@@ -68,7 +76,11 @@ def predict_forks(bench: Bench, point: Point, *, output: str, noise: bool, recen
     reached = chances.count_reached(n[times, :, 0], probe.episodes, rates)
     n, k = (table[times] - table[times - 1] * recent for table in (n, k))
     n, margins = np.maximum(n[..., 0], 1), margins[times]
-    tails = chances.binomial_tail(n, q, _boundary(k, margins)) + reached
+    if has_memory:
+        tails = special.log_ndtr(_find_boundary(np.broadcast_to(-levels, k.shape), margins)).clip(chances.NEVER)
+    else:
+        tails = chances.binomial_tail(n, q, np.maximum(np.ceil(_find_boundary(k, margins)) - 1, -1))
+    tails += reached
     crossings = math.log(2) + tails.ravel() if recent else chances.ever_crossing(n, tails, bench.eta(probe))
     log_failures = math.log(width * arms * reach / len(stages)) + np.logaddexp.reduce(crossings)
     if log_failures < _FAR:
@@ -104,23 +116,24 @@ def _unlucky_blocks(n: Floats, q: float) -> Floats:
     return n - np.maximum.accumulate(n - np.where(is_unlucky[:, None, None], unlucky, usual))
 
 
-def _boundary(k: Floats, margins: Floats) -> Floats:
-    """The largest count with a negative margin, or −1, from the margins at falling counts along the last axis.
+def _find_boundary(luck: Floats, margins: Floats) -> Floats:
+    """The luck below which margins are negative, or −∞. It falls along the last axis.
 
     A margin that has not moved may be a running minimum. It then says nothing of the counts of this time.
     """
     margins = np.nan_to_num(margins, nan=1e30, posinf=1e30, neginf=-1e30)
     frozen = np.zeros(margins.shape, bool)
-    frozen[1:] = (margins[1:] == margins[:-1]) & (k[1:] > k[:-1])
+    frozen[1:] = margins[1:] == margins[:-1]
     below = (margins < 0).argmax(axis=-1)
     rows = tuple(np.indices(below.shape))
-    at, above, higher = ((*rows, np.maximum(below - step, 0)) for step in range(3))
-    inner = margins[above] - margins[at]
-    outer = (margins[higher] - margins[above]) * (k[above] - k[at]) / np.maximum(k[higher] - k[above], 1)
-    fall = np.where(frozen[at], np.minimum(np.maximum(outer, margins[above]), inner), inner)
-    between = np.ceil(k[above] - (k[above] - k[at]) * margins[above] / np.maximum(fall, 1e-300)) - 1
-    count = np.where(below > 0, np.maximum(between, k[at]), k[at])
-    return np.where((margins[at] < 0) & ~(frozen[at] & frozen[above]), count, -1)
+    at, above = (*rows, below), (*rows, np.maximum(below - 1, 0))
+    step = luck[above] - luck[at]
+    inner = (margins[above] - margins[at]) / np.maximum(step, 1e-300)
+    outer = (margins[..., 0] - margins[above]) / np.maximum(luck[..., 0] - luck[above], 1e-300)
+    slope = np.where(frozen[at], np.minimum(outer, inner), inner)
+    boundary = luck[above] - np.where(below > 0, margins[above] / np.maximum(slope, 1e-300), 0)
+    boundary = np.where(frozen[at], boundary, np.maximum(boundary, np.nextafter(luck[at], math.inf)))
+    return np.where((margins[at] < 0) & ~(frozen[at] & frozen[above]), boundary, -math.inf)
 
 
 @lru_cache(maxsize=256)
