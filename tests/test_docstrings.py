@@ -4,13 +4,19 @@ import dataclasses
 import doctest
 import inspect
 import re
+import typing
 
 import pytest
 
 import rfcheck
 import rfcheck.lemmas
 
-PUBLIC = [(module, name) for module in (rfcheck, rfcheck.lemmas) for name in module.__all__]
+PUBLIC = [
+    (module, name)
+    for module in (rfcheck, rfcheck.lemmas)
+    for name in module.__all__
+    if typing.get_origin(getattr(module, name)) is None  # a type alias cannot have a docstring
+]
 each_name = pytest.mark.parametrize(("module", "name"), PUBLIC, ids=[f"{m.__name__}.{name}" for m, name in PUBLIC])
 
 
@@ -20,6 +26,10 @@ def docstring(value):
 
 def is_exception(value):
     return isinstance(value, type) and issubclass(value, Exception)
+
+
+def is_protocol(value):
+    return typing.Protocol in getattr(value, "__bases__", ())
 
 
 def sections(text):
@@ -43,7 +53,7 @@ def test_the_reading_of_a_docstring():
 @each_name
 def test_the_parameters_are_described(module, name):
     value = getattr(module, name)
-    if is_exception(value):
+    if is_exception(value) or is_protocol(value) or typing.is_typeddict(value):  # nobody calls these
         assert docstring(value)
         return
     if dataclasses.is_dataclass(value) or hasattr(value, "model_fields"):  # a record may keep some fields to itself
@@ -51,6 +61,8 @@ def test_the_parameters_are_described(module, name):
         return
     parameters = inspect.signature(getattr(value, "py_func", value)).parameters.values()
     names = {parameter.name for parameter in parameters if not parameter.name.startswith("_")}
+    if "Other Parameters" in sections(docstring(value)):  # which spells out **options
+        names.discard("options")
     assert names - described(docstring(value)) == set()
 
 

@@ -32,7 +32,28 @@ class Plan(Evaluation):
 
 
 def plan(mdp: MDP, rewards: ArrayLike | None = None, backend: str = "numba") -> Plan:
-    """Backward induction, for the model's own rewards or for `rewards` of shape (H, S, A) or (S, A) in [0, 1]."""
+    """The optimal values and an optimal policy, by backward induction.
+
+    Parameters
+    ----------
+    mdp : MDP
+    rewards : array (H, S, A) or (S, A), optional
+        In [0, 1]. By default, the model's own.
+    backend : {"numba", "reference"}
+        Compiled loops over the possible transitions, or NumPy on the dense table.
+
+    Returns
+    -------
+    Plan
+        `value` at the start, `V` (H + 1, S), `Q` (H, S, A) and `policy` (H, S).
+
+    Examples
+    --------
+    >>> import rfcheck
+    >>> best = rfcheck.plan(rfcheck.resolve("bandit:A=2,H=2,gap=0.25"))
+    >>> best.value, best.policy.tolist()
+    (1.5, [[1], [1]])
+    """
     _check(mdp, backend)
     H, S, A, r = mdp.H, mdp.S, mdp.A, _rewards(mdp, rewards)
     if backend == "reference":
@@ -44,7 +65,27 @@ def plan(mdp: MDP, rewards: ArrayLike | None = None, backend: str = "numba") -> 
 
 
 def evaluate(mdp: MDP, policy: ArrayLike, rewards: ArrayLike | None = None, backend: str = "numba") -> Evaluation:
-    """The values of a policy, given as (H, S) actions or (H, S, A) probabilities."""
+    """The values of a policy.
+
+    Parameters
+    ----------
+    mdp : MDP
+    policy : int array (H, S), or array (H, S, A)
+        Actions, or their probabilities.
+    rewards, backend : optional
+        As for `plan`.
+
+    Returns
+    -------
+    Evaluation
+        `value` at the start, `V` (H + 1, S) and `Q` (H, S, A).
+
+    Examples
+    --------
+    >>> import rfcheck
+    >>> rfcheck.evaluate(rfcheck.resolve("bandit:A=2,H=2,gap=0.25"), [[0], [1]]).value
+    1.25
+    """
     _check(mdp, backend)
     H, S, A, r = mdp.H, mdp.S, mdp.A, _rewards(mdp, rewards)
     pi = action_probabilities(policy, H, S, A)
@@ -57,7 +98,26 @@ def evaluate(mdp: MDP, policy: ArrayLike, rewards: ArrayLike | None = None, back
 
 
 def occupancies(mdp: MDP, policy: ArrayLike, backend: str = "numba") -> Floats:
-    """d[h, s, a]: the probability that the policy is in s and plays a at stage h. `d.sum(-1)` is that of the state."""
+    """d[h, s, a]: the probability that the policy is in s and plays a at stage h.
+
+    Parameters
+    ----------
+    mdp : MDP
+    policy : int array (H, S), or array (H, S, A)
+        Actions, or their probabilities.
+    backend : optional
+        As for `plan`.
+
+    Returns
+    -------
+    array (H, S, A)
+
+    Examples
+    --------
+    >>> import rfcheck
+    >>> rfcheck.occupancies(rfcheck.resolve("bandit:A=2,H=2"), [[0], [1]]).tolist()
+    [[[1.0, 0.0]], [[0.0, 1.0]]]
+    """
     _check(mdp, backend)
     pi = action_probabilities(policy, mdp.H, mdp.S, mdp.A)
     if backend == "reference":
