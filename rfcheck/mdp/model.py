@@ -34,6 +34,13 @@ class MDP:
     noisy_rewards : bool
         Whether an algorithm that has to learn the rewards sees Bernoulli draws.
 
+    Attributes
+    ----------
+    S, A, H : int
+    start_distribution : array (S,)
+    origin
+        What a loader kept: `notes` on each change that it made, `state_names` and `action_names`.
+
     Examples
     --------
     >>> import numpy as np, rfcheck
@@ -84,12 +91,20 @@ class MDP:
 
         Parameters
         ----------
-        env_or_id : environment or str
+        env_or_id : environment, str or dict
+            An environment, its id, or the table alone.
         horizon : int
         start : int or array (S,), optional
             By default the environment's `initial_state_distrib` or `isd`.
         **options
             With an id, these go to `gymnasium.make`.
+
+        Examples
+        --------
+        >>> import rfcheck
+        >>> table = {0: {0: [(0.5, 0, 0, False), (0.5, 1, 1, True)]}}
+        >>> rfcheck.plan(rfcheck.MDP.from_gymnasium(table, horizon=2, start=0)).value
+        0.75
         """
         return cls.from_parts(read_environment(env_or_id, horizon, start, options))
 

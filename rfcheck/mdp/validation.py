@@ -65,12 +65,13 @@ def as_list(value: Any) -> list[Any]:
 
 
 def state_set(what: str, value: Any, S: int, names: tuple[str, ...] | None) -> NDArray[np.bool_]:
-    """(S,): a mask from a state, from a collection of states or names, or from booleans."""
-    states = as_list(value)
+    """(S,): a mask from a state, from a collection of states or names, or from a flag for each state."""
+    is_from_where = isinstance(value, tuple) and len(value) == 1 and np.ndim(value[0]) == 1
+    states = as_list(value[0] if is_from_where else value)
     if not any(isinstance(state, bool | np.bool_) for state in states):
         listed = indices(what, [state_index(f"{what} state", state, names) for state in states], S)
-        if len(listed) == S > 2 and listed.max() <= 1:
-            raise InputError(f"{what} lists states by number. To mark them with 0 and 1, pass booleans.")
+        if len(listed) == S > 2 and set(states) <= {0, 1}:  # as a list, it would name a state twice
+            return listed == 1
         return np.bincount(listed, minlength=S) > 0
     if len(states) != S:
         raise InputError(f"{what} has {len(states)} booleans for {S} states.")

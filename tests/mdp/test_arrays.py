@@ -122,6 +122,17 @@ def test_a_terminal_state_pays_once_whatever_its_row(terminal, row):
     assert (original_value(mdp), mdp.terminal_states.tolist()) == (2, [False, False, True])
 
 
+@pytest.mark.parametrize("terminal", [{2}, [0, 0, 1], np.array([0.0, 0.0, 1.0]), np.where([False, False, True])])
+def test_terminal_states_may_be_listed_or_flagged(terminal):
+    mdp = MDP.from_arrays(np.eye(3)[[1, 2, 2]], [[[0.25]], [[0.5]], [[1]]], 9, "sas", terminal=terminal)
+    assert original_value(mdp) == 1.75
+
+
+def test_a_masked_reward_forbids_its_action():
+    mdp = MDP.from_arrays(np.ones((1, 2, 1)), np.ma.masked_equal([[1, 99]], 99), 3, "sas")
+    assert original_value(mdp) == 3
+
+
 def test_a_state_that_costs_for_ever_is_not_terminal_though_it_is_rescaled_to_0():
     mdp = MDP.from_arrays(np.eye(3), [-1, 0, 1], 2, "sas")
     assert mdp.terminal_states.tolist() == [False, True, False]
@@ -175,7 +186,7 @@ def test_a_real_deficit_is_told_from_rounding(row, is_rounded):
         ({"R": [[0, 0, 0], [-np.inf, np.nan, 0]]}, "reward of state 1, action 1 is nan"),
         ({"terminal": [2]}, r"terminal\[0\] is 2"),
         ({"terminal": [True]}, "1 booleans for 2 states"),
-        ({"P": np.eye(3), "terminal": [0, 1, 0]}, "pass booleans"),
+        ({"R": np.zeros((H, 2, 3))}, "differ by stage need layout=hsas"),
         ({"layout": "ssa"}, r"\(S, S, A\).*do make a model with layout=sas"),
         ({"P": np.eye(2)[[[0, 0], [0, 1]]].transpose(0, 2, 1)}, "layout=ssa"),
         ({"P": np.eye(2), "s_indices": [0, 2], "a_indices": [0, 0]}, r"s_indices\[1\] is 2"),

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from support.models import assert_identical, original_value
 
-from rfcheck import MDP, InputError, tolerances
+from rfcheck import MDP, UCBVI, InputError, check, tolerances
+from rfcheck.reporting.counterexample import describe
 
 CLEAN = (Path(__file__).parent / "samples" / "machine.csv").read_text()
 HEADER, BODY = CLEAN.split("\n", 1)
@@ -47,6 +48,9 @@ SAME_MODEL = {
     "aligned by spaces": CLEAN.replace(",", "   "),
     "accounts": CLEAN.replace("-1500", '"($1,500.00)"').replace("-200", "200-").replace("600", "600 €"),
     "a dash for 0": CLEAN.replace("broken,1,0", "broken,1, $ -  "),
+    "row numbers with no heading": "".join(f"{n or ''} {row}\n" for n, row in enumerate(CLEAN.split())).replace(
+        ",", " "
+    ),
     "Markdown": "".join(f"| {row} |\n" for row in [HEADER, "---,:-,-:,-,-", *BODY.split()]).replace(",", " | "),
     "full-width digits": CLEAN.replace("0.75", "０．７５"),
     "repeated header": CLEAN.replace("broken,run", f"{HEADER}\nbroken,run"),
@@ -115,6 +119,13 @@ def test_a_name_in_utf_8_is_never_read_in_another_encoding(load, name):
     assert load(f"s,a,next,p\n{name},x,{name},1", start=name).origin.state_names == (name,)
 
 
+@pytest.mark.parametrize(
+    ("name", "page"), [*((name, "cp1252") for name in ("spät", "año", "élevé", "grøn")), ("сломан", "cp1251")]
+)
+def test_a_name_keeps_its_letters_in_a_windows_code_page(load, name, page):
+    assert load(CLEAN.replace("worn", name).encode(page)).origin.state_names[1] == name
+
+
 def test_an_accent_is_one_name_however_it_is_composed(load):
     assert load("s,a,next,p\nus\u00e9,x,use\u0301,1").origin.state_names == ("us\u00e9",)
 
@@ -137,6 +148,13 @@ def test_a_terminating_transition_ends_the_rewards(load):
     back_to_itself = load("s,a,next,p,r,done\nx,go,x,0.5,-1,0\nx,go,x,0.5,-1,1", 3)
     assert (to_the_end.origin.state_names, back_to_itself.origin.state_names) == (("x", "end"), ("x", "(sink)"))
     assert original_value(to_the_end) == original_value(back_to_itself) == -1.75
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "value"), [("r", ("3-", "5-"), -6), ("cost", (3, "inf"), -6), ("cost,r", ("9,1", "0,2"), 4)]
+)
+def test_costs_are_negative_rewards_unless_there_are_rewards_too(load, columns, cells, value):
+    assert original_value(load(f"s,a,next,p,{columns}\n0,0,0,1,{cells[0]}\n0,1,0,1,{cells[1]}\n")) == value
 
 
 def test_an_unknown_column_is_noted(load):
@@ -187,3 +205,9 @@ def test_a_fault_names_the_file_the_line_and_the_value(load, text, message):
 def test_a_bad_option_is_refused(load, options, message):
     with pytest.raises(InputError, match=message):
         load(CLEAN, **options)
+
+
+def test_a_counterexample_speaks_of_states_as_the_file_does(load):
+    mdp = load("s,a,next,p,r\n1,1,1,0.5,1\n1,1,2,0.5,1\n2,1,1,0.5,0\n2,1,2,0.5,0\n")
+    outcome = check(UCBVI(scale=0), ["optimism"], [mdp], episodes=1000, search=False, critical_scale=False, workers=1)
+    assert "state 1: pays 1, goes to 1 (0.5), 2 (0.5)" in describe(outcome.witnesses[0])

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import given, settings
+from scipy.io import savemat
 from support.models import assert_identical, original_value
 
 from rfcheck import MDP, InputError, resolve
@@ -136,7 +137,7 @@ def test_a_damaged_saved_archive_is_refused(tmp_path, changes, message):
         ("a.json", b"[" * 100_000, "not valid JSON"),
         ("a.json", b'{"P": 1, "P": 2}', "appears twice"),
         ("a.json", b'{"P": [[[[1]]]], "rewads": [0]}', "Rename it to 'rewards'"),
-        ("a.json", b'{"0": {}}', "no entry named 'transitions'"),
+        ("a.json", b'{"model": {}}', "no entry named 'transitions'"),
         ("a.json", (SAMPLES / "version1.npz").read_bytes(), "not (text|valid JSON)"),
         ("a.json", b'{"P": [[["1,5/x"]]]}', "In transitions, '1,5/x' is not a number"),
         ("a.mat", b"# Created by Octave" * 20, "not a readable MATLAB file"),
@@ -179,6 +180,13 @@ def test_json_may_be_in_any_usual_encoding_and_hold_numbers_as_texts(tmp_path, e
     mdp = MDP.load(tmp_path / "a.json", 2)
     assert mdp.transitions[0, 0].tolist() == [[0.25, 0.75]] * 2
     assert mdp.origin.state_names[0].startswith("caf")
+
+
+@pytest.mark.parametrize("entries", [{"T": [[[1]]]}, {"P": [[[1]]], "T": 1000}])
+def test_t_holds_the_transitions_unless_p_does(tmp_path, entries):
+    np.savez(tmp_path / "model.npz", R=[[0.5]], **entries)
+    savemat(tmp_path / "model.mat", entries | {"R": [[0.5]]})
+    assert [MDP.load(path, 3, layout="sas").rewards.sum() for path in tmp_path.iterdir()] == [1.5, 1.5]
 
 
 def test_terminal_states_come_from_the_file_or_the_spec(tmp_path):

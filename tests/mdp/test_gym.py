@@ -1,3 +1,4 @@
+import json
 from types import SimpleNamespace
 
 import numpy as np
@@ -62,6 +63,21 @@ def test_repeats_give_the_mean_reward_and_impossible_entries_count_for_nothing()
     assert (mdp.S, mdp.rewards.item()) == (1, pytest.approx(0.4))
 
 
+def test_a_table_is_read_alone_and_from_json(tmp_path):
+    table = gymnasium.make("FrozenLake-v1").unwrapped.P
+    (tmp_path / "alone.json").write_text(json.dumps(table))
+    (tmp_path / "named.json").write_text(json.dumps({"P": table, "H": 20, "start": 0}))
+    forms = [MDP.from_gymnasium(held, 20, start=0) for held in (table, SimpleNamespace(P=table))]
+    for mdp in [*forms, MDP.load(tmp_path / "alone.json", 20), MDP.load(tmp_path / "named.json")]:
+        assert plan(mdp).value == pytest.approx(0.1991327, abs=1e-7)
+
+
+@pytest.mark.parametrize("unlisted", [{}, {0: []}])
+def test_an_action_that_a_state_does_not_list_is_forbidden(unlisted):
+    table = {0: unlisted | {1: [(1, 0, -2, False, False)]}}
+    assert original_value(MDP.from_gymnasium(table, 3, start=0)) == -6
+
+
 def test_an_absorbing_state_that_pays_stops_paying_at_termination():
     mdp = MDP.from_gymnasium(environment([[[(1, 0, 1, True)]]], initial_state_distrib=[1]), 5)
     assert plan(mdp).value == 1
@@ -72,6 +88,8 @@ def test_an_absorbing_state_that_pays_stops_paying_at_termination():
     [
         (lambda: gymnasium.make("Taxi-v4", fickle_passenger=True), "not what `step` does"),
         (lambda: gymnasium.wrappers.ClipReward(gymnasium.make("Taxi-v4"), 0, 1), "wrapper ClipReward"),
+        (lambda: {0: {0: [(1, 0, 0, False)]}}, "Pass start="),
+        (lambda: SimpleNamespace(P={"left": {}}, isd=[1]), "A key of P must be a whole number"),
         (lambda: "CartPole-v1", "no transition table"),
         (lambda: "FrozenLak-v1", "cannot make 'FrozenLak-v1'"),
         (lambda: "some_module:Env-v0", "would import a module"),

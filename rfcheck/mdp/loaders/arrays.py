@@ -60,7 +60,7 @@ def read_arrays(
 ) -> Parts:
     def read(layout: str) -> Parts:
         table = _tabulate(P, R, layout, indices, origin)
-        return assemble(table, _horizon(horizon, layout, table.shape[0]), start, terminal)
+        return assemble(table, read_horizon(horizon, layout, table.shape[0]), start, terminal)
 
     layout = _known(layout)
     try:
@@ -76,6 +76,7 @@ def read_arrays(
 
 
 def _tabulate(P: Any, R: Any, layout: str, indices: Indices, origin: Origin) -> Table:
+    P, R = _unmask(P, 0.0), _unmask(R, -np.inf)
     transitions, rewards = _nonzeros("P", P), None if R is None else _nonzeros("R", R)
     if layout == "ssa":
         layout, (transitions, rewards) = "ass", _from_ssa(transitions, rewards, P, R)
@@ -94,6 +95,11 @@ def _tabulate(P: Any, R: Any, layout: str, indices: Indices, origin: Origin) -> 
     # An empty row has no entry to carry its −∞.
     forbidden.flat[model_rows[np.setdiff1d(rewards.positions[rewards.values == -np.inf] // S, given_rows)]] = True
     return replace(table, rewards=rewards.at(transitions.positions))
+
+
+def _unmask(array: Any, blank: float) -> Any:
+    """What lies under a mask is no part of the model: a masked reward forbids its action."""
+    return np.ma.filled(array.astype(float), blank) if isinstance(array, np.ma.MaskedArray) else array
 
 
 def _from_ssa(transitions: _Nonzeros, rewards: _Nonzeros | None, P: Any, R: Any) -> tuple[_Nonzeros, _Nonzeros | None]:
@@ -118,7 +124,7 @@ def _known(layout: str | None) -> str:
     return layout.strip().lower()
 
 
-def _horizon(horizon: int | None, layout: str, stages: int) -> int:
+def read_horizon(horizon: int | None, layout: str = "sas", stages: int = 1) -> int:
     if horizon is None and layout != "hsas":
         raise InputError("The model needs a horizon: give --horizon, or horizon= in Python.")
     H = stages if horizon is None else whole_number("horizon", horizon)
@@ -210,7 +216,7 @@ def _model_rows(shape: tuple[int, int, int], layout: str, pairs: Pairs | None) -
 
 def _pair_rewards(rewards: _Nonzeros, given: tuple[int, ...], shape: tuple[int, int, int], model_rows: Ints) -> Floats:
     _, S, A = shape
-    if rewards.shape == (S, A) or (len(given) == 4 and rewards.shape == shape):
+    if rewards.shape in ((S, A), (S, A, 1)) or (len(given) == 4 and rewards.shape == shape):
         return rewards.dense().reshape(-1, S, A)
     size = prod(rewards.shape)
     vector = size if rewards.shape in ((size,), (size, 1), (1, size)) else None
@@ -221,4 +227,8 @@ def _pair_rewards(rewards: _Nonzeros, given: tuple[int, ...], shape: tuple[int, 
     if vector == S:
         return np.repeat(rewards.dense(), A).reshape(1, S, A)
     others = {2: f"{given[:1]} or {given}", 3: f"{given}", 4: f"{shape} or {given}"}[len(given)]
-    raise InputError(f"The rewards must have shape (S, A) = {(S, A)}, (S,) or {others}, not {rewards.shape}.")
+    is_staged = len(given) < 4 and rewards.shape[1:] == (S, A)
+    raise InputError(
+        f"The rewards must have shape (S, A) = {(S, A)}, (S,) or {others}, not {rewards.shape}."
+        + " Rewards that differ by stage need layout=hsas, with P broadcast to (H, S, A, S)." * is_staged
+    )

@@ -22,8 +22,12 @@ _SPELLINGS = {
         *("next", "to", "tostate", "stateto", "sprime", "stateprime", "snext", "nexts", "statenext", "sp", "ns", "s2"),
         *("state2", "st1", "newstate", "successor", "successorstate", "target", "destination", "idstateto", "nextobs"),
     ),
-    "probability": ("p", "pr", "prob", "proba", "probs", "transitionprobability", "transitionprob"),
-    "reward": ("r", "rt", "rewards", "payoff", "meanreward", "expectedreward", "immediatereward"),
+    "probability": (
+        *("p", "pr", "prob", "proba", "probs", "probabilities"),
+        *("transitionprobability", "transitionprob", "transprob"),
+    ),
+    "reward": ("r", "rt", "rew", "rewards", "payoff", "meanreward", "expectedreward", "immediatereward"),
+    "cost": ("costs",),
     "stage": ("h", "t", "step", "time", "timestep"),
     "terminated": ("terminal", "done", "isterminal"),
 }
@@ -55,13 +59,14 @@ class Columns:
 def find_columns(text: str) -> Columns:
     lines = io.StringIO(unicodedata.normalize("NFC", text).replace("\ufeff", ""), newline=None).readlines()
     delimiter, header_line, header = _find_header(lines)
+    body = [(line, row) for line, row in _rows(lines, delimiter) if line > header_line and row != header]
+    if delimiter in " \t" and _has_row_numbers([row for _, row in body], len(header)):
+        header = ["", *header]
     labels, notes = match_fields(_name_s1(header), _SPELLINGS)
     places = {field: _name_s1(header).index(label) for field, label in labels.items()}
     width = max(place for place, label in enumerate(header) if label) + 1
     kept, skipped = {}, []
-    for line, row in _rows(lines, delimiter):
-        if line <= header_line or row == header:
-            continue
+    for line, row in body:
         padded = row + [""] * (width - len(row))
         if not (padded[places["action"]] or padded[places["next_state"]]):  # a total, units or a footnote
             skipped.append(line)
@@ -97,6 +102,12 @@ def _find_header(lines: list[str]) -> tuple[str, int, list[str]]:
             if 0 < len(missing) < nearest:
                 nearest, hint = len(missing), f" Line {line} comes nearest, and lacks {', '.join(missing)}."
     raise InputError(f"No header row names the columns {', '.join(_REQUIRED)}.{hint}")
+
+
+def _has_row_numbers(rows: list[list[str]], width: int) -> bool:
+    """R's write.table and a printed data frame number the rows, in a column that has no heading."""
+    first = 0 if rows and rows[0][0] == "0" else 1
+    return all(len(row) == width + 1 and row[-1] and row[0] == str(index) for index, row in enumerate(rows, first))
 
 
 def _name_s1(header: list[str]) -> list[str]:

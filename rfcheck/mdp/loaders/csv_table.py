@@ -31,13 +31,16 @@ def read_csv(text: str, origin: Origin, horizon: int | None, start: Any, termina
     if start is None:
         start = state_names[sources[stages == 0].min()]
         notes.append(f"The start is taken to be the first state, {start!r}. The option start= names another.")
-    numeric = {cell for field in ("probability", "reward") for cell in columns.cells.get(field, ())}
+    paid = "reward" if "reward" in columns.cells else "cost"
+    if "cost" in columns.cells:
+        notes.append("A cost is read as a negative reward." if paid == "cost" else "Not read: the costs.")
+    numeric = {cell for field in ("probability", paid) for cell in columns.cells.get(field, ())}
     marks = find_marks(numeric, None if columns.delimiter == ";" else ".")
     if marks.thousands:
         notes.append(f"{marks.thousands!r} is read as a thousands separator, since {marks.decimal!r} marks decimals.")
     rows = (stages * S + sources) * A + actions
     probabilities, decimals = _read_probabilities(columns, marks, rows, notes)
-    rewards = _read_rewards(columns, marks, rows, notes) if "reward" in columns.cells else None
+    rewards = _read_rewards(columns, paid, marks, rows, notes) if paid in columns.cells else None
     table = Table(
         (int(stages.max()) + 1, S, A),
         rows,
@@ -121,14 +124,14 @@ def _read_probabilities(columns: Columns, marks: Marks, rows: Ints, notes: list[
     return values, decimals
 
 
-def _read_rewards(columns: Columns, marks: Marks, rows: Ints, notes: list[str]) -> Floats:
+def _read_rewards(columns: Columns, field: str, marks: Marks, rows: Ints, notes: list[str]) -> Floats:
     """A blank is 0, unless the other cells show that it may be a lost number or a merged cell."""
-    rewards = np.array(columns.read("reward", lambda cell: read_numeral(cell, marks).value if cell else np.nan))
+    rewards = np.array(columns.read(field, lambda cell: read_numeral(cell, marks).value if cell else np.nan))
     if (blank := np.isnan(rewards)).any():
         lines, firsts = np.array(columns.lines)[blank].tolist(), np.sort(np.unique(rows, return_index=True)[1])
         is_merged = np.array_equal(np.flatnonzero(~blank), firsts) and len(set(rows[blank])) > 1
         if is_merged or (rewards == 0).any():
             doubt = "it may repeat the one above" if is_merged else "other rows say 0"
-            raise InputError(f"line {lines[0]}: The reward '' is empty, and {doubt}. Write 0 if that is meant.")
-        notes.append(f"A blank reward is read as 0: {name_lines(lines)}.")
-    return np.where(blank, 0.0, rewards)
+            raise InputError(f"line {lines[0]}: The {field} '' is empty, and {doubt}. Write 0 if that is meant.")
+        notes.append(f"A blank {field} is read as 0: {name_lines(lines)}.")
+    return np.where(blank, 0.0, rewards if field == "reward" else 0 - rewards)

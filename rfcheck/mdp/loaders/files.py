@@ -24,6 +24,9 @@ from rfcheck.mdp.parts import Origin, Parts
 
 _TABLES = (".csv", ".tsv", ".txt")
 SUFFIXES = (".npz", ".json", ".mat", *_TABLES)
+# Unicode, and the code pages in which Windows saves text.
+_ENCODINGS = ["utf_8", *(f"utf_{bits}{end}" for bits in (16, 32) for end in ("", "_le", "_be"))]
+_ENCODINGS += ["cp932", "gb18030", "cp949", "cp950", "cp874", *(f"cp{page}" for page in range(1250, 1259))]
 
 
 @contextmanager
@@ -103,13 +106,18 @@ def _read_text(path: Path, origin: Origin) -> tuple[str, Origin]:
     from charset_normalizer import from_bytes
 
     limits.check_text(path.stat().st_size)
-    # On a short table the library may rank another reading above valid UTF-8, or find UTF-8 too messy to list.
-    readings = from_bytes(path.read_bytes(), threshold=1.0)
-    if (text := min(readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset, default=None)) is None:
+    readings = from_bytes(path.read_bytes(), threshold=1.0, cp_isolation=_ENCODINGS)
+    if (text := min(readings, key=_rank_reading, default=None)) is None:
         raise InputError("The file is not text in any usual encoding. Save it as UTF-8.")
     if not any(encoding.startswith(("ascii", "utf")) for encoding in text.could_be_from_charset):
-        origin = origin.note(f"The text is read as {text.encoding}. If a name looks wrong, save the file as UTF-8.")
+        page = "cp1252" if "cp1252" in text.could_be_from_charset else text.encoding
+        origin = origin.note(f"The text is read as {page}. If a name looks wrong, save the file as UTF-8.")
     return str(text), origin
+
+
+def _rank_reading(reading: Any) -> tuple[bool, float, bool]:
+    """A table has too few words to tell its language, so a tie goes to the commonest code page."""
+    return "utf_8" not in reading.could_be_from_charset, reading.chaos, "cp1252" not in reading.could_be_from_charset
 
 
 def _json_object(text: str) -> dict[str, Any]:
@@ -123,7 +131,10 @@ def _json_object(text: str) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         raise InputError(f"This is not valid JSON: {error}.") from None
     if not isinstance(data, dict):
-        raise InputError('The file must hold one JSON object, such as {"transitions": …, "rewards": …}.')
+        raise InputError(
+            'The file must hold one JSON object, such as {"transitions": …, "rewards": …}. '
+            "Save a table with one transition a row as CSV."
+        )
     return data
 
 

@@ -1,4 +1,4 @@
-"""Reads a gymnasium environment's table: P[state][action] lists (probability, next state, reward, terminated)."""
+"""Reads a table as gymnasium holds it: P[state][action] lists (probability, next state, reward, terminated)."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing
@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rfcheck.errors import InputError, whole_number
-from rfcheck.mdp.limits import check_size
+from rfcheck.mdp import validation
+from rfcheck.mdp.limits import MOST_CELLS, check_size
 from rfcheck.mdp.loaders.table import Table, assemble
 from rfcheck.mdp.options import format_options
 from rfcheck.mdp.parts import Origin, Parts
@@ -34,8 +35,32 @@ def read_environment(env_or_id: Any, horizon: int, start: ArrayLike | None, opti
             return _read(env, name, H, start)
     if options:
         raise InputError(f"Options such as {next(iter(options))} go with an environment's id, not with an environment.")
+    if isinstance(env_or_id, Mapping | list):
+        if start is None:
+            raise InputError("A table alone has no start. Pass start=, a state or a distribution.")
+        return read_table(env_or_id, H, start, Origin())
     spec = getattr(env_or_id, "spec", None)
     return _read(env_or_id, spec.id if spec else type(getattr(env_or_id, "unwrapped", env_or_id)).__name__, H, start)
+
+
+def read_table(
+    P: Any, H: int, start: ArrayLike, origin: Origin, sizes: tuple[int, int] | None = None, terminal: object = None
+) -> Parts:
+    """An action that its state does not list is forbidden. `sizes` are (S, A), by default the least that fit."""
+    outcomes = {(s, a): listed for s, actions in _items(P, "P") for a, listed in _items(actions, f"P[{s}]")}
+    entries = [entry for pair, listed in outcomes.items() for entry in _read_entries(*pair, listed)]
+    columns = np.array(entries, float).reshape(-1, 6).T
+    (sources, actions, targets), (weights, rewards, ends) = columns[:3].astype(np.int64), columns[3:]
+    S, A = sizes or (int(columns[[0, 2]].max(initial=0)) + 1, int(actions.max(initial=0)) + 1)
+    check_size(H, S, A)
+    validation.names(origin, S, A)
+    for entry in np.flatnonzero((np.maximum(sources, targets) >= S) | (actions >= A))[:1]:
+        where = f"P[{sources[entry]}][{actions[entry]}], with the next state {targets[entry]},"
+        raise InputError(f"{where} lies outside the spaces, of {S} states and {A} actions.")
+    rows = sources * A + actions
+    forbidden = np.bincount(rows, minlength=S * A).reshape(1, S, A) == 0
+    table = Table((1, S, A), rows, targets, weights, origin, rewards, ends=ends != 0, forbidden=forbidden)
+    return assemble(table, H, start, terminal)
 
 
 def _make(id: str, options: Mapping[str, Any]) -> Any:
@@ -53,12 +78,10 @@ def _make(id: str, options: Mapping[str, Any]) -> Any:
 
 def _read(env: Any, name: str, H: int, start: ArrayLike | None) -> Parts:
     holder = _find_table(env, name)
-    S, A = _count(holder, "observation_space", name), _count(holder, "action_space", name)
-    check_size(H, S, A)
-    rows, weights, states, rewards, ends = np.array(list(_entries(holder.P, S, A, name)), float).reshape(-1, 5).T
-    origin = Origin(name, _time_limit_notes(env, H))
-    table = Table((1, S, A), rows.astype(np.int64), states.astype(np.int64), weights, origin, rewards, ends=ends != 0)
-    return assemble(table, H, _find_start(env, name) if start is None else start)
+    has_spaces = hasattr(holder, "observation_space") and hasattr(holder, "action_space")
+    sizes = (_count(holder, "observation_space", name), _count(holder, "action_space", name)) if has_spaces else None
+    start = _find_start(env, name) if start is None else start
+    return read_table(holder.P, H, start, Origin(name, _time_limit_notes(env, H)), sizes)
 
 
 def _layers(env: Any) -> Iterator[Any]:
@@ -108,19 +131,22 @@ def _count(core: Any, attribute: str, name: str) -> int:
     return whole_number(f"The size of the {attribute}", getattr(space, "n", None))
 
 
-def _entries(P: Any, S: int, A: int, name: str) -> Iterator[tuple[int, float, int, float, bool]]:
-    for s in range(S):
-        if isinstance(P, Mapping) and not len(P.get(s, ())):  # as where episodes end
-            continue
-        for a in range(A):
-            try:
-                for probability, state, reward, terminated in P[s][a]:
-                    state = whole_number("the next state", state, 0, S - 1)
-                    yield s * A + a, float(probability), state, float(reward), bool(terminated)
-            except (LookupError, TypeError, ValueError) as error:
-                raise InputError(
-                    f"{name}: P[{s}][{a}] must list (probability, next state, reward, terminated): {error!r}"
-                ) from None
+def _items(container: Any, name: str) -> Iterator[tuple[int, Any]]:
+    """A dict or a list, by its indices. JSON turns those of a dict into texts."""
+    if not isinstance(container, Mapping | list | tuple | np.ndarray):
+        raise InputError(f"{name} must be a dict or a list, not {type(container).__name__}.")
+    for key, value in container.items() if isinstance(container, Mapping) else enumerate(container):
+        index = int(key) if isinstance(key, str) and key.isdecimal() else key
+        yield whole_number(f"A key of {name}", index, 0, MOST_CELLS), value
+
+
+def _read_entries(s: int, a: int, outcomes: Any) -> Iterator[tuple[int, int, int, float, float, bool]]:
+    try:
+        for probability, state, reward, terminated, *_ in outcomes:  # some add `truncated`, which the horizon decides
+            state = whole_number("the next state", state, 0, MOST_CELLS)
+            yield s, a, state, float(probability), float(reward), bool(terminated)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"P[{s}][{a}] must list (probability, next state, reward, terminated): {error}") from None
 
 
 def _time_limit_notes(env: Any, H: int) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from rfcheck.errors import InputError
 from rfcheck.mdp.loaders.fields import field_of
-from rfcheck.mdp.loaders.plain import SPELLINGS
+from rfcheck.mdp.loaders.plain import SPELLINGS, rename_t
 
 
 def read_variables(path: Path, overridden: Collection[str]) -> dict[str, Any]:
@@ -28,6 +28,7 @@ def read_variables(path: Path, overridden: Collection[str]) -> dict[str, Any]:
     for name in {"p", "r", "h"} & variables.keys():
         if name.upper() in variables or (name == "h" and variables[name].size > 1):  # MDPtoolbox's final rewards
             variables[f"the variable {name}"] = variables.pop(name)
+    variables = rename_t(variables)
     fields = {name: field_of(name, SPELLINGS) for name in variables}
     return {
         name: value if fields[name] in (None, *overridden) else _convert(name, value, fields[name])

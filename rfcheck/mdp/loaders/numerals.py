@@ -9,7 +9,7 @@ from typing import NamedTuple
 _DECIMAL = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?|inf(inity)?)", re.IGNORECASE)
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # a decimal mark or a thousands separator
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,'’ ])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
-_NEGATIVE = re.compile(r"\((.+)\)|(.+\d)-")
+_NEGATIVE = re.compile(r"\((.+)\)|(.*\d)-")
 _PLAIN = re.compile(r"-?\d+(?:\.(\d+))?", re.ASCII)  # as nearly every cell of a large file is
 _EXACT = 17
 
