@@ -155,7 +155,7 @@ class Adapter:
         """Whether another seed or problem changes what it gives on the same data. False if it cannot be tried."""
         try:
             problems = self.sample_problem((2, 2, 2)), self.sample_problem((2, 2, 2), **changes)
-            runs = [self.rehearse(problem, 40, own)[1] for problem, own in zip(problems, (0, seed), strict=True)]
+            runs = [self.rehearse(problem, 20, own)[1] for problem, own in zip(problems, (0, seed), strict=True)]
         except (Exception, SystemExit):  # a real run reports it
             return False
         one, other = (joined(run.values + run.choices) for run in runs)

@@ -82,9 +82,7 @@ def Planner(
     """
     declared, access = declared_outputs(outputs, reward_free), reward_access(reward_free, known_rewards)
     adapter = Adapter(function, _Planning, declared, access, checked_constants(constants), compile, is_planner=True)
-    draws = randomised
-    if draws is None:
-        draws = any(may_read(function, word) for word in ("seed", "rng", "random")) and adapter.is_swayed_by(seed=1)
+    draws = adapter.is_swayed_by(seed=1) if randomised is None else randomised
     if scale is None and may_read(function, "scale") and adapter.is_swayed_by(scale=1e-3):
         scale = 1.0
     return adapter.algorithm(

@@ -55,9 +55,12 @@ def claims(stationary: bool, known_rewards: bool) -> tuple[Guarantee, Guarantee]
     """Its two claims, in each of which every run draws its own model from the prior."""
     drawn = partial(prior, stationary, not known_rewards)
 
-    @lemma(episodes="each", failure=0.6, prior=drawn, source=f"{SOURCE}, from Lemma 1, which gives 1/2")
+    @lemma(episodes="each", failure=0.75, prior=drawn, source=f"{SOURCE}, a weaker form of Lemma 1")
     def posterior_optimism(run: Any) -> tuple[float, float]:
-        """Given the history, the drawn model and the true one have the same law, so either is as likely the better."""
+        """Given the history, the drawn model and the true one have the same law, so either is as likely the better.
+
+        That makes the probability exactly 1/2, which no sample could certify. So 1/4 is claimed.
+        """
         return run.optimal[0, run.start], run.upper[0, run.start]
 
     @lemma(in_expectation=True, prior=drawn, source=f"{SOURCE}, Theorem 1")

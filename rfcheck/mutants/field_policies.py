@@ -5,13 +5,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from rfcheck.algorithms import bpi_ucbvi, bpi_ucrl, q_learning, ucbvi_ch
+from rfcheck.algorithms import bpi_ucbvi, bpi_ucrl, psrl, q_learning, ucbvi_ch
+from rfcheck.algorithms.agent import Agent
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.algorithms.bpi_ucbvi import BPIUCBVI
 from rfcheck.algorithms.bpi_ucrl import BPIUCRL
 from rfcheck.algorithms.mdp_gape import MDPGapE
 from rfcheck.algorithms.planner import Planner
 from rfcheck.algorithms.q_ucb_h import QUCBH
+from rfcheck.algorithms.ucbmq import UCBMQ
 from rfcheck.algorithms.ucbvi_bf import UCBVIBF
 from rfcheck.algorithms.ucbvi_ch import UCBVICH
 from rfcheck.mutants.mutant import Mutant
@@ -40,7 +42,30 @@ def _none_at_the_first_stage(c: Any) -> float:
     return 2 * c.H * ucbvi_ch.long_log(c) / math.sqrt(c.n) if c.h > 0 else 0.0
 
 
+class _SuccessesUncounted(psrl.Posterior):
+    def observe(self, h: int, s: int, a: int, reward: float, next_state: int) -> None:
+        self.moves[h, s, a, next_state] += 1
+        self.pay[1, h, s, a] += 1 - reward
+
+
 MUTANTS = (
+    Mutant(
+        Agent(
+            partial(_SuccessesUncounted, stationary=False, known_rewards=False),
+            randomised=True,
+            guarantees=psrl.claims(False, False),
+            name="psrl-successes-uncounted",
+        ),
+        "agent",
+        "Only failures enter a reward's posterior, so every drawn reward tends to 0, and the drawn value with them.",
+        breaks=("posterior-optimism",),
+    ),
+    Mutant(
+        UCBMQ(constants={"root": 0.0, "linear": 0.01}, name="ucbmq-without-root"),
+        "parts",
+        "What is left of the bonus falls as 1/n, and the estimate's error only as 1/√n.",
+        breaks=_OPTIMISM,
+    ),
     Mutant(
         BPIUCBVI(bonus=_variance_only, name="bpi-variance-only"),
         "parts",

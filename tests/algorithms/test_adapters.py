@@ -24,7 +24,7 @@ def test_a_planner_may_randomise_and_name_its_outputs():
             "lower": np.zeros((c.H, c.S)),
         }
 
-    runs = rfcheck.run(rfcheck.Planner(planner, outputs=["upper", "lower"]), MODEL, 10**9, eta=0.3)
+    runs = rfcheck.run(rfcheck.Planner(planner, outputs=["upper", "lower"], compile=False), MODEL, 10**9, eta=0.3)
     assert runs.counts[0, :, :, 1].sum() == 3 * 10**9
 
 
@@ -33,7 +33,7 @@ def spoiled(spoil):
         policy, values = ucbvi(counts, c)
         return spoil(policy, values) if counts.sum() > 9 else (policy, values)
 
-    return rfcheck.Planner(planner)
+    return rfcheck.Planner(planner, compile=False)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ class Diary:
 @pytest.mark.parametrize("reward_free", [False, True])
 def test_an_agent_sees_each_step_before_it_acts_again(engine, reward_free):
     made = []
-    agent = rfcheck.Agent(lambda c: made.append(Diary(c)) or made[-1], reward_free=reward_free)
+    agent = rfcheck.Agent(lambda c: made.append(Diary(c)) or made[-1], reward_free=reward_free, compile=False)
     rfcheck.run(agent, MODEL, 2, engine=engine)
     events = made[-1].events
     assert [event[0] for event in events] == (["act", "observe"] * 3 + ["end"]) * 2
@@ -111,7 +111,7 @@ def test_an_agent_sees_each_step_before_it_acts_again(engine, reward_free):
 )
 def test_an_agents_fault_is_named(method, replacement, message):
     with pytest.raises(rfcheck.UserCodeError, match=message):
-        rfcheck.run(rfcheck.Agent(type("Faulty", (Diary,), {method: replacement})), MODEL, 2)
+        rfcheck.run(rfcheck.Agent(type("Faulty", (Diary,), {method: replacement}), compile=False), MODEL, 2)
 
 
 def test_ctrl_c_inside_users_code_is_not_swallowed():
@@ -120,3 +120,57 @@ def test_ctrl_c_inside_users_code_is_not_swallowed():
 
     with pytest.raises(KeyboardInterrupt):
         rfcheck.run(rfcheck.Planner(interrupted), MODEL, 2)
+
+
+def random_actions(counts, c):
+    return c.rng.integers(c.A, size=(c.H, c.S)), np.full((c.H, c.S), c.H)
+
+
+def random_actions_by_seed(counts, c):
+    return np.random.default_rng(c.seed).integers(c.A, size=(c.H, c.S)), np.full((c.H, c.S), c.H)
+
+
+def random_actions_from_numpy(counts, c):
+    return np.random.randint(c.A, size=(c.H, c.S)), np.full((c.H, c.S), c.H)
+
+
+@pytest.mark.parametrize("function", [random_actions, random_actions_by_seed, random_actions_from_numpy])
+def test_a_planner_draws_afresh_at_each_episode_and_the_seed_decides_what(function):
+    """A fair coin leaves 150 to 250 of 400 with probability 5e-7."""
+    planner = rfcheck.Planner(function, compile=False)
+    first, again = (rfcheck.run(planner, MODEL, 400, workers=1).counts for _ in range(2))
+    assert 150 <= first[0, 0, :, 0].sum() <= 250 and (first == again).all()
+    assert planner.randomised and not planner.batchable
+    assert [guarantee.id for guarantee in planner.guarantees] == ["optimism"]
+    assert not rfcheck.Planner(function, randomised=True).guarantees
+
+
+def test_only_a_planner_that_uses_the_scale_has_one():
+    class Callable:
+        def __init__(self, function):
+            self.function = function
+
+        def __call__(self, counts, c):
+            return self.function(counts, c)
+
+    assert [rfcheck.Planner(Callable(function)).scale for function in (ucbvi, random_actions)] == [1.0, None]
+
+
+def test_a_planner_learns_rewards_with_their_variance():
+    def planner(counts, c):
+        return counts.sum(axis=3).argmin(axis=2), c.rewards, c.reward_variance
+
+    mdp = rfcheck.resolve("random:S=2,A=2,H=2,noisy=true")
+    algorithm = rfcheck.Planner(planner, outputs=["q_upper", "width"], known_rewards=False, compile=False)
+    outputs = rfcheck.run(algorithm, mdp, 1e12, eta=0.3, workers=1).outputs
+    means = mdp.rewards[0, mdp.start]
+    assert outputs["q_upper"][0, 0, mdp.start] == pytest.approx(means, abs=1e-4)
+    assert outputs["width"][0, 0, mdp.start] == pytest.approx(means * (1 - means), abs=1e-4)
+
+
+@pytest.mark.parametrize("constructor", [rfcheck.Planner, rfcheck.Agent])
+def test_settings_reach_the_record(constructor):
+    algorithm = constructor(Diary, pooled=True, total_reward=1, known_rewards=False)
+    assert algorithm.stationary_only and algorithm.learns_rewards and algorithm.total_reward == 1
+    with pytest.raises(rfcheck.InputError, match=r"c\.delta is taken"):
+        constructor(Diary, constants={"delta": 1})
