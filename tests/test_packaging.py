@@ -1,6 +1,7 @@
 """What the package imports is what it declares, at versions that CI tests."""
 
 import ast
+import subprocess
 import sys
 import tomllib
 from fnmatch import fnmatch
@@ -20,37 +21,24 @@ EXTRAS = [
 ]
 
 
-def imported(node, inside_functions):
-    """The top-level packages that a module imports as it loads, or also when its functions run."""
-    if isinstance(node, ast.Import):
-        return {alias.name.split(".")[0] for alias in node.names}
-    if isinstance(node, ast.ImportFrom):
-        return set() if node.level else {node.module.split(".")[0]}
-    is_for_types = isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
-    if is_for_types or (isinstance(node, ast.FunctionDef) and not inside_functions):
-        return set()
-    return set().union(*(imported(child, inside_functions) for child in ast.iter_child_nodes(node)))
+def imported_packages():
+    nodes = [node for path in (ROOT / "rfcheck").rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes()))]
+    modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    modules += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
+    return {canonicalize_name(name) for name in {module.split(".")[0] for module in modules} - sys.stdlib_module_names}
 
 
-def third_party(inside_functions):
-    trees = (ast.parse(path.read_bytes()) for path in (ROOT / "rfcheck").rglob("*.py"))
-    names = set().union(*(imported(tree, inside_functions) for tree in trees))
-    hosts = {"IPython"} if inside_functions else set()  # imported only by code that is running in it
-    return {canonicalize_name(name) for name in names - sys.stdlib_module_names - hosts - {"rfcheck"}}
+def test_every_import_is_declared_and_every_dependency_is_imported():
+    found = imported_packages() - {"rfcheck", "ipython"}  # IPython is imported only by code that is running in it
+    assert found - {each.name for each in CORE + EXTRAS} == set()
+    assert {each.name for each in CORE} - found == set()
 
 
-def test_the_reading_of_imports():
-    tree = ast.parse("import a.b\nif TYPE_CHECKING:\n    import c\nclass D:\n    def e():\n        from f.g import h")
-    assert (imported(tree, False), imported(tree, True)) == ({"a"}, {"a", "f"})
-
-
-def test_every_import_is_declared_and_no_module_needs_an_extra_to_load():
-    assert third_party(inside_functions=True) - {each.name for each in CORE + EXTRAS} == set()
-    assert third_party(inside_functions=False) - {each.name for each in CORE} == set()
-
-
-def test_every_dependency_is_imported():
-    assert {each.name for each in CORE} - third_party(inside_functions=True) == set()
+def test_the_public_names_and_the_command_line_load_without_the_extras():
+    hide = f"import sys; sys.modules.update(dict.fromkeys({[each.name for each in EXTRAS]}))"
+    load = "from rfcheck import *; from rfcheck.lemmas import *; from rfcheck.cli import app; app(['list'])"
+    finished = subprocess.run([sys.executable, "-c", f"{hide}; {load}"], capture_output=True, check=False)
+    assert finished.returncode == 0, finished.stderr
 
 
 def test_the_lower_bounds_are_the_oldest_versions_tested():
