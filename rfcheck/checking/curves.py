@@ -1,8 +1,8 @@
 """Learning curves: what an algorithm has lost and learnt after each number of episodes, with no verdict."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -31,37 +31,41 @@ Ends = tuple[float, float]  # a bracket on one number
 
 class Metric(NamedTuple):
     title: str
-    applies: Callable[[Algorithm, MDP], bool]
-    read: Callable[[Simulation, Regret], float | Ends]
+    output: str | None = None  # that the algorithm has to give
+    needs_rewards: bool = False
 
-
-def _true_error(simulation: Simulation, _: Regret) -> Ends:
-    rewards = next((g.rewards for g in simulation.algorithm.guarantees if g.id == "value-error"), None)
-    worst = ModelError(simulation, rewards).worst(worst_value_error, _ORACLE_EFFORT)
-    return worst.lower, worst.upper
-
-
-def _gives(output: str) -> Callable[[Algorithm, MDP], bool]:
-    return lambda algorithm, _: output in algorithm.outputs
-
-
-def _has_rewards(_: Algorithm, mdp: MDP) -> bool:
-    return mdp.rewards is not None
+    def applies(self, algorithm: Algorithm, mdp: MDP) -> bool:
+        return self.output in (None, *algorithm.outputs) and not (self.needs_rewards and mdp.rewards is None)
 
 
 METRICS = {
-    "regret": Metric("regret", _has_rewards, lambda played, regret: total_regret(regret, played.run)),
-    "mistakes": Metric("episodes not ε-optimal", _has_rewards, lambda _, regret: regret.mistakes),
-    "error_bound": Metric("error bound", _gives("error_bound"), lambda played, _: played.out.error_bound),
-    "true_error": Metric("true error", lambda *_: True, _true_error),
-    "gap_bound": Metric("gap bound", _gives("gap_bound"), lambda played, _: played.out.gap_bound),
-    "true_gap": Metric(
-        "true gap",
-        lambda algorithm, mdp: "recommendation" in algorithm.outputs and mdp.rewards is not None,
-        lambda played, _: reference_loss(played.mdp, played.out.recommendation),
-    ),
-    "upper_value": Metric("optimistic value", _gives("upper"), lambda run, _: run.out.upper[0, run.data.start]),
+    "regret": Metric("regret", needs_rewards=True),
+    "mistakes": Metric("episodes not ε-optimal", needs_rewards=True),
+    "error_bound": Metric("error bound", "error_bound"),
+    "true_error": Metric("true error"),
+    "gap_bound": Metric("gap bound", "gap_bound"),
+    "true_gap": Metric("true gap", "recommendation", needs_rewards=True),
+    "upper_value": Metric("optimistic value", "upper"),
 }
+
+
+def _read(metric: str, played: Simulation, regret: Regret) -> Ends:
+    match metric:
+        case "true_error":
+            rewards = next((g.rewards for g in played.algorithm.guarantees if g.id == "value-error"), None)
+            worst = ModelError(played, rewards).worst(worst_value_error, _ORACLE_EFFORT)
+            return worst.lower, worst.upper
+        case "regret":
+            value = total_regret(regret, played.run)
+        case "mistakes":
+            value = regret.mistakes
+        case "true_gap":
+            value = reference_loss(played.mdp, played.out.recommendation)
+        case "upper_value":
+            value = played.out.upper[0, played.data.start]
+        case _:
+            value = getattr(played.out, metric)
+    return float(value), float(value)
 
 
 class Trace(NamedTuple):
@@ -132,8 +136,7 @@ def follow(
             break
         episodes.append(played.data.episodes)
         for name in metrics:
-            value = METRICS[name].read(played, regret)
-            readings[name].append(value if isinstance(value, tuple) else (float(value), float(value)))
+            readings[name].append(_read(name, played, regret))
         if played.ended:
             break
     if not regret.is_exact:  # its policies were known only as it acted
@@ -141,8 +144,8 @@ def follow(
     return Trace(episodes, readings, played.stopped, played.data.work)
 
 
-def _unit(*arguments: object) -> list[Trace]:
-    return [follow(*arguments)]  # type: ignore[arg-type]
+def _unit(*arguments: Any) -> list[Trace]:
+    return [follow(*arguments)]
 
 
 def measure_curve(

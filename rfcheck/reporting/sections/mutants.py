@@ -41,8 +41,10 @@ def _check(scope: Scope, name: str) -> Catches:
     mutant = mutants()[name]
     found = hunt(mutant, scope.seed, max(scope.effort, 1.0))
     where = found.model_dump(include={"mdp", "runs", "failures"}) if found else {}
-    about = {"variant": name, "way": mutant.way, "reason": mutant.reason, "claim": mutant.breaks[0]}
-    return Catches(catches=(Catch(**about, caught=found is not None, **where),))
+    claim, caught = mutant.breaks[0], found is not None
+    return Catches(
+        catches=(Catch(variant=name, way=mutant.way, reason=mutant.reason, claim=claim, caught=caught, **where),)
+    )
 
 
 def blocks(report: "Report") -> Iterator[Block]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.checking.check import Models, own_models
@@ -155,7 +155,7 @@ def _exact_work(algorithm: Algorithm, mdp: MDP) -> float:
 
 
 def _plan(
-    algorithms: Sequence[Algorithm], mdp: MDP, K: int | None, runs: int, engine: str, options: dict
+    algorithms: Sequence[Algorithm], mdp: MDP, K: int | None, runs: int, engine: str, options: dict[str, Any]
 ) -> Iterator[Job]:
     """Each algorithm's settings on one model. They differ only where an algorithm has no batched form."""
     checked_settings(algorithms[0], mdp, episodes=K, **options)  # before anything is compiled
@@ -212,7 +212,7 @@ def tasks(scope: Scope) -> Iterator[Task]:
 def _study(scope: Scope, mdp: MDP, place: int) -> Comparisons:
     """The budget is the largest power of ten that every algorithm of the group can afford."""
     group, work = _groups(scope, mdp)[place], _WORK_PER_RUN * scope.effort * (4 if scope.models else 1)
-    options = {"epsilon": scope.epsilon, "delta": scope.delta, "seed": scope.seed, "eta": _ETA}
+    options: dict[str, Any] = {"epsilon": scope.epsilon, "delta": scope.delta, "seed": scope.seed, "eta": _ETA}
     K = None if all(algorithm.stops for algorithm in group) else _LONGEST_BUDGET
     for algorithm in group:
         settings = checked_settings(algorithm, mdp, episodes=K, **options).but(work_limit=work)

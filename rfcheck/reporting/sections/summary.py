@@ -33,7 +33,8 @@ _MEANINGS = {
     ),
     "critical scale": (
         "Critical scale",
-        "The least multiplier on the bonus that keeps the claim on that one model. Other models may need more.",
+        "The least multiplier on the bonus that keeps the claim on that one model: runs failed too often at the first "
+        "end of its bracket, and not at the second. Other models may need more.",
     ),
 }
 
