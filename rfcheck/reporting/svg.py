@@ -111,7 +111,7 @@ def legend_below(canvas: Canvas) -> None:
     """One legend for all the panels."""
     entries = {text: line for axes in canvas.axes for line, text in zip(*axes.get_legend_handles_labels(), strict=True)}
     if entries:
-        columns = max(int(canvas.get_figwidth() / (0.6 + 0.07 * max(map(len, entries)))), 1)
+        columns = max(int(canvas.get_figwidth() / (0.5 + 0.055 * max(map(len, entries)))), 1)
         canvas.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=min(len(entries), columns))
 
 

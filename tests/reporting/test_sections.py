@@ -11,7 +11,8 @@ import rfcheck
 from rfcheck.claims.catalogue import proofs
 from rfcheck.claims.findings import FINDINGS
 from rfcheck.mutants.mutant import Mutant
-from rfcheck.reporting.sections import mutants, summary
+from rfcheck.reporting.section import Scope
+from rfcheck.reporting.sections import mutants, scales, summary
 from rfcheck.reporting.sections import proofs as proofs_section
 
 WITHDRAWN = ("simulation-step-as-equality", "error-lemma-as-printed", "counts-agree-as-printed", "start-bound-at-later")
@@ -71,6 +72,14 @@ def test_side_by_side_gives_each_kind_of_algorithm_one_budget(write):
     assert [curve.episodes[-1] for curve in playing.curves] == [playing.episodes] * 2 and playing.episodes < 1e6
     assert exploring.episodes is None and all(curve.stopping_time for curve in exploring.curves)
     assert "episodes not ε-optimal" in page
+
+
+def test_a_critical_scale_names_its_model_and_is_left_out_where_the_oracle_cannot_decide(write):
+    report, page = write("ucbvi", "summary", "critical-scales", mdps="riverswim:S=3,H=3", effort=0.05)
+    (curve,) = report.curves
+    assert curve.interval[0] < curve.critical_scale < curve.interval[1] < 1 and "belongs to its one model" in page
+    (result,) = rfcheck.check("ucbvi", ["optimism"], "riverswim:S=3,H=3", effort=0.05, critical_scale=False).results
+    assert not scales.from_check(Scope(names=()), [result.but(slack_interval=(10, 20))])["curves"]
 
 
 def test_the_regret_grows_as_the_root_of_the_budget(write):

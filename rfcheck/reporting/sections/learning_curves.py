@@ -28,9 +28,9 @@ if TYPE_CHECKING:
 
 _METRICS = {"value-error": ("error_bound", "true_error"), "optimism": ("upper_value",)}
 _BUDGETS = 12
-_RUNS_PER_BUDGET = 4
+_RUNS_PER_BUDGET = 3
 _SHARE_OF_THE_CHECK = 2  # the most work for all those runs, as a multiple of the work behind the verdict
-_LEAST_WORK = 0.3 * SECOND
+_LEAST_WORK = 3 * SECOND
 _BEYOND_THE_CHECK = 1000  # batched runs are cheap enough to follow the regret this much further than it was judged
 # For each claim: the bound, what it bounds, and what the figure shows.
 _WORDS = {

@@ -244,5 +244,5 @@ def tasks(scope: Scope) -> Iterator[Task]:
 
 
 SECTIONS = (
-    Section(id="rewards", title="Random rewards against the worst one", position=66, tasks=tasks, blocks=blocks),
+    Section(id="rewards", title="Random rewards against the worst one", position=65, tasks=tasks, blocks=blocks),
 )

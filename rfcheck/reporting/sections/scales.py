@@ -1,5 +1,6 @@
 """Coverage against the multiplier on the bonus, on one model at a time."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -16,7 +17,7 @@ from rfcheck.reporting.svg import COLOURS, label, number_ticks, panels, rows_of
 if TYPE_CHECKING:
     from rfcheck.reporting.report import Report
 
-_WORK_OF_A_CURVE = 7 * SECOND
+_WORK_OF_A_CURVE, _OPEN_BY = 10 * SECOND, 0.1
 _DEAREST_RUN = 0.1 * SECOND  # a curve takes some hundreds of runs
 
 
@@ -25,11 +26,17 @@ def from_check(scope: Scope, results: Sequence[Result]) -> Fields:
     curves, updated = [], []
     for result in results:
         is_wanted = scope.models or result is closest_result([r for r in results if r.claim == result.claim])
-        if is_wanted and has_critical_scale(result) and result.work <= result.runs * _DEAREST_RUN * scope.effort:
-            curves.append(scale_curve(result, most_work=_WORK_OF_A_CURVE * scope.effort))
+        is_cheap = result.work <= result.runs * _DEAREST_RUN * scope.effort
+        if is_wanted and is_cheap and _is_decided(result) and has_critical_scale(result):
+            curves.append(scale_curve(result, most_work=_WORK_OF_A_CURVE * max(scope.effort, 1)))
             result = with_critical_scale(result, curves[-1])
         updated.append(result)
     return {"results": updated, "curves": curves}
+
+
+def _is_decided(result: Result) -> bool:
+    """Where the oracle's bracket stays open, most runs near the critical scale would be undecided."""
+    return result.slack_interval is None or math.isclose(*result.slack_interval, rel_tol=_OPEN_BY)
 
 
 def blocks(report: "Report") -> Iterator[Block]:
@@ -37,7 +44,8 @@ def blocks(report: "Report") -> Iterator[Block]:
         return
     yield Paragraph(
         "The bonus is multiplied by a scale, and the whole algorithm is run afresh, until the claim starts to fail. "
-        "A critical scale belongs to its one model. The constant that a theorem needs is rfcheck sharpest's."
+        "A critical scale belongs to its one model. The constant that a theorem needs is rfcheck sharpest's. A claim "
+        "is left out if its runs are too dear, or if its worst case could only be bracketed."
     )
     rows = [
         (r.algorithm, r.claim, r.mdp, wording.critical_scale(r), engines([curve]).removeprefix("the "))

@@ -57,8 +57,9 @@ def overview(report: "Report") -> str:
     text = f"Of {counted(found.total(), 'headline claim')}, {tally(found)}."
     if set(found) == {"holds"}:
         drawn = max((one.models for one in report.census), default=0)
-        models = counted(len({result.mdp for result in report.results if result.declared}), "model")
-        where = f"on the {models} checked" + f", and a census of {drawn:,} more refutes none" * bool(drawn)
+        first, *others = dict.fromkeys(result.mdp for result in report.results if result.verdict == "holds")
+        where = f"on the {len(others) + 1} models checked" if others else f"on {first}"
+        where += f", and a census of {drawn:,} more refutes none" * bool(drawn)
         text = f"Every headline claim holds {where}. That is evidence, not a proof."
     refuted = [f"{claim} of {a.name}" for a in report.algorithms for claim, v in a.claims.items() if v == "refuted"]
     return f"{text} Refuted: {listed(refuted)}." if refuted else text
@@ -93,7 +94,7 @@ def _row(report: "Report", algorithm: str, claim: str) -> dict[str, str]:
         "as given": f"{bracket.constant} = {wording.number(bracket.given)}" if bracket else wording.NOTHING,
         "the step that loses most": waterfalls.cell(report, algorithm, claim),
         "critical scale": wording.critical_scale(closest),
-        "on model": closest.mdp if report.models or report.curves else wording.NOTHING,
+        "on model": closest.mdp if len(report.models) > 1 or (report.curves and not report.models) else wording.NOTHING,
     }
 
 
