@@ -11,7 +11,7 @@ import numba
 import platformdirs
 
 from rfcheck.native.fingerprint import Unkeyable, fingerprint
-from rfcheck.native.numba_internals import cache_on_disk
+from rfcheck.native.numba_internals import cache_on_disk, compile_lazily
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -49,7 +49,8 @@ def keep_on_disk(dispatcher: Any, key: Callable[[], str]) -> None:
 
 
 def _compile(function: Function, **options: bool) -> Function:
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-    if not numba.config.DISABLE_JIT:
-        keep_on_disk(compiled, cache(lambda: fingerprint(compiled)))
+    if numba.config.DISABLE_JIT:
+        return function
+    compiled = compile_lazily(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    keep_on_disk(compiled, cache(lambda: fingerprint(compiled)))
     return cast(Function, compiled)

@@ -14,6 +14,7 @@ _NOT_HERE = {
     "scale": "the bonus is multiplied by it already",
     "r": "the rewards are hidden",
     "noise": "it is given to the backup of a rule with randomised=True",
+    "rng": "a rule with randomised=True reads the standard normal c.noise; a Planner or an Agent gets a generator",
     "rewards": "they are hidden, or have to be observed",
 }
 
@@ -29,6 +30,37 @@ class Context(Protocol):
 
     Named constants, and the formulas named earlier in `per_visit`, are fields too.
 
+    Attributes
+    ----------
+    S, A, H : int
+    delta : float
+    K : float
+        The budget of episodes, if the algorithm has no stopping rule.
+    epsilon : float
+        If it has one.
+    scale : float
+        The multiplier on the bonus.
+    episodes : float
+        Played so far.
+    h : int
+        The stage, from 0.
+    visits, n : float
+        The pair's count; and the same, but at least 1.
+    r, reward_variance : float
+        The pair's mean reward, and 0. If rewards are learnt, their empirical mean and variance.
+    noise : float
+        A fresh standard normal draw.
+    mean, var : by table
+        p̂·V′, and the variance of V′ under p̂, as in ``c.mean.upper``.
+    variance : float
+        ``var`` of the greedy table.
+    previous : by table
+        The pair's value before this backup.
+    next : by table
+        In ``per_next_state``, the values at that state.
+    start : by table
+        In a bound or a stopping rule, the values at the start.
+
     Examples
     --------
     >>> import rfcheck
@@ -40,22 +72,22 @@ class Context(Protocol):
     A: int
     H: int
     delta: float
-    K: float  #: the budget of episodes, if the algorithm has no stopping rule
-    epsilon: float  #: if it has one
-    scale: float  #: the multiplier on the bonus
-    episodes: float  #: played so far
-    h: int  #: the stage, from 0
-    visits: float  #: of the pair
-    n: float  #: the same, but at least 1
-    r: float  #: the pair's mean reward, or its empirical mean if rewards are learnt
-    reward_variance: float  #: the empirical variance of the rewards seen; 0 if they are known
-    noise: float  #: a fresh standard normal draw
-    mean: ByTable  #: p̂·V′
-    var: ByTable  #: the variance of V′ under p̂
-    variance: float  #: `var` of the greedy table
-    previous: ByTable  #: the pair's value before this backup
-    next: ByTable  #: in `per_next_state`, the values at that state
-    start: ByTable  #: in a bound or a stopping rule, the values at the start
+    K: float
+    epsilon: float
+    scale: float
+    episodes: float
+    h: int
+    visits: float
+    n: float
+    r: float
+    reward_variance: float
+    noise: float
+    mean: ByTable
+    var: ByTable
+    variance: float
+    previous: ByTable
+    next: ByTable
+    start: ByTable
 
     def __getattr__(self, name: str) -> float: ...
 

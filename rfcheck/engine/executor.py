@@ -1,15 +1,19 @@
 """Spreads independent tasks over threads, processes or a cluster. Results come back in order, whoever computed them."""
 
+import atexit
 import math
 import os
+import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
+from subprocess import DEVNULL
 from typing import Any, TypeVar
 
 import joblib
@@ -19,7 +23,9 @@ from rfcheck.engine import serialisation
 from rfcheck.engine.checkpoints import Checkpoints
 from rfcheck.engine.cluster import Cluster
 from rfcheck.errors import whole_number
+from rfcheck.jit import cache_root
 from rfcheck.native.fingerprint import snapshot
+from rfcheck.native.origins import source_digest
 
 Result = TypeVar("Result")
 
@@ -62,11 +68,25 @@ def using(workers: int | None, scheduler: str | None = None, resume: bool = Fals
             job = replace(job, cluster=stack.enter_context(Cluster(scheduler)))
         if outer.checkpoints is None:
             job = replace(job, checkpoints=Checkpoints(resume), interpreter=_Interpreter())
+            if (job.workers or joblib.cpu_count()) > 1:
+                _precompile_on_another_core()
         stack.enter_context(snapshot())
         stack.callback(_JOB.reset, _JOB.set(job))
         yield
     if outer.checkpoints is None and job.checkpoints is not None:
         job.checkpoints.close()
+
+
+@cache
+def _precompile_on_another_core() -> None:
+    """Once for each copy of rfcheck and each cache. numba compiles on one thread, so it takes a process."""
+    marker = cache_root() / "kernels" / f"precompiled-{source_digest()[:32]}"
+    with suppress(OSError):
+        marker.parent.mkdir(parents=True, exist_ok=True)
+        marker.touch(exist_ok=False)
+        command = [sys.executable, "-P", "-m", "rfcheck.engine.precompile"]
+        process = subprocess.Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
+        atexit.register(lambda: (process.kill(), process.wait()))
 
 
 def raise_if_cancelled() -> None:

@@ -135,14 +135,14 @@ def _advance_to_next_look(
             if (floor := guard.floor()) is not None:
                 np.maximum(lanes.floor[:, lane], floor.ravel(), out=lanes.floor[:, lane])
                 until = min(until, guard.next_look())
-    _play(lanes, max(math.ceil(until), lanes.episodes + 1))
+    play(lanes, max(math.ceil(until), lanes.episodes + 1))
     bounds = lanes.sweep.scratch[:: first.mdp.S * first.mdp.A][FREE : FREE + len(BOUNDS)]
     for lane in live:
         simulation = simulations[lane]
         for guard in guards[lane]:
             guard.skipped(lanes.lowest[:, lane].reshape(first.mdp.H, -1))
         work = simulation.data.work + cost * (lanes.episodes - simulation.data.episodes)
-        _hand_over_counts(lanes, lane, simulation.run)
+        hand_over_counts(lanes, lane, simulation.run)
         simulation.state.take_lane(lanes.sweep, lane, bounds[:, lane])
         compiled.look(simulation.run)
         simulation.data.work = work
@@ -184,7 +184,7 @@ def _blank_lanes(simulations: Sequence[Simulation], is_guarded: bool) -> Lanes:
 
 
 @kernel
-def _play(lanes: Lanes, until: int) -> None:
+def play(lanes: Lanes, until: int) -> None:
     """Play on to this episode, until an upper value falls below its floor, or until a run stops."""
     sweep, events = lanes.sweep, 0
     while lanes.episodes < until and events == 0:
@@ -254,7 +254,7 @@ def _observe_stage(lanes: Lanes, h: int) -> None:
 
 
 @kernel
-def _hand_over_counts(lanes: Lanes, lane: int, run: Run) -> None:
+def hand_over_counts(lanes: Lanes, lane: int, run: Run) -> None:
     """Give the run what its lane has seen since it last looked, as one batch."""
     model, data = run.true_model, run.data
     data.step_count = 0

@@ -1,18 +1,22 @@
 """All that rfcheck needs of numba's private interfaces. `pyproject.toml` bounds numba's version for this file."""
 
 import contextlib
+import gc
 import hashlib
 import pickle
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, serialize
 from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler, CompileResult
+from numba.core.registry import CPUDispatcher
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_global
 from numba.extending import infer_getattr
 from numba.np.arrayobj import populate_array
@@ -53,6 +57,65 @@ class _DiskCache(NullCache):
 def cache_on_disk(dispatcher: Any, place: Callable[[str], Path | None]) -> None:
     """Keep each compiled form of a numba function at place(text that identifies its signature and processor)."""
     dispatcher._cache = _DiskCache(place)
+
+
+class _Unoptimised(JITCodeLibrary):
+    """Code that is only ever linked into a caller, which optimises it. It is given no machine code of its own."""
+
+    @property
+    def codegen(self) -> Any:
+        return SimpleNamespace(set_env=lambda name, environment: None)
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+
+class _ForLinking(Compiler):
+    def __init__(self, typing: Any, target: Any, _: Any, *rest: Any) -> None:
+        super().__init__(typing, target, _Unoptimised(target.codegen(), "callee"), *rest)
+
+
+class _Callee(CPUDispatcher):
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        """One form serves all the literal numbers that it is called with."""
+        return super().get_call_template(tuple(map(types.unliteral, arguments)), keywords)
+
+
+class _Kernel(CPUDispatcher):
+    """numba optimises a function anew for each level of calls above it. Compiled callers get a form that it skips."""
+
+    def compile(self, signature: Any) -> Any:
+        collects = gc.isenabled()
+        gc.disable()  # compiling makes millions of objects, and collecting meanwhile takes a tenth of its time
+        try:
+            return super().compile(signature)
+        finally:
+            if collects:
+                gc.enable()
+
+    @cached_property
+    def _for_linking(self) -> Any:
+        options = self.targetoptions | {"no_cpython_wrapper": True}
+        return _Callee(self.py_func, targetoptions=options, pipeline_class=_ForLinking)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return types.Dispatcher(self._for_linking)
+
+
+def compile_lazily(function: Callable[..., Any], **options: Any) -> Any:
+    """As `numba.njit`, but quicker to compile a tree of calls. The function must not print."""
+    return _Kernel(function, targetoptions={"nopython": True, "boundscheck": None, **options})
 
 
 @cache

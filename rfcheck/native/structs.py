@@ -163,6 +163,8 @@ def _load_constant(builder: Any, slot: Any) -> Any:
 @lower_getattr_generic(StructType)
 def _get(context: Any, builder: Any, kind: StructType, struct: Any, name: str) -> Any:
     field, offset = kind.field(name)
+    if not kind.writeable:  # a user's lemma: LLVM takes many seconds to vectorise its broadcasts, for no gain
+        builder.function.attributes.add("optsize")
     if isinstance(field, StructType):
         return _load_constant(builder, _slot(builder, struct, offset, struct.type))
     if not isinstance(field, types.Array):

@@ -192,6 +192,7 @@ def test_a_second_process_compiles_nothing():
         ({"backup": lambda c: c.mean.W}, r"c.W does not exist"),
         ({"backup": lambda c: (1.0, 2.0)}, "must give one number"),
         ({"backup": lambda c: c.noise}, "randomised=True"),
+        ({"backup": lambda c: np.random.random()}, "pure function"),
         ({"reward_free": True}, "rewards are hidden"),
     ],
 )

@@ -56,7 +56,7 @@ class Program:
                 _require_agreement(self.tasks[name], code, block)
         except user_code.NotCompilable as reason:
             if block is not None:
-                _on_samples(self.tasks[name], block, None, passed_on=_SLIPS)
+                _require_pure(self.tasks[name], block)
             if name not in self._warned:
                 self._warned.add(name)
                 functions = [plain(step.function) for step in self.tasks[name].steps]
@@ -77,6 +77,14 @@ def _require_agreement(task: Task, code: Any, block: Block) -> None:
                         f"it gives {fast!r} when compiled but {slow!r} in Python, at n = {n:g} and (S, A, H) = "
                         f"{block.S, block.A, block.H}. Compiled integers have 64 bits"
                     )
+
+
+def _require_pure(task: Task, block: Block) -> None:
+    if _on_samples(task, block, None, passed_on=_SLIPS) != _on_samples(task, block, None):
+        raise InputError(
+            f"{' or '.join(user_code.describe(step.function) for step in task.steps)} gave two answers for the same c. "
+            "A formula must be a pure function. To draw noise, give ValueIteration randomised=True, and read c.noise."
+        )
 
 
 def _on_samples(task: Task, block: Block, code: Any, passed_on: tuple[type, ...] = ()) -> dict[float, list[float]]:
