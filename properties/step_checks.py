@@ -6,7 +6,7 @@ import pytest
 
 import rfcheck
 from rfcheck.checking.lemmas import deterministic, samples
-from rfcheck.checking.lemmas.cases import restored
+from rfcheck.checking.lemmas.cases import restore
 from rfcheck.checking.statistics import AlarmBudget
 
 RUNS = {
@@ -54,7 +54,7 @@ def _cut_on_inputs(step, outcome):
     """At its tightest case, with its right side just below the ratio there; if sampled, to 0.6 of that."""
     drawn = [result for result in outcome.results if result.engine != "crossing"]
     tightest = min(drawn, key=lambda result: result.slack)
-    case = restored(step, tightest.worst_case)
+    case = restore(step, tightest.worst_case)
     if not step.drawn:
         return deterministic.judge_case(step.scaled(0.99 / tightest.slack), case)
     return samples.judge_case(step.scaled(0.6 / tightest.slack), case, 0.1, 2, AlarmBudget())

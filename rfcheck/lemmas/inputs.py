@@ -56,7 +56,7 @@ class Input:
     def in_high_precision(self, value: Any) -> Any:
         return precise(value)
 
-    def restored(self, stored: Any, known: Known) -> Any:
+    def restore(self, stored: Any, known: Known) -> Any:
         """The value of its JSON form."""
         return np.array(stored, float).reshape(self.value_shape(known))[()]
 
@@ -212,8 +212,8 @@ class Choice(Input):
     def in_high_precision(self, value: Any) -> Any:
         return value
 
-    def restored(self, stored: Any, known: Known) -> Any:
-        return super().restored(stored, known).astype(np.int64)
+    def restore(self, stored: Any, known: Known) -> Any:
+        return super().restore(stored, known).astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -283,7 +283,7 @@ class Model(Derived):
     def in_high_precision(self, value: Any) -> Any:
         raise TypeError("An MDP holds doubles.")
 
-    def restored(self, stored: Any, known: Known) -> Any:
+    def restore(self, stored: Any, known: Known) -> Any:
         return MDP(known["P"], known["r"])
 
 

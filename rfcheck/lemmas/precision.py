@@ -90,23 +90,30 @@ ANY_MATH: Any = ModuleType("math")
 vars(ANY_MATH).update(vars(math), **{name: _either_precision(name) for name in _FUNCTIONS})
 
 
+class _Globals(dict[str, Any]):
+    """A module's names with another `math`. Each is looked up when it is used, so that none is ever stale."""
+
+    def __init__(self, source: dict[str, Any], stand_in: Any) -> None:
+        self.source, self.stand_in = source, stand_in
+
+    def __missing__(self, name: str) -> Any:
+        return self.replace(self.source[name])
+
+    def replace(self, value: Any) -> Any:
+        if value is math:
+            return self.stand_in
+        if value is math.e:
+            return self.stand_in.e
+        if isinstance(value, FunctionType) and value.__globals__ is self.source:
+            copy = FunctionType(value.__code__, self, value.__name__, value.__defaults__, value.__closure__)
+            copy.__kwdefaults__ = value.__kwdefaults__
+            return copy
+        is_from_math = callable(value) and getattr(value, "__self__", None) is math
+        return getattr(self.stand_in, value.__name__, value) if is_from_math else value
+
+
 def with_math(function: Callable[..., Any], stand_in: Any = ANY_MATH) -> Callable[..., Any]:
     """A copy of a function, and of the helpers in its module, that uses `stand_in` wherever they use `math`."""
     if not isinstance(function, FunctionType):
         return function
-    names: dict[str, Any] = {}
-
-    def replaced(value: Any) -> Any:
-        if value is math:
-            return stand_in
-        if value is math.e:
-            return stand_in.e
-        if isinstance(value, FunctionType) and value.__globals__ is function.__globals__:
-            copy = FunctionType(value.__code__, names, value.__name__, value.__defaults__, value.__closure__)
-            copy.__kwdefaults__ = value.__kwdefaults__
-            return copy
-        is_from_math = callable(value) and getattr(value, "__self__", None) is math
-        return getattr(stand_in, value.__name__, value) if is_from_math else value
-
-    names.update({name: replaced(value) for name, value in function.__globals__.items()})
-    return replaced(function)
+    return _Globals(function.__globals__, stand_in).replace(function)

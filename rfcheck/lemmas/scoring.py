@@ -22,7 +22,7 @@ class Sides(NamedTuple):
     right: float
 
 
-def called(function: Callable[..., Any], arguments: Any, situation: Callable[[], str]) -> Any:
+def call(function: Callable[..., Any], arguments: Any, situation: Callable[[], str]) -> Any:
     """The function's answer. An exception in it names its line and the case."""
     try:
         with np.errstate(all="ignore"):
@@ -45,7 +45,7 @@ def as_arrays(answer: Any, function: Any, situation: Callable[[], str]) -> list[
         ) from None
 
 
-def compared(
+def compare(
     answer: Any,
     function: Any,
     situation: Callable[[], str],

@@ -29,8 +29,7 @@ def row(result: Result) -> tuple[str, ...]:
 
 def conclusion(outcome: Outcome) -> str:
     """What was tested, and the overall verdict with how much it rests on."""
-    scopes = {result.claim: result.scope for result in outcome.results if result.scope}
-    lines = [f"Tested {claim}: {scope}." for claim, scope in scopes.items()]
+    lines = [f"Tested {claim}: {scope}." for claim, scope in outcome.scopes.items()]
     if outcome.verdict != "holds":
         return "\n".join([*lines, wording.conclusion(outcome)])
     cases = sum(result.runs for result in outcome.results)

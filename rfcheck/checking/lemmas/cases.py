@@ -1,6 +1,7 @@
 """A case is one value for each of a lemma's inputs. This evaluates it, in doubles and in high precision."""
 
 import inspect
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Real
@@ -14,7 +15,7 @@ from rfcheck.claims.claim import Claim
 from rfcheck.errors import InputError, whole_number
 from rfcheck.lemmas.inputs import Known, Model
 from rfcheck.lemmas.precision import DIGITS, watching_for_doubles, with_math
-from rfcheck.lemmas.scoring import SAYS_NOTHING, Sides, called, compared
+from rfcheck.lemmas.scoring import SAYS_NOTHING, Sides, call, compare
 from rfcheck.native.blame import blame
 
 IN_HIGH_PRECISION = f"Confirmed in {DIGITS}-digit arithmetic, its hypotheses included."
@@ -37,6 +38,11 @@ class Point:
         return tuple(map(slice, lemma.inputs[name].cube_shape(self.sizes)))
 
 
+def entries(lemma: Claim, sizes: Mapping[str, int]) -> int:
+    """How many numbers a case holds."""
+    return sum(math.prod(kind.value_shape(sizes)) for kind in lemma.inputs.values())
+
+
 def case_at(lemma: Claim, point: Point, fixed: Known) -> dict[str, Any]:
     """The sizes and the inputs' values. Those in `fixed` are taken from there."""
     known: dict[str, Any] = {name: point.sizes[name] for name in lemma.sizes}
@@ -56,12 +62,12 @@ def answer_at(lemma: Claim, case: Known, function: Callable[..., Any] | None = N
     values = [case[name] if name in case else lemma.constants[name] for name in names]
     # Copies, so that a function which writes into its arguments cannot change the case that a witness stores.
     arguments = [value.copy() if type(value) is np.ndarray else value for value in values]
-    return called(function or lemma.function or lemma, arguments, situation(case))
+    return call(function or lemma.function or lemma, arguments, situation(case))
 
 
 def sides_of(lemma: Claim, case: Known) -> Sides | None:
     """The tightest entry in doubles; None where the hypotheses are not met."""
-    return _compared(lemma, answer_at(lemma, case), case)
+    return _compare(lemma, answer_at(lemma, case), case)
 
 
 def ratio_of(sides: Sides | None) -> float:
@@ -86,7 +92,7 @@ def confirmation(lemma: Claim, case: Known) -> Confirmation:
             if not is_admitted(lemma, exact):
                 return Confirmation(None, IN_HIGH_PRECISION)
             answer = with_math(lemma.function or lemma)(*(exact[name] for name in lemma.arguments))
-        sides = _compared(lemma, answer, case)
+        sides = _compare(lemma, answer, case)
         if not roundings:
             return Confirmation(sides, IN_HIGH_PRECISION)
     except (Exception, SystemExit):  # such as a call into SciPy, or 1/0, which is ∞ only in doubles
@@ -106,9 +112,9 @@ def is_admitted(lemma: Claim, case: Known) -> bool:
     return has_sizes and all(lemma.inputs[name].admits(case[name], case) for name in inputs)
 
 
-def _compared(lemma: Claim, answer: Any, case: Known) -> Sides | None:
+def _compare(lemma: Claim, answer: Any, case: Known) -> Sides | None:
     floor, is_identity = _FLOOR_OF_DRAWS if lemma.drawn else tolerances.VALUE, lemma.relation == "=="
-    return compared(answer, lemma.function, situation(case), scale=lemma.scale, is_identity=is_identity, floor=floor)
+    return compare(answer, lemma.function, situation(case), scale=lemma.scale, is_identity=is_identity, floor=floor)
 
 
 def situation(case: Known) -> Callable[[], str]:
@@ -121,20 +127,20 @@ def situation(case: Known) -> Callable[[], str]:
     return text
 
 
-def stored(lemma: Claim, case: Known) -> dict[str, Any]:
+def store(lemma: Claim, case: Known) -> dict[str, Any]:
     """The case as JSON data."""
     kept = (name for name in case if not isinstance(lemma.inputs.get(name), Model))
     return {name: np.asarray(case[name]).tolist() for name in kept}
 
 
-def restored(lemma: Claim, data: Mapping[str, Any]) -> dict[str, Any]:
-    """The case that `stored` wrote."""
+def restore(lemma: Claim, data: Mapping[str, Any]) -> dict[str, Any]:
+    """The case that `store` wrote."""
     case: dict[str, Any] = {}
     try:
         for name in lemma.sizes:
             case[name] = whole_number(name, data[name])
         for name, kind in lemma.inputs.items():
-            case[name] = kind.restored(None if isinstance(kind, Model) else data[name], case)
+            case[name] = kind.restore(None if isinstance(kind, Model) else data[name], case)
     except (KeyError, TypeError, ValueError, OverflowError):
         raise InputError(f"The witness has no value of {name} that fits the lemma {lemma.id}.") from None
     return case

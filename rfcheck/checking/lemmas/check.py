@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+from rfcheck.checking.check import Interrupted
 from rfcheck.checking.lemmas import deterministic, sampled, samples, symbolic
-from rfcheck.checking.lemmas.cases import is_admitted, restored, summary
+from rfcheck.checking.lemmas.cases import is_admitted, restore, summary
 from rfcheck.checking.lemmas.results import ALGORITHM
 from rfcheck.checking.lemmas.witness import LemmaWitness
 from rfcheck.checking.results import Outcome, Result, claim_verdicts, overall_verdict
 from rfcheck.checking.statistics import AlarmBudget
+from rfcheck.checking.verdicts import combined
 from rfcheck.checking.witness import does_not_show
 from rfcheck.claims import catalogue
 from rfcheck.claims.claim import Claim
@@ -16,21 +18,37 @@ from rfcheck.errors import InputError, number_between, whole_number
 from rfcheck.native.streams import derived_seed
 from rfcheck.progress import track
 
+_QUICK_SHARE = 0.2
+_QUICK = "This was a quick check, of a fifth of the cases. It raised a size only if left ÷ right was already growing."
+_INTERRUPTED = "The check was interrupted before its end."
+
 
 def check_lemmas(
-    lemmas: Sequence[Claim], *, delta: float = 0.1, seed: int = 0, effort: float = 1.0, searches_delta: bool = True
+    lemmas: Sequence[Claim],
+    *,
+    delta: float = 0.1,
+    seed: int = 0,
+    effort: float = 1.0,
+    searches_delta: bool = True,
+    quick: bool = False,
 ) -> Outcome:
     """Search each lemma's inputs for a case that breaks it. A sampled one gets `delta`, and perhaps smaller ones."""
     delta, effort = number_between("delta", delta, 0, 1), number_between("effort", effort, 0)
     seed, alarms = whole_number("seed", seed, 0), AlarmBudget()
     results: list[Result] = []
-    for lemma in track(lemmas, "Searching for cases that break the lemmas"):
-        own_seed = derived_seed(seed, lemma.id)
-        if lemma.drawn:
-            results += sampled.judge(lemma, delta, own_seed, effort, alarms, searches_delta)
-        else:
-            results.append((symbolic if lemma.symbolic else deterministic).judge(lemma, own_seed, effort))
-    return outcome_of(lemmas[0].name if len(lemmas) == 1 else "lemmas", results, seed=seed, effort=effort)
+    name, share = lemmas[0].name if len(lemmas) == 1 else "lemmas", effort * (_QUICK_SHARE if quick else 1)
+    try:
+        for lemma in track(lemmas, "Searching for cases that break the lemmas"):
+            own_seed = derived_seed(seed, lemma.id)
+            if lemma.drawn:
+                results += sampled.judge(lemma, delta, own_seed, share, alarms, searches_delta)
+            else:
+                results.append((symbolic if lemma.symbolic else deterministic).judge(lemma, own_seed, share))
+    except KeyboardInterrupt as interruption:
+        outcome = outcome_of(name, results, seed=seed, effort=effort, notes=(_INTERRUPTED,))
+        verdict = combined([outcome.verdict, "inconclusive"])
+        raise Interrupted(outcome.model_copy(update={"verdict": verdict})) from interruption
+    return outcome_of(name, results, seed=seed, effort=effort, notes=(_QUICK,) * quick)
 
 
 def is_about_lemmas(outcome: Outcome) -> bool:
@@ -38,7 +56,7 @@ def is_about_lemmas(outcome: Outcome) -> bool:
 
 
 def outcome_of(name: str, results: list[Result], **more: Any) -> Outcome:
-    fields = {"seed": 0, "effort": 1.0, **more}
+    fields = {"seed": 0, "effort": 1.0, "scopes": {one.claim: one.scope for one in results if one.scope}, **more}
     verdict, claims = overall_verdict(results), claim_verdicts(results)
     return Outcome(algorithm=name, verdict=verdict, claims=claims, results=tuple(results), **fields)
 
@@ -70,7 +88,7 @@ def _delta(witness: LemmaWitness) -> float:
 def _judge_again(witness: LemmaWitness, lemma: Claim) -> Result | None:
     """None if the lemma does not speak of the witness's case."""
     record, delta = witness.sample, _delta(witness)
-    case = restored(lemma, {"delta": delta, **witness.case} if lemma.drawn else witness.case)
+    case = restore(lemma, {"delta": delta, **witness.case} if lemma.drawn else witness.case)
     if not lemma.drawn:
         return deterministic.judge_case(lemma, case) if record is None else None
     if record is None or not is_admitted(lemma, case):

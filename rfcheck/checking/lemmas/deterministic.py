@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from rfcheck.checking.lemmas.cases import Point, answer_at, case_at, confirmation, ratio_of, sides_of
+from rfcheck.checking.lemmas.cases import Point, answer_at, case_at, confirmation, entries, ratio_of, sides_of
+from rfcheck.checking.lemmas.growth import Growth
 from rfcheck.checking.lemmas.results import ranges, result_of, witness_at
-from rfcheck.checking.lemmas.search import Search, entries, patience_at, simplest
+from rfcheck.checking.lemmas.search import Search, simplest
 from rfcheck.checking.results import Result
 from rfcheck.claims.claim import Claim
 from rfcheck.lemmas.inputs import Known
@@ -43,11 +44,12 @@ def judge(lemma: Claim, seed: int, effort: float, memory: list[Point] | None = N
     for remembered in reversed(memory or ()):
         search.climb_from(remembered, budget // 20)
     search.run(budget)
-    search.grow(budget, patience_at(effort / lemma.cost))
-    fields = {"runs": search.met, "scope": ranges(lemma, search.reach), "notes": tuple(search.notes)}
+    growth = Growth(search, budget)
+    growth.run(effort / lemma.cost)
+    fields = {"runs": search.met, "scope": ranges(lemma, search.reach), "notes": tuple(growth.notes)}
     if not search.leads:
         note = f"None of the {search.tried:,} cases tried met the hypotheses with a bound that says anything."
-        return result_of(lemma, None, None, verdict="vacuous", engine=ENGINE, notes=(*search.notes, note))
+        return result_of(lemma, None, None, verdict="vacuous", engine=ENGINE, notes=(*growth.notes, note))
     points = [search.found or search.leads[0].point]
     if search.found and memory is not None:
         points.insert(0, Search(lemma, in_doubles, seed, enough=math.inf).climb_from(search.found, budget // 3))
@@ -67,7 +69,7 @@ def judge(lemma: Claim, seed: int, effort: float, memory: list[Point] | None = N
     if not moved_left and search.met < search.tried and isinstance(answer_at(lemma, case)[0], np.generic | np.ndarray):
         note = "The left side was 0 in every case that met the hypotheses, so the lemma could not have failed."
         return result.but(verdict="vacuous", informative=False).noting(note)
-    return result
+    return result.but(verdict="inconclusive") if growth.is_unbounded and result.verdict == "holds" else result
 
 
 def judge_case(lemma: Claim, case: Known) -> Result:

@@ -9,7 +9,7 @@ import numpy as np
 from rfcheck.arrays import Floats, Ints
 from rfcheck.checking.lemmas.cases import Point
 from rfcheck.claims.claim import Claim
-from rfcheck.lemmas.inputs import Count
+from rfcheck.lemmas.inputs import Count, Distribution
 
 Change = tuple[str, Any, float]  # a size or an input; None, or the part of that input; the new value
 Pattern = Callable[[Ints, int, int], Ints]  # (the new indices, the old length, the new length) -> the indices to copy
@@ -46,7 +46,7 @@ def _fresh(shape: list[int] | tuple[int, ...], random: np.random.Generator) -> F
     return np.rint(values) if random.random() < 0.3 else values
 
 
-def moved(lemma: Claim, point: Point, random: np.random.Generator) -> Point:
+def move(lemma: Claim, point: Point, random: np.random.Generator) -> Point:
     """A neighbour: mostly one move away, sometimes several."""
     sizes, blocks = dict(point.sizes), dict(point.blocks)
     names = [name for name, block in blocks.items() if block.size]
@@ -86,7 +86,7 @@ def _move_part(blocks: list[Floats], used: tuple[int, ...], random: np.random.Ge
             block[where] = np.rint(change) if kind < 0.8 else change
 
 
-def continued(before: Point, after: Point) -> Point:
+def continue_step(before: Point, after: Point) -> Point:
     """Twice as far again along a step that paid."""
     blocks = {
         name: block if block is before.blocks[name] else np.clip(3 * block - 2 * before.blocks[name], 0.0, 1.0)
@@ -95,19 +95,33 @@ def continued(before: Point, after: Point) -> Point:
     return Point(after.sizes, blocks)
 
 
-def pinned(lemma: Claim, point: Point) -> tuple[Claim, Point]:
+def pin(lemma: Claim, point: Point) -> tuple[Claim, Point]:
     """The lemma at this point's sizes alone, and the point with no spare entries."""
     blocks = {name: block[point.window(lemma, name)] for name, block in point.blocks.items()}
     return replace(lemma, sizes={name: (size,) for name, size in point.sizes.items()}), Point(point.sizes, blocks)
 
 
-def enlarged(lemma: Claim, point: Point, sizes: Mapping[str, int], pattern: Pattern) -> Point:
+def enlarge(lemma: Claim, point: Point, sizes: Mapping[str, int], pattern: Pattern) -> Point:
     """A point at larger sizes, whose entries are copies of this one's."""
     blocks = {}
     for name, kind in lemma.inputs.items():
         lengths = zip(kind.cube_shape(point.sizes), kind.cube_shape(sizes), strict=True)
         blocks[name] = point.blocks[name][np.ix_(*(pattern(np.arange(new), old, new) for old, new in lengths))]
     return Point(sizes, blocks)
+
+
+def flatten(lemma: Claim, point: Point) -> Iterator[Point]:
+    """The point with uniform distributions, at which most bounds that lack an S fail. Copies seldom come out so."""
+    if names := [name for name, kind in lemma.inputs.items() if type(kind) is Distribution]:
+        yield Point(point.sizes, {**point.blocks, **{name: np.ones_like(point.blocks[name]) for name in names}})
+
+
+def scale_counts(lemma: Claim, point: Point, factor: float) -> Iterator[Point]:
+    """The point with one of its counts multiplied by the factor, or divided by it."""
+    for name, kind in lemma.inputs.items():
+        if isinstance(kind, Count):
+            for step in np.array([1, -1]) * kind.coordinate(factor + kind.least - 1):
+                yield Point(point.sizes, {**point.blocks, name: np.clip(point.blocks[name] + step, 0, 1)})
 
 
 def smaller_sizes(lemma: Claim, point: Point) -> Iterator[Change]:
@@ -129,7 +143,7 @@ def rounder_entries(lemma: Claim, point: Point) -> Iterator[Change]:
             yield from ((name, index, value) for value in (0.0, 1.0))
 
 
-def simplified(lemma: Claim, point: Point, name: str, part: Any, value: float) -> Point | None:
+def simplify(lemma: Claim, point: Point, name: str, part: Any, value: float) -> Point | None:
     """The point after one such change; None if that would make it no simpler."""
     if part is None:
         return Point({**point.sizes, name: int(value)}, point.blocks) if value < point.sizes[name] else None

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rfcheck.checking.lemmas.cases import stored, summary
+from rfcheck.checking.lemmas.cases import store, summary
 from rfcheck.checking.lemmas.witness import LemmaWitness
 from rfcheck.checking.results import Result
 from rfcheck.claims.claim import Claim, ratio
@@ -26,7 +26,7 @@ def result_of(lemma: Claim, case: Known | None, sides: Sides | None, **fields: A
         mdp=summary(case or {}),
         found_by="search",
         source=lemma.source,
-        worst_case=None if case is None else stored(lemma, case),
+        worst_case=None if case is None else store(lemma, case),
         **fields,
     )
 
@@ -38,7 +38,7 @@ def witness_at(lemma: Claim, case: Known, sides: Sides, how: str, **more: Any) -
         relation=lemma.relation,
         scale=lemma.scale,
         constants=dict(lemma.constants),
-        case=stored(lemma, case),
+        case=store(lemma, case),
         left=sides.left,
         right=sides.right,
         confirmed=how,

@@ -6,17 +6,19 @@ A search only proposes. An exact sum or fresh draws then decide.
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import special
 
 from rfcheck.checking.lemmas import samples
-from rfcheck.checking.lemmas.cases import IN_DOUBLES, Point, case_at, confirmation, is_admitted
+from rfcheck.checking.lemmas.cases import IN_DOUBLES, Point, case_at, confirmation, entries, is_admitted
+from rfcheck.checking.lemmas.growth import Growth
 from rfcheck.checking.lemmas.moves import block_shapes
 from rfcheck.checking.lemmas.outcomes import Coin
 from rfcheck.checking.lemmas.results import ranges, result_of
-from rfcheck.checking.lemmas.search import Search, patience_at, simplest
+from rfcheck.checking.lemmas.search import Search, simplest
 from rfcheck.checking.results import Result
 from rfcheck.checking.statistics import AlarmBudget
 from rfcheck.claims.claim import Claim
@@ -26,8 +28,10 @@ from rfcheck.native.streams import derived_seed
 
 _CASES, _CASES_OF_PATHS, _CASES_OF_COINS = 600, 120, 300
 _DRAWS_OF_A_PROBE, _DRAWS_OF_A_RETRIAL = 16, 128
+_LARGE_CASE = 10_000  # entries
 _RETRIALS, _FINALISTS = 8, 3
 _RISE_ABOVE_NOISE = 1.1
+_ENOUGH = 2.0  # the score that ends a search. A case that fails in most draws is raised to it
 _FAR_FROM_CROSSING = 0.1  # of the allowed probability, below which a coarse grid of n will do
 _SMALLER_DELTAS = (1e-4, 1e-9)
 _COUNTS = (1, 2, 3, 5, 10, 30, 100, 1000, 1e6, 1e12)
@@ -40,12 +44,23 @@ def judge(
 ) -> list[Result]:
     """A result for the tightest coin at each δ, and for each of the tightest sizes, up to the first that refutes."""
     lemma, effort = _within_precision(lemma, delta), effort / lemma.cost
-    search = Search(lemma, lambda point: _probe(lemma, point, delta, seed).score, seed, enough=2.0)
+
+    def score(point: Point) -> float:
+        sample = _probe(lemma, point, delta, seed)
+        is_suspect = not lemma.in_expectation and sample.failure > (1 + sample.allowed) / 2
+        return sample.score * (_ENOUGH if is_suspect and _fails_plainly(lemma, point, delta, seed) else 1)
+
+    search = Search(lemma, score, seed, enough=_ENOUGH)
+    budget = int(effort * (_CASES_OF_PATHS if lemma.for_all else _CASES))
+    growth = Growth(search, 2 * budget, _RISE_ABOVE_NOISE)
     smaller = [small for small in _SMALLER_DELTAS if searches_delta and small < delta and _ranges_over(lemma, small)]
 
     def judge_in_turn() -> Iterator[Result]:
         yield from _judge_coins(lemma, delta, seed, effort, alarms, follows_paths=True)
-        yield from _judge_sizes(lemma, search, delta, seed, effort, alarms)
+        search.run(budget)
+        growth.run(effort)
+        for result in _judge_leads(lemma, search, delta, seed, effort, alarms):
+            yield result.but(verdict="inconclusive") if growth.is_unbounded and result.verdict == "holds" else result
         for small in smaller if effort >= 0.25 else smaller[-1:]:
             yield from _judge_coins(lemma, small, seed, effort, alarms)
 
@@ -56,9 +71,9 @@ def judge(
             break
     if not results:
         note = "In no case tried did enough draws meet the hypotheses, with a bound that says anything, for it to fail."
-        return [result_of(lemma, None, None, verdict="vacuous", engine="draws", notes=(*search.notes, note))]
-    results[-1] = results[-1].noting(*search.notes)
-    summed = sorted({result.delta or delta for result in results if result.engine in ("sum", "crossing")})
+        return [result_of(lemma, None, None, verdict="vacuous", engine="draws", notes=(*growth.notes, note))]
+    results[-1] = results[-1].noting(*growth.notes)
+    summed = sorted({result.delta or delta for result in results if result.engine in ("sum", "crossing")})[::-1]
     reach = {name: max(size, (results[-1].worst_case or {})[name]) for name, size in search.reach.items()}
     return [result.but(scope=_scope(lemma, reach, delta, summed)) for result in results]
 
@@ -105,22 +120,23 @@ def _case(lemma: Claim, point: Point, delta: float) -> Known:
 
 
 def _probe(lemma: Claim, point: Point, delta: float, seed: int, draws: int = _DRAWS_OF_A_PROBE) -> samples.Sample:
+    """A large case gets fewer draws, since they differ less."""
+    draws = max(int(draws / math.sqrt(1 + entries(lemma, point.sizes) / _LARGE_CASE)), 3)
     return samples.draw(lemma, _case(lemma, point, delta), delta, draws, derived_seed(seed, draws), is_probe=True)
 
 
-def _judge_sizes(
+def _fails_plainly(lemma: Claim, point: Point, delta: float, seed: int) -> bool:
+    sample = _probe(lemma, point, delta, seed, 2 * _DRAWS_OF_A_PROBE)
+    return sample.score > 1.5 if lemma.in_expectation else sample.failure > (1 + sample.allowed) / 2
+
+
+def _judge_leads(
     lemma: Claim, search: Search, delta: float, seed: int, effort: float, alarms: AlarmBudget
 ) -> Iterator[Result]:
     def retrial(point: Point) -> samples.Sample:
         return _probe(lemma, point, delta, seed, _DRAWS_OF_A_RETRIAL // (4 if lemma.for_all else 1))
 
-    def fails_plainly(point: Point) -> bool:
-        sample = _probe(lemma, point, delta, seed, 2 * _DRAWS_OF_A_PROBE)
-        return sample.score > 1.5 if lemma.in_expectation else sample.failure > (1 + sample.allowed) / 2
-
-    budget = int(effort * (_CASES_OF_PATHS if lemma.for_all else _CASES))
-    search.run(budget)
-    search.grow(2 * budget, patience_at(effort), _RISE_ABOVE_NOISE)
+    fails_plainly = partial(_fails_plainly, lemma, delta=delta, seed=seed)
     # The best of many noisy scores is partly luck, so the leads are ranked again on other draws.
     leads = [lead.point for lead in search.leads[: math.ceil(_RETRIALS * min(effort, 1)) + _FINALISTS]]
     if not search.found:

@@ -21,20 +21,22 @@ from rfcheck.checking.lemmas.cases import (
     situation,
 )
 from rfcheck.checking.lemmas.outcomes import Rows
-from rfcheck.checking.lemmas.results import result_of, witness_at
+from rfcheck.checking.lemmas.results import TIGHTEST, result_of, witness_at
 from rfcheck.checking.lemmas.witness import Draws, Method
 from rfcheck.checking.results import Result
-from rfcheck.checking.statistics import AlarmBudget, binomial_tail, clopper_pearson, excess_rate, runs_to_certify
+from rfcheck.checking.statistics import AlarmBudget, bet_against, binomial_tail, clopper_pearson, runs_to_certify
 from rfcheck.claims.claim import Claim
 from rfcheck.errors import UserCodeError
 from rfcheck.lemmas.inputs import Known
-from rfcheck.lemmas.scoring import SAYS_NOTHING, Sides, as_arrays, compared
+from rfcheck.lemmas.scoring import SAYS_NOTHING, Sides, as_arrays, compare
 from rfcheck.native.streams import derived_seed
 from rfcheck.oracles.crossing import coin_crossings
 
 PROBABILITY = "failure probability"
 IN_DOUBLES_OF_A_MEAN = "The means are taken in doubles, with a margin far above rounding."
 _LEAST_DRAWS, _MOST_DRAWS, _MOST_NUMBERS = 400, 40_000, 4e7
+_DRAWS_OF_A_LARGE_CASE = 64  # enough to certify δ = 0.1
+_CORNERS = 200
 _MOST_OUTCOMES, _MOST_TOSSES = 4000, 60_000  # that are summed: in general, and of a coin
 _QUICK_TO_CONFIRM = 2000  # entries
 _NEGLIGIBLE = 1e-10  # the share of the allowed probability below which an outcome is left out of a sum
@@ -92,10 +94,10 @@ class Sample:
     @cached_property
     def entries(self) -> Floats:
         """For a lemma in expectation: each outcome's left sides, then its right sides."""
-        return stacked(self.lemma, self.outcomes)
+        return stack(self.lemma, self.outcomes)
 
 
-def stacked(lemma: Claim, cases: list[Known]) -> Floats:
+def stack(lemma: Claim, cases: list[Known]) -> Floats:
     """Both sides of each case in a row. A case outside the hypotheses adds nothing to either mean."""
     answers = [(answer_at(lemma, case), situation(case)) for case in cases]
     rows = [None if one is None else np.ravel(as_arrays(one, lemma.function, where)[:2]) for one, where in answers]
@@ -109,7 +111,7 @@ def stacked(lemma: Claim, cases: list[Known]) -> Floats:
 def mean_sides(lemma: Claim, means: Floats, case: Known) -> Sides | None:
     """A mean is taken in doubles, so it needs their margin."""
     options = {"is_identity": lemma.relation == "==", "scale": lemma.scale, "floor": tolerances.LEMMA_IN_DOUBLES}
-    return compared(means.reshape(2, -1), lemma.function, situation(case), **options)  # type: ignore[arg-type]
+    return compare(means.reshape(2, -1), lemma.function, situation(case), **options)  # type: ignore[arg-type]
 
 
 def allowed_failure(lemma: Claim, case: Known, delta: float) -> float:
@@ -123,7 +125,7 @@ def allowed_failure(lemma: Claim, case: Known, delta: float) -> float:
     return min(float(value), 1.0)
 
 
-def _weighed(lemma: Claim, method: Method, case: Known, allowed: float, outcomes: list[Known], weights: Any) -> Sample:
+def _weigh(lemma: Claim, method: Method, case: Known, allowed: float, outcomes: list[Known], weights: Any) -> Sample:
     sides = [None if lemma.in_expectation else sides_of(lemma, one) for one in outcomes]
     return Sample(lemma, method, case, allowed, outcomes, sides, np.asarray(weights))
 
@@ -133,7 +135,7 @@ def draw(lemma: Claim, case: Known, delta: float, size: int, seed: int, *, is_pr
     rows, random, allowed = Rows(lemma, case), np.random.default_rng(seed), allowed_failure(lemma, case, delta)
     weights = np.full(size, 1 / size)
     if lemma.in_expectation:
-        return replace(_weighed(lemma, "draws", case, allowed, list(rows.draws(size, random)), weights), seed=seed)
+        return replace(_weigh(lemma, "draws", case, allowed, list(rows.draws(size, random)), weights), seed=seed)
     if lemma.for_all:
         kind: Any = lemma.inputs["n"]
         points = np.clip(600 // rows.law.size, 30, 150) if is_probe else np.clip(10_000 // rows.law.size, 60, 2500)
@@ -156,9 +158,9 @@ def sum_exactly(lemma: Claim, case: Known, delta: float, *, is_probe: bool = Fal
     if lemma.for_all:
         return _crossings(lemma, rows, allowed, is_probe) if rows.coin and allowed > 0 else None
     if is_probe and rows.coin:
-        return _weighed(lemma, "sum", case, allowed, *rows.strata(None if lemma.in_expectation else allowed))
+        return _weigh(lemma, "sum", case, allowed, *rows.strata(None if lemma.in_expectation else allowed))
     found = rows.enumerate(negligible, _MOST_TOSSES if rows.coin else _MOST_OUTCOMES)
-    return found and _weighed(lemma, "sum", case, allowed, *found)
+    return found and _weigh(lemma, "sum", case, allowed, *found)
 
 
 def _checks(lemma: Claim, p: float, is_probe: bool) -> Iterator[int]:
@@ -206,14 +208,15 @@ def judge_case(lemma: Claim, case: Known, delta: float, seed: int, alarms: Alarm
     summed = None if lemma.for_all else sum_exactly(lemma, case, delta)
     if summed is not None:
         return judge_sample(summed, 0.0)
-    size = max(_LEAST_DRAWS, 2 * runs_to_certify(allowed_failure(lemma, case, delta)))
-    most = min(_MOST_DRAWS / (10 if lemma.for_all else 1), _MOST_NUMBERS / Rows(lemma, case).law.size) / lemma.cost
-    for attempt in range(3):
-        size = int(min(size, max(most, _LEAST_DRAWS)))
+    certifying, numbers = runs_to_certify(allowed_failure(lemma, case, delta)), Rows(lemma, case).law.size
+    most = int(min(_MOST_DRAWS / (10 if lemma.for_all else 1), _MOST_NUMBERS / numbers) / lemma.cost)
+    first = max(_LEAST_DRAWS, 2 * certifying) if numbers * _LEAST_DRAWS < _MOST_NUMBERS / 10 else _DRAWS_OF_A_LARGE_CASE
+    sizes = sorted({min(first * 10**power, max(most, min(first, _LEAST_DRAWS))) for power in range(3)})
+    for attempt, size in enumerate(sizes):
         result = judge_sample(draw(lemma, case, delta, size, derived_seed(seed, attempt)), alarms.spend())
-        if result.verdict != "inconclusive" or size + 1 > most:
+        leans_against = lemma.in_expectation and lemma.relation == "<=" and result.figures.get(TIGHTEST, 0) > 1
+        if result.verdict == "refuted" or not (result.verdict == "inconclusive" or leans_against):
             break
-        size *= 10
     return result
 
 
@@ -274,24 +277,17 @@ def _judge_mean(sample: Sample, level: float) -> Result:
 def _test_mean(sample: Sample) -> tuple[float, bool]:
     """The p-value of "the mean of left − right is at most 0", and whether the draws lean against it at 1%.
 
-    Hoeffding's test needs the least value of left − right. It is taken over the draws, the law itself, and the
-    outcomes that put all draws in one place, which is where a convex, linear or concave statistic has it.
+    The bet needs the least value of left − right. It is taken over the draws, the law itself, and the outcomes that
+    put all draws in one place, which is where a convex, linear or concave statistic has it.
     """
-    lemma, rows = sample.lemma, Rows(sample.lemma, sample.case)
+    lemma, rows, size = sample.lemma, Rows(sample.lemma, sample.case), len(sample.outcomes)
     places = np.where(rows.law.T > 0, np.arange(rows.law.shape[1])[:, None], rows.law.argmax(axis=1))
-    corners = [rows.cases((np.arange(len(places)) == place[:, None])[None] * 1.0)[0] for place in places[:2000]]
-    pilot = list(rows.draws(32, np.random.default_rng(derived_seed(sample.seed, "pilot"))))
-    table = stacked(lemma, [*pilot, sample.case, *corners, *sample.outcomes]).reshape(
-        -1, 2, sample.entries.shape[1] // 2
-    )
+    corners = [rows.cases((np.arange(len(places)) == place[:, None])[None] * 1.0)[0] for place in places[:_CORNERS]]
+    table = stack(lemma, [sample.case, *corners, *sample.outcomes]).reshape(-1, 2, sample.entries.shape[1] // 2)
     gaps = table[:, 0] - lemma.scale * table[:, 1]
-    gaps = np.hstack([gaps, -gaps]) if lemma.relation == "==" else gaps
-    gaps = gaps - tolerances.LEMMA_IN_DOUBLES
-    size = len(sample.outcomes)
-    drawn, least = gaps[-size:], gaps.min(axis=0) - tolerances.LEMMA_IN_DOUBLES
-    most = np.maximum(gaps[: len(pilot)].max(axis=0), tolerances.LEMMA_IN_DOUBLES)  # clipping only lowers a mean
-    with np.errstate(all="ignore"):
-        shares, limits = (np.minimum(drawn, most).mean(axis=0) - least) / (most - least), -least / (most - least)
-        rate = max(map(excess_rate, np.nan_to_num(shares), np.nan_to_num(limits, nan=1.0)))
-        errors = (2.58 + math.log(gaps.shape[1]) / 2) * drawn.std(axis=0) / math.sqrt(size) - 5 * least / size
-        return min(gaps.shape[1] * math.exp(-size * rate), 1.0), bool((drawn.mean(axis=0) > errors).any())
+    gaps = (np.hstack([gaps, -gaps]) if lemma.relation == "==" else gaps) - tolerances.LEMMA_IN_DOUBLES
+    drawn, least = gaps[-size:], np.minimum(gaps.min(axis=0), 0) - tolerances.LEMMA_IN_DOUBLES
+    suspects = np.flatnonzero(drawn.mean(axis=0) > 0)
+    p_value = min((bet_against(drawn[:, entry], least[entry]).p_value for entry in suspects), default=1.0)
+    errors = (2.58 + math.log(gaps.shape[1]) / 2) * drawn.std(axis=0) / math.sqrt(size) - 5 * least / size
+    return min(gaps.shape[1] * p_value, 1.0), bool((drawn.mean(axis=0) > errors).any())

@@ -1,28 +1,21 @@
-"""Maximises a score over a lemma's inputs: random starts, climbs of which half end each round, then larger sizes."""
+"""Maximises a score over a lemma's inputs: random starts, then climbs of which half end each round."""
 
 import math
-import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from rfcheck.checking.lemmas import moves
-from rfcheck.checking.lemmas.cases import Point
+from rfcheck.checking.lemmas.cases import Point, entries
+from rfcheck.checking.shrinking import shrink
 from rfcheck.claims.claim import Claim
-from rfcheck.errors import UserCodeError
 from rfcheck.lemmas.scoring import SAYS_NOTHING
 
 _RANDOM_SHARE = 0.2
 _CLIMBERS = (8, 4, 2, 1)
 _STEERING_DIGITS = 8
-
-_GROWTH = 4
-_SHARE_PER_SIZE = 0.05
-_LARGEST_SIZE, _MOST_ENTRIES = 10**6, 200_000
-# A function that lists all paths or policies would never return at larger sizes, and only a clock can tell.
-_MOST_SECONDS = 0.25
 
 
 class Lead(NamedTuple):
@@ -39,12 +32,11 @@ class Search:
         self.best_by_sizes: dict[tuple[int, ...], Lead] = {}
         self.tried = self.met = 0
         self.found: Point | None = None
-        self.notes: list[str] = []
 
     @property
     def leads(self) -> list[Lead]:
         """The best point at each choice of sizes, best first."""
-        return _best_first(lead for lead in self.best_by_sizes.values() if lead.score > SAYS_NOTHING)
+        return best_first(lead for lead in self.best_by_sizes.values() if lead.score > SAYS_NOTHING)
 
     @property
     def reach(self) -> dict[str, int]:
@@ -54,54 +46,15 @@ class Search:
     def run(self, budget: int, starts: Iterable[Point] = ()) -> None:
         """About `budget` evaluations at the lemma's own sizes, beside those of `starts`."""
         leads = [self.visit(point) for point in starts]
-        leads += self._random_leads(self.lemma, max(math.ceil(_RANDOM_SHARE * budget), 12))
+        leads += self.random_leads(self.lemma, max(math.ceil(_RANDOM_SHARE * budget), 12))
         leads, steps = _varied(leads), int((1 - _RANDOM_SHARE) * budget) // len(_CLIMBERS)
         for climbers in _CLIMBERS:
-            leads = _best_first(self._climb(self.lemma, lead, steps // climbers) for lead in leads[:climbers])
+            leads = best_first(self.climb(self.lemma, lead, steps // climbers) for lead in leads[:climbers])
 
     def climb_from(self, point: Point, steps: int) -> Point:
         """The best point of a climb that keeps these sizes."""
-        lemma, point = moves.pinned(self.lemma, point)
-        return self._climb(lemma, self.visit(point), steps).point
-
-    def grow(self, budget: int, patience: int, rise: float = 1.02) -> None:
-        """Raise each open size while the best score grows by `rise` with it, and `patience` times in any case."""
-        for name in self.lemma.open_sizes:
-            largest = self.reach[name] or self.lemma.sizes[name][-1]
-            lead = next((lead for lead in self.leads if lead.point.sizes[name] == largest), None)
-            if lead is None:  # the hypotheses may ask for larger sizes
-                point = moves.random_point(self.lemma, self.random)
-                lead = Lead(SAYS_NOTHING, Point({**point.sizes, name: largest}, point.blocks))
-            below = next((other.score for other in self.leads if other.point.sizes[name] < largest), SAYS_NOTHING)
-            steps = 0
-            while self.found is None and (steps < patience or lead.score > max(rise * below, 0)):
-                try:
-                    larger = self._at_larger_size(lead, name, budget)
-                except UserCodeError as error:
-                    self.notes.append(f"The search did not go past {name} = {lead.point.sizes[name]}. {error}")
-                    break
-                if larger is None:
-                    break
-                below, lead, steps = lead.score, larger, steps + 1
-
-    def _at_larger_size(self, lead: Lead, name: str, budget: int) -> Lead | None:
-        size, sizes = lead.point.sizes[name], {**lead.point.sizes, name: _GROWTH * lead.point.sizes[name]}
-        if sizes[name] > _LARGEST_SIZE or entries(self.lemma, sizes) > _MOST_ENTRIES:
-            return None
-        while size < sizes[name]:
-            size, started = min(size + max(size // 8, 1) * (1 if size < 64 else 8), sizes[name]), time.thread_time()
-            pilot = moves.enlarged(self.lemma, lead.point, {**sizes, name: size}, moves.PATTERNS[0])
-            if self.score(pilot) > self.enough:
-                return self.visit(pilot)
-            if time.thread_time() - started > _MOST_SECONDS:
-                self.notes.append(f"The search did not go past {name} = {size}, where the lemma is slow to evaluate.")
-                return None
-        points = [moves.enlarged(self.lemma, lead.point, sizes, pattern) for pattern in moves.PATTERNS]
-        lemma = moves.pinned(self.lemma, points[0])[0]
-        stages = sizes["H"] if any("H" in kind.axes for kind in lemma.inputs.values()) else 0
-        steps = max(int(_SHARE_PER_SIZE * budget / math.sqrt(1 + entries(lemma, sizes) / 2000 + stages / 10)), 6)
-        leads = [*map(self.visit, points), *self._random_leads(lemma, steps // 2)]
-        return self._climb(lemma, _best_first(leads)[0], steps // 2)
+        lemma, point = moves.pin(self.lemma, point)
+        return self.climb(lemma, self.visit(point), steps).point
 
     def visit(self, point: Point) -> Lead:
         if self.found is not None:
@@ -115,15 +68,15 @@ class Search:
             self.best_by_sizes[sizes] = lead
         return lead
 
-    def _random_leads(self, lemma: Claim, how_many: int) -> list[Lead]:
+    def random_leads(self, lemma: Claim, how_many: int) -> list[Lead]:
         return [self.visit(moves.random_point(lemma, self.random)) for _ in range(how_many) if self.found is None]
 
-    def _climb(self, lemma: Claim, lead: Lead, steps: int) -> Lead:
+    def climb(self, lemma: Claim, lead: Lead, steps: int) -> Lead:
         behind = None
         for _ in range(steps):
             if self.found is not None:
                 break
-            step = moves.continued(behind, lead.point) if behind else moves.moved(lemma, lead.point, self.random)
+            step = moves.continue_step(behind, lead.point) if behind else moves.move(lemma, lead.point, self.random)
             neighbour = self.visit(step)
             behind = lead.point if neighbour.score > lead.score else None
             if neighbour.score >= lead.score:  # ties move on, which crosses plateaus
@@ -131,17 +84,7 @@ class Search:
         return lead
 
 
-def entries(lemma: Claim, sizes: Mapping[str, int]) -> int:
-    """How many numbers a case holds."""
-    return sum(math.prod(kind.value_shape(sizes)) for kind in lemma.inputs.values())
-
-
-def patience_at(effort: float) -> int:
-    """How many larger sizes to try even if the score does not rise: it may be flat where another case leads."""
-    return min(int(2.5 * effort), 2)
-
-
-def _best_first(leads: Iterable[Lead]) -> list[Lead]:
+def best_first(leads: Iterable[Lead]) -> list[Lead]:
     return sorted(leads, key=lambda lead: -lead.score)
 
 
@@ -154,19 +97,16 @@ def _varied(leads: list[Lead]) -> list[Lead]:
         ranks[sizes] = ranks.get(sizes, 0) + 1
         return ranks[sizes]
 
-    return sorted(_best_first(leads), key=rank)
+    return sorted(best_first(leads), key=rank)
 
 
 def simplest(lemma: Claim, point: Point, is_as_good: Callable[[Point], bool], most: int = 400) -> Point:
-    """The point after each simplification that keeps it as good."""
+    """The point with smaller sizes and counts, then with up to `most` rounder entries, while it stays as good."""
 
-    def after(changes: Iterable[moves.Change], point: Point) -> Point:
-        for change in changes:
-            candidate = moves.simplified(lemma, point, *change)
-            if candidate is not None and is_as_good(candidate):
-                point = candidate
-        return point
+    def attempt(point: Point, change: moves.Change) -> Point | None:
+        candidate = moves.simplify(lemma, point, *change)
+        return candidate if candidate is not None and is_as_good(candidate) else None
 
-    point = after(moves.smaller_sizes(lemma, point), point)
+    point = shrink(point, lambda point: moves.smaller_sizes(lemma, point), attempt)
     most = int(most / lemma.cost / (1 + entries(lemma, point.sizes) / 2000))
-    return after(islice(moves.rounder_entries(lemma, point), most), point)
+    return shrink(point, lambda point: islice(moves.rounder_entries(lemma, point), most), attempt)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from rfcheck.checking.lemmas import deterministic, sampled, samples, symbolic
-from rfcheck.checking.lemmas.cases import Point, restored
+from rfcheck.checking.lemmas.cases import Point, restore
 from rfcheck.checking.lemmas.results import TIGHTEST
 from rfcheck.checking.lemmas.witness import LemmaWitness
 from rfcheck.checking.results import Result
@@ -27,14 +27,14 @@ def default_constant(lemma: Claim) -> str:
 
 
 def sharpest_constant(
-    lemma: Claim, constant: str | None = None, *, delta: float = 0.1, seed: int = 0, effort: float = 1.0
+    lemma: Claim, constant: str, *, delta: float = 0.1, seed: int = 0, effort: float = 1.0, searches_delta: bool = True
 ) -> Bracket:
     """The value given, the largest that was refuted, the least that survived a whole search, and the witness.
 
     A larger value must weaken the lemma. `holds_at` is None if the search kept raising the value refuted.
     """
     delta, effort = number_between("delta", delta, 0, 1), number_between("effort", effort, 0)
-    seed, constant = whole_number("seed", seed, 0), constant or default_constant(lemma)
+    seed = whole_number("seed", seed, 0)
     if lemma.relation == "==":
         raise InputError(f"{lemma.id} is an identity, so no constant of it can be made smaller.")
     lemma = symbolic.on_numbers(lemma) if lemma.symbolic else lemma
@@ -46,11 +46,11 @@ def sharpest_constant(
     def search(value: float, round: int) -> list[Result]:
         at, own_seed = lemma.with_constants(**{constant: value}), derived_seed(seed, lemma.id, round)
         if lemma.drawn:
-            return sampled.judge(at, delta, own_seed, effort, alarms)
+            return sampled.judge(at, delta, own_seed, effort, alarms, searches_delta)
         return [deterministic.judge(at, own_seed, effort, memory)]
 
     def solver(result: Result) -> Callable[[float], Result]:
-        case = restored(lemma, result.worst_case or {})
+        case = restore(lemma, result.worst_case or {})
 
         def judge_at(value: float) -> Result:
             at = lemma.with_constants(**{constant: value})

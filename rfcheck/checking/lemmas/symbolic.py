@@ -11,8 +11,9 @@ from rfcheck.checking.lemmas.results import ranges, result_of
 from rfcheck.checking.results import Result
 from rfcheck.claims.claim import Claim
 from rfcheck.errors import UserCodeError
+from rfcheck.lemmas.inputs import Symbol
 from rfcheck.lemmas.precision import ANY_MATH, sympy_math, with_math
-from rfcheck.lemmas.scoring import called
+from rfcheck.lemmas.scoring import call
 from rfcheck.lemmas.symbols import exactly
 
 ENGINE = "sympy"
@@ -34,7 +35,7 @@ def on_numbers(lemma: Claim) -> Claim:
     """The same lemma as a function of numbers, in either precision."""
     sympy = sympy_math()
     plain, inverse = {name: sympy.Symbol(name, real=True) for name in lemma.arguments}, {}
-    for name, kind in _kinds(lemma):
+    for name, kind in _symbols(lemma).items():
         shifted = plain[name] - exactly(kind.above)
         inverse[_positive(name)] = shifted if kind.below == math.inf else exactly(kind.below - kind.above) / shifted - 1
     pairs = _pairs(lemma, plain | _with_ranges(lemma))
@@ -47,14 +48,14 @@ def _positive(name: str) -> Any:
     return sympy_math().Symbol(name, positive=True)
 
 
-def _kinds(lemma: Claim) -> Any:
-    return lemma.inputs.items()
+def _symbols(lemma: Claim) -> dict[str, Symbol]:
+    return {name: kind for name, kind in lemma.inputs.items() if isinstance(kind, Symbol)}
 
 
 def _with_ranges(lemma: Claim) -> dict[str, Any]:
     """Each argument in terms of a positive symbol, which is all that sympy knows how to assume."""
     values = {}
-    for name, kind in _kinds(lemma):
+    for name, kind in _symbols(lemma).items():
         x = _positive(name)
         values[name] = exactly(kind.above) + (
             x if kind.below == math.inf else exactly(kind.below - kind.above) / (1 + x)
@@ -64,7 +65,7 @@ def _with_ranges(lemma: Claim) -> dict[str, Any]:
 
 def _pairs(lemma: Claim, values: dict[str, Any]) -> list[tuple[Any, Any]]:
     function = with_math(lemma.function or lemma, sympy_math())
-    answer = called(function, [values[name] for name in lemma.arguments], lambda: "on symbols")
+    answer = call(function, [values[name] for name in lemma.arguments], lambda: "on symbols")
     try:
         left, right = np.broadcast_arrays(*(np.array(side, object) for side in answer))
         return [(exactly(a), exactly(b)) for a, b in zip(left.flat, right.flat, strict=True)]

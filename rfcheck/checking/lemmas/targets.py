@@ -32,10 +32,12 @@ def subject(target: Any) -> tuple[Algorithm | list[Claim], list[Guarantee] | Non
 
 
 def _found(target: Any) -> Any:
-    if not isinstance(target, str) or target in algorithms.built_ins() or target.endswith(".py"):
+    if not isinstance(target, str) or target.endswith(".py"):
         return target
-    if ":" in target:
+    if ":" in target:  # before the built-ins, which take time to build
         return algorithms.load(target)
+    if target in algorithms.built_ins():
+        return target
     lemmas = claims.lemmas()
     if target in GROUPS:
         return [lemma for lemma in lemmas.values() if lemma.corrected_by is None and lemma.domain in GROUPS[target]]
