@@ -52,16 +52,12 @@ class Ball(Distribution):
     def _arguments(self) -> tuple[str, ...]:
         return tuple(inspect.signature(self.radius).parameters)
 
-    @cached_property
-    def _radius(self) -> Callable[..., Any]:
-        return with_math(self.radius)
-
     @property
     def needs(self) -> tuple[str, ...]:
         return (self.around, *self._arguments, *(("counts",) if self.unvisited else ()))
 
     def radii(self, known: Known) -> Any:
-        return self._radius(*(known[name] for name in self._arguments))
+        return with_math(self.radius)(*(known[name] for name in self._arguments))
 
     def cube_shape(self, known: Known) -> tuple[int, ...]:
         return (*self.value_shape(known)[:-1], known["S"] + 1)

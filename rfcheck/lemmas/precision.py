@@ -29,14 +29,23 @@ _FUNCTIONS = {
 }
 
 
-def _rounded(number: Any) -> float:
+def _to_double(number: Any) -> float:
     value = mpmath.libmp.to_float(number._mpf_, rnd="n")
     if (roundings := _ROUNDINGS.get()) is not None:
         roundings.append(value)
     return value
 
 
-CONTEXT.mpf.__float__ = _rounded
+def _divide(top: Any, bottom: Any, divide: Callable[..., Any] = CONTEXT.mpf.__truediv__) -> Any:
+    """As in doubles, where x/0 is ∞ or NaN, and a lemma may discard it afterwards."""
+    try:
+        return divide(top, bottom)
+    except ZeroDivisionError:
+        return top * CONTEXT.inf
+
+
+CONTEXT.mpf.__float__, CONTEXT.mpf.__truediv__ = _to_double, _divide
+CONTEXT.mpf.__rtruediv__ = lambda bottom, top: _divide(CONTEXT.convert(top), bottom)
 for _name, _function in _FUNCTIONS.items():  # np.log on an array of objects calls each one's method `log`
     setattr(CONTEXT.mpf, _name, lambda number, function=_function: function(number))
 
@@ -90,6 +99,62 @@ ANY_MATH: Any = ModuleType("math")
 vars(ANY_MATH).update(vars(math), **{name: _either_precision(name) for name in _FUNCTIONS})
 
 
+def _xlogy(x: Any, y: Any) -> Any:
+    return x * _FUNCTIONS["log"](y) if x != 0 else x
+
+
+def _relative_entropy(p: Any, q: Any) -> Any:
+    return _xlogy(p, p / q) if q > 0 and p >= 0 else p if p == q == 0 else CONTEXT.inf
+
+
+# What lemmas often call from `math`, NumPy and SciPy, and would force them into doubles. Each is (function, dtype).
+_ELEMENTWISE: dict[str, tuple[Callable[..., Any], type]] = {
+    "isinf": (CONTEXT.isinf, bool),
+    "isnan": (CONTEXT.isnan, bool),
+    "isfinite": (lambda x: abs(x) < CONTEXT.inf, bool),
+    "xlogy": (_xlogy, object),
+    "entr": (lambda p: -_xlogy(p, p), object),
+    "rel_entr": (_relative_entropy, object),
+}
+
+
+def _in_either_precision(original: Callable[..., Any]) -> Callable[..., Any]:
+    function, dtype = _ELEMENTWISE[original.__name__]
+
+    def either(*arguments: Any) -> Any:
+        if not any(map(is_precise, arguments)):
+            return original(*arguments)
+        return np.asarray(np.frompyfunc(function, len(arguments), 1)(*arguments), dtype)[()]
+
+    return either
+
+
+def _float(x: Any = 0.0) -> Any:
+    return x if isinstance(x, CONTEXT.mpf) else float(x)
+
+
+vars(_float)["dtype"] = np.dtype(float)  # for `astype(float)`
+
+
+class _Library:
+    """NumPy, SciPy or a module of theirs, with those functions replaced."""
+
+    def __init__(self, module: ModuleType) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> Any:
+        return _adapt(getattr(self._module, name))
+
+
+def _adapt(value: Any) -> Any:
+    if isinstance(value, ModuleType) and value.__name__ in ("numpy", "scipy", "scipy.special"):
+        return _Library(value)
+    return _in_either_precision(value) if isinstance(value, np.ufunc) and value.__name__ in _ELEMENTWISE else value
+
+
+vars(ANY_MATH).update({name: _in_either_precision(vars(math)[name]) for name in _ELEMENTWISE if name in vars(math)})
+
+
 class _Globals(dict[str, Any]):
     """A module's names with another `math`. Each is looked up when it is used, so that none is ever stale."""
 
@@ -97,7 +162,7 @@ class _Globals(dict[str, Any]):
         self.source, self.stand_in = source, stand_in
 
     def __missing__(self, name: str) -> Any:
-        return self.replace(self.source[name])
+        return _float if name == "float" and name not in self.source else self.replace(self.source[name])
 
     def replace(self, value: Any) -> Any:
         if value is math:
@@ -109,7 +174,7 @@ class _Globals(dict[str, Any]):
             copy.__kwdefaults__ = value.__kwdefaults__
             return copy
         is_from_math = callable(value) and getattr(value, "__self__", None) is math
-        return getattr(self.stand_in, value.__name__, value) if is_from_math else value
+        return getattr(self.stand_in, value.__name__, value) if is_from_math else _adapt(value)
 
 
 def with_math(function: Callable[..., Any], stand_in: Any = ANY_MATH) -> Callable[..., Any]:

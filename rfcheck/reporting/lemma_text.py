@@ -28,14 +28,13 @@ def row(result: Result) -> tuple[str, ...]:
 
 
 def conclusion(outcome: Outcome) -> str:
-    """What was tested, and the overall verdict with how much it rests on."""
-    lines = [f"Tested {claim}: {scope}." for claim, scope in outcome.scopes.items()]
+    """The overall verdict, with how much it rests on."""
     if outcome.verdict != "holds":
-        return "\n".join([*lines, wording.conclusion(outcome)])
+        return wording.conclusion(outcome)
     cases = sum(result.runs for result in outcome.results)
     vacuous = ", ".join(claim for claim, verdict in outcome.claims.items() if verdict == "vacuous")
     basis = f"This is evidence from {cases:,} cases, not a proof." if cases else "sympy proved it."
-    return "\n".join([*lines, f"{outcome.algorithm}: holds. {basis}" + (vacuous and f" Vacuous: {vacuous}.")])
+    return f"{outcome.algorithm}: holds. {basis}" + (vacuous and f" Vacuous: {vacuous}.")
 
 
 def describe(witness: LemmaWitness, path: str | None = None) -> str:

@@ -6,12 +6,14 @@ from math import sqrt
 import numpy as np
 import pytest
 from scipy.special import rel_entr
+from scipy.stats import entropy
 
 import rfcheck
 from rfcheck import InputError, UserCodeError, lemma
 from rfcheck.lemmas import Count, Distribution, KLBall, L1Ball, Real, kl, l1, mean, optimal_values, variance
 
 QUICK = {"effort": 0.1}
+SQUARE = 0.01
 
 
 def tightest(outcome):
@@ -65,11 +67,39 @@ def test_a_rounding_error_is_not_a_counterexample():
 
 def test_a_lemma_that_needs_doubles_says_so_and_needs_a_margin():
     def pinsker(p, q):
-        return l1(p, q), np.sqrt(2 * max(rel_entr(p, q).sum(), 0))
+        return l1(p, q), np.sqrt(2 * max(entropy(p, q), 0))
 
     assert rfcheck.check(lemma(pinsker), effort=0.3).verdict == "holds"
     (witness,) = rfcheck.check(lemma(pinsker).scaled(0.5), **QUICK).witnesses
     assert "rests on doubles" in witness.confirmed
+
+
+def _kl_by_where(p, q):
+    return np.where(p > 0, p * np.log(p / q), 0).sum()
+
+
+@pytest.mark.parametrize(
+    "sides",
+    [
+        lambda p, q: (float(np.linalg.norm(p - q, 1)), math.sqrt(max(float(rel_entr(p, q).sum()), 0))),
+        lambda p, q: (l1(p, q) ** 2, _kl_by_where(p, q)) if np.isfinite(_kl_by_where(p, q)) else None,
+        lambda p, q: None if math.isinf(1 / q.min()) else (l1(p, q) ** 2, kl(p, q)),
+    ],
+)
+def test_the_usual_ways_to_write_a_divergence_run_in_high_precision(sides):
+    (witness,) = rfcheck.check(lemma(sides), **QUICK).witnesses
+    assert "60-digit" in witness.confirmed
+    assert sides(np.array(witness.case["p"]), np.array(witness.case["q"])) == pytest.approx(
+        (witness.left, witness.right)
+    )
+    assert rfcheck.check(lemma(sides).scaled(2), **QUICK).verdict == "holds"
+
+
+def test_a_changed_global_of_a_radius_is_seen(monkeypatch):
+    inside = lemma(lambda q, p: (l1(p, q), 0.1), over={"q": L1Ball(lambda: math.sqrt(SQUARE), around="p", axes="")})
+    assert rfcheck.check(inside, **QUICK).verdict == "holds"
+    monkeypatch.setitem(globals(), "SQUARE", 0.04)
+    assert rfcheck.check(inside, **QUICK).verdict == "refuted"
 
 
 def test_over_models_as_an_mdp_or_as_tables():

@@ -95,7 +95,7 @@ def confirmation(lemma: Claim, case: Known) -> Confirmation:
         sides = _compare(lemma, answer, case)
         if not roundings:
             return Confirmation(sides, IN_HIGH_PRECISION)
-    except (Exception, SystemExit):  # such as a call into SciPy, or 1/0, which is ∞ only in doubles
+    except (Exception, SystemExit):  # such as a call into most of SciPy
         sides = sides_of(lemma, case) if is_admitted(lemma, case) else None
     if sides is not None and sides.ratio > SAYS_NOTHING:
         draws = float(np.max(case.get("n", case.get("counts", 0)))) if lemma.drawn else 0.0

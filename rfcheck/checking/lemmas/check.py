@@ -1,26 +1,24 @@
 """A whole check of lemmas over inputs or symbols, and the replay of a witness of one."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from rfcheck.checking.check import Interrupted
 from rfcheck.checking.lemmas import deterministic, sampled, samples, symbolic
 from rfcheck.checking.lemmas.cases import is_admitted, restore, summary
 from rfcheck.checking.lemmas.results import ALGORITHM
 from rfcheck.checking.lemmas.witness import LemmaWitness
-from rfcheck.checking.results import Outcome, Result, claim_verdicts, overall_verdict
-from rfcheck.checking.statistics import AlarmBudget
-from rfcheck.checking.verdicts import combined
+from rfcheck.checking.outcome import on_interrupt, outcome_of
+from rfcheck.checking.results import Outcome, Result
+from rfcheck.checking.statistics import FALSE_ALARM, AlarmBudget
 from rfcheck.checking.witness import does_not_show
 from rfcheck.claims import catalogue
 from rfcheck.claims.claim import Claim
+from rfcheck.engine.executor import spread
 from rfcheck.errors import InputError, number_between, whole_number
 from rfcheck.native.streams import derived_seed
 from rfcheck.progress import track
 
 _QUICK_SHARE = 0.2
 _QUICK = "This was a quick check, of a fifth of the cases. It raised a size only if left ÷ right was already growing."
-_INTERRUPTED = "The check was interrupted before its end."
 
 
 def check_lemmas(
@@ -34,31 +32,36 @@ def check_lemmas(
 ) -> Outcome:
     """Search each lemma's inputs for a case that breaks it. A sampled one gets `delta`, and perhaps smaller ones."""
     delta, effort = number_between("delta", delta, 0, 1), number_between("effort", effort, 0)
-    seed, alarms = whole_number("seed", seed, 0), AlarmBudget()
-    results: list[Result] = []
+    seed, results = whole_number("seed", seed, 0), list[Result]()
     name, share = lemmas[0].name if len(lemmas) == 1 else "lemmas", effort * (_QUICK_SHARE if quick else 1)
-    try:
-        for lemma in track(lemmas, "Searching for cases that break the lemmas"):
-            own_seed = derived_seed(seed, lemma.id)
-            if lemma.drawn:
-                results += sampled.judge(lemma, delta, own_seed, share, alarms, searches_delta)
-            else:
-                results.append((symbolic if lemma.symbolic else deterministic).judge(lemma, own_seed, share))
-    except KeyboardInterrupt as interruption:
-        outcome = outcome_of(name, results, seed=seed, effort=effort, notes=(_INTERRUPTED,))
-        verdict = combined([outcome.verdict, "inconclusive"])
-        raise Interrupted(outcome.model_copy(update={"verdict": verdict})) from interruption
-    return outcome_of(name, results, seed=seed, effort=effort, notes=(_QUICK,) * quick)
+    false_alarm = FALSE_ALARM / max(sum(bool(lemma.drawn) for lemma in lemmas), 1)
+    tasks = [(_to_send(lemma), delta, seed, share, false_alarm, searches_delta) for lemma in lemmas]
+    with on_interrupt(lambda: outcome_of(name, results, seed, effort)):
+        judged = spread(_judge, tasks, holds_interpreter=True)
+        for own in track(judged, "Searching for cases that break the lemmas", len(tasks)):
+            results += own
+    return outcome_of(name, results, seed, effort, notes=(_QUICK,) * quick)
+
+
+def _to_send(lemma: Claim) -> Claim | str:
+    """A built-in goes to a worker by its id."""
+    is_built_in = getattr(lemma.function, "__module__", "").startswith("rfcheck.")
+    return lemma.id if is_built_in and catalogue.find_lemma(lemma.id) is lemma else lemma
+
+
+def _judge(
+    lemma: Claim | str, delta: float, seed: int, effort: float, false_alarm: float, searches_delta: bool
+) -> list[Result]:
+    found = catalogue.find_lemma(lemma) if isinstance(lemma, str) else lemma
+    assert found is not None
+    seed = derived_seed(seed, found.id)
+    if found.drawn:
+        return sampled.judge(samples.Inquiry(found, delta, seed, effort, AlarmBudget(false_alarm)), searches_delta)
+    return [(symbolic if found.symbolic else deterministic).judge(found, seed, effort)]
 
 
 def is_about_lemmas(outcome: Outcome) -> bool:
     return all(result.algorithm == ALGORITHM and result.sizes is None for result in outcome.results)
-
-
-def outcome_of(name: str, results: list[Result], **more: Any) -> Outcome:
-    fields = {"seed": 0, "effort": 1.0, "scopes": {one.claim: one.scope for one in results if one.scope}, **more}
-    verdict, claims = overall_verdict(results), claim_verdicts(results)
-    return Outcome(algorithm=name, verdict=verdict, claims=claims, results=tuple(results), **fields)
 
 
 def replay_lemma(witness: LemmaWitness, lemma: Claim | None) -> Outcome:
@@ -76,7 +79,7 @@ def replay_lemma(witness: LemmaWitness, lemma: Claim | None) -> Outcome:
         raise does_not_show(f"its case does not break {lemma.name}")
     # One case that does not fail says little, so a mended lemma gets a whole search too.
     searched = check_lemmas([lemma], delta=max(_delta(witness), 0.1))
-    return searched.model_copy(update={"notes": ("The witness's own case no longer refutes the lemma.",)})
+    return searched.but(notes=("The witness's own case no longer refutes the lemma.",))
 
 
 def _delta(witness: LemmaWitness) -> float:
@@ -93,7 +96,7 @@ def _judge_again(witness: LemmaWitness, lemma: Claim) -> Result | None:
         return deterministic.judge_case(lemma, case) if record is None else None
     if record is None or not is_admitted(lemma, case):
         return None
-    if record.method in ("sum", "crossing"):
+    if record.method in samples.EXACT:
         sample = samples.sum_exactly(lemma, case, delta)
     else:
         sample = samples.draw(lemma, case, delta, record.draws, record.seed)

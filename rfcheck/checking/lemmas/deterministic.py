@@ -17,6 +17,7 @@ ENGINE = "search"
 _CASES = 4000
 _SHARE_FOR_AN_IDENTITY = 0.15  # a false one fails almost everywhere
 _SHARE_FOR_WIDENING = 0.1
+_WORTH_POLISHING, _TIGHT = 0.7, 1 - 1e-6  # ratios between which a ridge may lead to a violation
 _NEARLY_FLAT = 1e-12
 
 
@@ -40,10 +41,16 @@ def judge(lemma: Claim, seed: int, effort: float, memory: list[Point] | None = N
         value = in_doubles(point)
         return value if value <= 1 else ratio_of(confirmation(lemma, case_at(lemma, point, {})).sides)
 
+    def affordable(point: Point, share: float) -> int:
+        return int(share * budget / (1 + entries(lemma, point.sizes) / 2000))
+
     search = Search(lemma, score, seed)
     for remembered in reversed(memory or ()):
-        search.climb_from(remembered, budget // 20)
+        search.climb_from(remembered, affordable(remembered, 0.05))
     search.run(budget)
+    for lead in search.leads[: 1 if memory is None else 4]:
+        if _WORTH_POLISHING < lead.score / lemma.scale < _TIGHT:
+            search.polish(lead.point, budget // 8)
     growth = Growth(search, budget)
     growth.run(effort / lemma.cost)
     fields = {"runs": search.met, "scope": ranges(lemma, search.reach), "notes": tuple(growth.notes)}
@@ -52,10 +59,11 @@ def judge(lemma: Claim, seed: int, effort: float, memory: list[Point] | None = N
         return result_of(lemma, None, None, verdict="vacuous", engine=ENGINE, notes=(*growth.notes, note))
     points = [search.found or search.leads[0].point]
     if search.found and memory is not None:
-        points.insert(0, Search(lemma, in_doubles, seed, enough=math.inf).climb_from(search.found, budget // 3))
+        further = Search(lemma, in_doubles, seed, enough=math.inf)
+        points.insert(0, further.polish(further.climb_from(search.found, affordable(search.found, 0.3)), budget // 4))
     elif search.found:
         # The first violation is often a hair's breadth. A plain one reads better, and leaves room to simplify.
-        steps = int(_SHARE_FOR_WIDENING * budget / (1 + entries(lemma, search.found.sizes) / 2000))
+        steps = affordable(search.found, _SHARE_FOR_WIDENING)
         widest = Search(lemma, in_doubles, seed, enough=2.0).climb_from(search.found, steps)
         floor = min(1 + (in_doubles(widest) - 1) / 2, 1.5)
         points[:0] = simplest(lemma, widest, lambda other: in_doubles(other) > floor), widest
@@ -69,7 +77,7 @@ def judge(lemma: Claim, seed: int, effort: float, memory: list[Point] | None = N
     if not moved_left and search.met < search.tried and isinstance(answer_at(lemma, case)[0], np.generic | np.ndarray):
         note = "The left side was 0 in every case that met the hypotheses, so the lemma could not have failed."
         return result.but(verdict="vacuous", informative=False).noting(note)
-    return result.but(verdict="inconclusive") if growth.is_unbounded and result.verdict == "holds" else result
+    return growth.qualify(result)
 
 
 def judge_case(lemma: Claim, case: Known) -> Result:

@@ -7,9 +7,11 @@ from itertools import pairwise
 from rfcheck.checking.lemmas import moves
 from rfcheck.checking.lemmas.cases import Point, entries
 from rfcheck.checking.lemmas.search import Lead, Search, best_first
+from rfcheck.checking.results import Result
 from rfcheck.errors import UserCodeError
 from rfcheck.lemmas.scoring import SAYS_NOTHING
 
+POWER = "power of growth"
 _FACTOR = 4
 _SHARE_PER_SIZE = 0.05
 _LARGEST_SIZE, _MOST_ENTRIES = 10**9, 600_000
@@ -25,11 +27,20 @@ class Growth:
     def __init__(self, search: Search, budget: int, rise: float = 1.02) -> None:
         self.search, self.lemma, self.budget, self.rise = search, search.lemma, budget, rise
         self.notes: list[str] = []
-        self.is_unbounded = False  # the score still grew as a power of a size that could be raised no further
+        self.power: float | None = None  # at which the score still grew with a size that could be raised no further
+
+    def qualify(self, result: Result) -> Result:
+        """A lemma does not hold while its ratio grows without bound, even if no case within reach breaks it."""
+        if self.power is None or result.verdict != "holds":
+            return result
+        return result.but(verdict="inconclusive", figures={**result.figures, POWER: self.power})
 
     def run(self, effort: float) -> None:
         """Each open size alone, so that one which does not matter takes no room. Then together those that paid."""
-        starts, paid = self.search.leads, []
+        if self.search.found is not None:
+            return
+        own, paid = self.lemma.sizes, []
+        starts = [lead for lead in self.search.leads if all(lead.point.sizes[name] <= own[name][-1] for name in own)]
         # Where another case leads at small sizes the score is flat at first, so some steps are taken in any case.
         patience = min(int(2.5 * effort), 2)
         for name in self.lemma.open_sizes:
@@ -38,7 +49,7 @@ class Growth:
                 paid.append(name)
         for name in paid * (len(paid) > 1):
             best = self.search.leads[0]
-            if best.point.sizes[name] <= self.lemma.sizes[name][-1]:
+            if best.point.sizes[name] <= own[name][-1]:
                 self._follow(name, best, [], 1)
 
     def _start(self, name: str, leads: list[Lead]) -> Lead:
@@ -48,7 +59,7 @@ class Growth:
             return Lead(SAYS_NOTHING, Point({**point.sizes, name: self.lemma.sizes[name][-1]}, point.blocks))
         largest = max(lead.point.sizes[name] for lead in leads)
         there = [lead for lead in leads if lead.point.sizes[name] == largest]
-        good = [lead for lead in there if lead.score >= there[0].score - _AS_GOOD * abs(there[0].score)]
+        good = [lead for lead in there if math.isclose(lead.score, there[0].score, rel_tol=_AS_GOOD)]
         return min(good, key=lambda lead: entries(self.lemma, lead.point.sizes))
 
     def _follow(self, name: str, lead: Lead, others: list[Lead], patience: int) -> Lead:
@@ -79,9 +90,10 @@ class Growth:
         return room
 
     def _promises(self, scores: list[float], room: int) -> bool:
-        """Whether the last step paid, or the slow pace of the last two would reach 1 in the room that is left."""
+        """Whether the score grows as a power, or at a pace that could take it to 1 in the room that is left."""
         if scores[-1] > max(self.rise * scores[-2], 0):
-            return True
+            factor = scores[-1] / scores[-2] if scores[-2] > 0 else math.inf
+            return factor > _FACTOR**_LEAST_POWER or scores[-1] * factor ** (2 * room) > self.lemma.scale
         gains = [after - before for before, after in pairwise(scores[1:][-3:])]
         return len(gains) == 2 and min(gains) > 0 and scores[-1] + room * sum(gains) / 2 > self.lemma.scale
 
@@ -90,7 +102,7 @@ class Growth:
             return
         before, last = (math.log(after / first, _FACTOR) for first, after in pairwise(scores[-3:]))
         if min(before, last) > _LEAST_POWER and last > 0.75 * before:
-            self.is_unbounded = True
+            self.power = last
             self.notes.append(
                 f"At {name} = {size:,}, the largest that the search can hold, left ÷ right still grew as "
                 f"{name}^{last:.2f}. If that goes on, the lemma is false whatever its constant."

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -12,7 +11,7 @@ from scipy import special
 
 from rfcheck.arrays import Floats
 from rfcheck.claims.claim import Claim
-from rfcheck.lemmas.inputs import Distribution, Known
+from rfcheck.lemmas.inputs import Known
 from rfcheck.oracles.crossing import binomial_law
 
 Weighted = tuple[list[Known], Floats]  # cases, and the probability of each
@@ -129,32 +128,3 @@ class Rows:
         low, high = low[low < middle], high[last - high > middle]
         weights = np.concatenate([np.diff(below[low], prepend=0), np.diff(above[high], prepend=0)])
         return list(map(self.toss, counts[[*low, *(last - high), middle]])), np.append(weights, 1 - weights.sum())
-
-
-@dataclass(frozen=True)
-class Coin(Distribution):
-    """Distributions whose first row has two outcomes, and whose other rows are certain.
-
-    One coordinate is the mean count n·p of the rarer outcome, so a point keeps its shape as n changes. The other
-    says which of the two is the rarer.
-    """
-
-    count: str = "n"
-
-    def cube_shape(self, known: Known) -> tuple[int, ...]:
-        return (2,)
-
-    def decode(self, point: Floats, known: Known) -> Any:
-        n, rows = max(np.ravel(known[self.count])[0], 1), np.zeros(self.value_shape(known))
-        odds = math.exp(np.interp(point[0], *self._knots(n))) / n
-        rows[..., 0] = 1
-        rows.flat[:2] = np.array([min(odds, 1), 1])[:: 1 if point[1] < 0.5 else -1] / (1 + min(odds, 1))
-        return rows
-
-    def coordinate(self, p: float, n: float) -> float:
-        """The first coordinate of a coin whose rarer outcome has this probability."""
-        return float(np.interp(math.log(n * p / (1 - p)), *self._knots(n)[::-1]))
-
-    @staticmethod
-    def _knots(n: float) -> tuple[list[float], Floats]:
-        return [0, 0.2, 0.7, 1], np.log([1e-11, 0.02, min(n / 2, 50), n])

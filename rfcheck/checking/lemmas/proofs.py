@@ -2,7 +2,8 @@
 
 from rfcheck.algorithms import catalogue as algorithms
 from rfcheck.checking.check import chosen_assertions, own_models, run_check, with_saved_witnesses
-from rfcheck.checking.lemmas.check import check_lemmas, outcome_of
+from rfcheck.checking.lemmas.check import check_lemmas
+from rfcheck.checking.outcome import outcome_of
 from rfcheck.checking.panel import PANEL, Budget
 from rfcheck.checking.request import SECOND, Request
 from rfcheck.checking.results import Outcome, Result
@@ -51,4 +52,4 @@ def check_proof(proof: Proof | str, *, delta: float = 0.1, seed: int = 0, effort
         outcome = run_check(request, chosen, models, search=False, budget=_RUN_BUDGET)
         results += [result.but(sample=None) for result in with_saved_witnesses(outcome, None, proof.algorithm).results]
     order = [step.id for step in proof.steps]
-    return outcome_of(proof.id, sorted(results, key=lambda result: order.index(result.claim)), seed=seed, effort=effort)
+    return outcome_of(proof.id, sorted(results, key=lambda result: order.index(result.claim)), seed, effort)

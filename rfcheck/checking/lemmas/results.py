@@ -44,7 +44,7 @@ def witness_at(lemma: Claim, case: Known, sides: Sides, how: str, **more: Any) -
         confirmed=how,
         **more,
     )
-    return witness.model_copy(update={"digest": witness.content_digest})
+    return witness.but(digest=witness.content_digest)
 
 
 def ranges(lemma: Claim, reach: Mapping[str, int], but: tuple[str, ...] = ()) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,9 @@ from rfcheck.arrays import Floats
 from rfcheck.checking.lemmas.cases import (
     IN_DOUBLES,
     Confirmation,
+    Point,
     answer_at,
+    case_at,
     confirmation,
     ratio_of,
     sides_of,
@@ -24,7 +26,7 @@ from rfcheck.checking.lemmas.outcomes import Rows
 from rfcheck.checking.lemmas.results import TIGHTEST, result_of, witness_at
 from rfcheck.checking.lemmas.witness import Draws, Method
 from rfcheck.checking.results import Result
-from rfcheck.checking.statistics import AlarmBudget, bet_against, binomial_tail, clopper_pearson, runs_to_certify
+from rfcheck.checking.statistics import AlarmBudget, Failures, bet_against, runs_to_certify
 from rfcheck.claims.claim import Claim
 from rfcheck.errors import UserCodeError
 from rfcheck.lemmas.inputs import Known
@@ -32,6 +34,7 @@ from rfcheck.lemmas.scoring import SAYS_NOTHING, Sides, as_arrays, compare
 from rfcheck.native.streams import derived_seed
 from rfcheck.oracles.crossing import coin_crossings
 
+EXACT = ("sum", "crossing")
 PROBABILITY = "failure probability"
 IN_DOUBLES_OF_A_MEAN = "The means are taken in doubles, with a margin far above rounding."
 _LEAST_DRAWS, _MOST_DRAWS, _MOST_NUMBERS = 400, 40_000, 4e7
@@ -41,6 +44,26 @@ _MOST_OUTCOMES, _MOST_TOSSES = 4000, 60_000  # that are summed: in general, and 
 _QUICK_TO_CONFIRM = 2000  # entries
 _NEGLIGIBLE = 1e-10  # the share of the allowed probability below which an outcome is left out of a sum
 _SUM_ROUNDING = 1e-5  # a sum refutes only by more than this share, which also covers what was left out
+
+
+class Inquiry(NamedTuple):
+    """One search of a sampled lemma at one δ. If it `pushes`, it seeks the largest violation, and not the plainest."""
+
+    lemma: Claim
+    delta: float
+    seed: int
+    effort: float
+    alarms: AlarmBudget
+    pushes: bool = False
+
+    def case(self, point: Point, over: Claim | None = None) -> Known:
+        """The case at a point of the lemma's inputs, or of those of `over`. A path runs to the largest n."""
+        count: Any = self.lemma.inputs.get("n")
+        fixed = {"delta": self.delta, **({"n": np.floor(count.most)} if self.lemma.for_all else {})}
+        return case_at(over or self.lemma, point, fixed)
+
+    def judge(self, case: Known, *label: str | float) -> Result:
+        return judge_case(self.lemma, case, self.delta, derived_seed(self.seed, *label), self.alarms)
 
 
 @dataclass(frozen=True)
@@ -64,11 +87,15 @@ class Sample:
 
     @property
     def is_exact(self) -> bool:
-        return self.method in ("sum", "crossing")
+        return self.method in EXACT
 
     @property
     def failure(self) -> float:
         return min(float(self.weights[self.ratios > 1].sum()), 1.0)
+
+    @property
+    def mostly_fails(self) -> bool:
+        return self.score > 1.5 if self.lemma.in_expectation else self.failure > (1 + self.allowed) / 2
 
     @cached_property
     def critical(self) -> Sides | None:
@@ -208,16 +235,29 @@ def judge_case(lemma: Claim, case: Known, delta: float, seed: int, alarms: Alarm
     summed = None if lemma.for_all else sum_exactly(lemma, case, delta)
     if summed is not None:
         return judge_sample(summed, 0.0)
-    certifying, numbers = runs_to_certify(allowed_failure(lemma, case, delta)), Rows(lemma, case).law.size
-    most = int(min(_MOST_DRAWS / (10 if lemma.for_all else 1), _MOST_NUMBERS / numbers) / lemma.cost)
-    first = max(_LEAST_DRAWS, 2 * certifying) if numbers * _LEAST_DRAWS < _MOST_NUMBERS / 10 else _DRAWS_OF_A_LARGE_CASE
-    sizes = sorted({min(first * 10**power, max(most, min(first, _LEAST_DRAWS))) for power in range(3)})
-    for attempt, size in enumerate(sizes):
+    for attempt, size in enumerate(_sizes_of_samples(lemma, case, delta)):
         result = judge_sample(draw(lemma, case, delta, size, derived_seed(seed, attempt)), alarms.spend())
         leans_against = lemma.in_expectation and lemma.relation == "<=" and result.figures.get(TIGHTEST, 0) > 1
         if result.verdict == "refuted" or not (result.verdict == "inconclusive" or leans_against):
             break
     return result
+
+
+def _sizes_of_samples(lemma: Claim, case: Known, delta: float) -> list[int]:
+    numbers = Rows(lemma, case).law.size
+    first = max(_LEAST_DRAWS, 2 * runs_to_certify(allowed_failure(lemma, case, delta)))
+    first = first if numbers * _LEAST_DRAWS < _MOST_NUMBERS / 10 else _DRAWS_OF_A_LARGE_CASE
+    most = int(min(_MOST_DRAWS / (10 if lemma.for_all else 1), _MOST_NUMBERS / numbers) / lemma.cost)
+    return sorted({min(first * 10**power, max(most, min(first, _LEAST_DRAWS))) for power in range(3)})
+
+
+def pilot_score(lemma: Claim, case: Known, delta: float, seed: int) -> float:
+    """From a few draws: above 1 if the case fails so often that `judge_case` should refute it."""
+    most = _sizes_of_samples(lemma, case, delta)[-1]
+    pilot = draw(lemma, case, delta, max(most // 20, 16), seed)
+    deviation = math.sqrt(pilot.allowed * (1 - pilot.allowed))
+    plainly = pilot.allowed + deviation * (6 / math.sqrt(most) + 1 / math.sqrt(len(pilot.sides)))
+    return replace(pilot, allowed=min(plainly, (1 + pilot.allowed) / 2)).score
 
 
 def judge_sample(sample: Sample, level: float) -> Result:
@@ -233,9 +273,9 @@ def judge_sample(sample: Sample, level: float) -> Result:
         p_value, is_kept = float(sample.failure <= limit), sample.failure + sample.doubtful <= limit
         fields |= {"figures": {PROBABILITY: sample.failure}, "failures": int(p_value == 0)}  # of sums, not of outcomes
     else:
-        fields["coverage_interval"] = clopper_pearson(size - failures - round(sample.doubtful * size), size)
-        p_value = fields["p_value"] = binomial_tail(failures, size, allowed)
-        is_kept = 1 - fields["coverage_interval"][0] <= allowed or allowed == failures + sample.doubtful == 0
+        counted = Failures(size, failures, round(sample.doubtful * size), allowed)
+        p_value, is_kept = counted.p_value, counted.show_claim()
+        fields |= {"coverage_interval": counted.coverage_interval, "p_value": p_value}
     verdict = "vacuous" if sample.critical is None else "holds" if is_kept else "inconclusive"
     if p_value <= level and sample.narrowest is not None:
         shown, found = sample.narrowest

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rfcheck.arrays import Floats
 from rfcheck.checking.lemmas import moves
 from rfcheck.checking.lemmas.cases import Point, entries
+from rfcheck.checking.lemmas.ridges import follow_ridge
 from rfcheck.checking.shrinking import shrink
 from rfcheck.claims.claim import Claim
 from rfcheck.lemmas.scoring import SAYS_NOTHING
@@ -16,6 +18,7 @@ from rfcheck.lemmas.scoring import SAYS_NOTHING
 _RANDOM_SHARE = 0.2
 _CLIMBERS = (8, 4, 2, 1)
 _STEERING_DIGITS = 8
+_MOST_ON_A_RIDGE = 24  # entries. With more, learning its direction takes too many steps
 
 
 class Lead(NamedTuple):
@@ -55,6 +58,26 @@ class Search:
         """The best point of a climb that keeps these sizes."""
         lemma, point = moves.pin(self.lemma, point)
         return self.climb(lemma, self.visit(point), steps).point
+
+    def polish(self, point: Point, steps: int) -> Point:
+        """The best point along the ridge through this one. Entries at the ends of their ranges stay there."""
+        point = moves.pin(self.lemma, point)[1]
+        free = {name: (block > 0) & (block < 1) for name, block in point.blocks.items()}
+        x, best = np.concatenate([[], *(point.blocks[name][free[name]] for name in free)]), self.visit(point)
+        ends = np.cumsum([0, *(mask.sum() for mask in free.values())]).tolist()
+
+        def score(x: Floats) -> float:
+            nonlocal best
+            blocks = {name: block.copy() for name, block in point.blocks.items()}
+            for index, name in enumerate(free):
+                blocks[name][free[name]] = x[ends[index] : ends[index + 1]]
+            lead = self.visit(Point(point.sizes, blocks))
+            best = lead if lead.score > best.score else best
+            return lead.score
+
+        if 0 < len(x) <= _MOST_ON_A_RIDGE and self.found is None:
+            follow_ridge(score, x, steps, self.random)
+        return best.point
 
     def visit(self, point: Point) -> Lead:
         if self.found is not None:

@@ -2,109 +2,146 @@
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 from rfcheck.checking.lemmas import deterministic, sampled, samples, symbolic
-from rfcheck.checking.lemmas.cases import Point, restore
+from rfcheck.checking.lemmas.cases import Point, ratio_of, restore, sides_of
+from rfcheck.checking.lemmas.growth import POWER
 from rfcheck.checking.lemmas.results import TIGHTEST
 from rfcheck.checking.lemmas.witness import LemmaWitness
 from rfcheck.checking.results import Result
 from rfcheck.checking.statistics import AlarmBudget
 from rfcheck.checking.verdicts import combined
+from rfcheck.checking.witness import Witness
 from rfcheck.claims.claim import Claim
 from rfcheck.errors import InputError, number_between, unknown, whole_number
 from rfcheck.native.streams import derived_seed
 
-_ROUNDS = 12
-_GAP = 0.004  # the next search is this share above the largest value refuted
+_ROUNDS = 16
+_RETREATS = (1.0, 1.003, 1.02, 1.06, 1.2)  # from an estimate that the case does not bear out
+_GAP, _GAP_OF_DRAWS = 0.004, 0.03  # the next search is this share above the largest value refuted
 _WIDENINGS = 8  # each squares the factor, so they reach 1e10 times the value
 
-Bracket = tuple[float, float | None, float | None, LemmaWitness | None]
+
+class Bracket(NamedTuple):
+    given: float
+    refuted_at: float | None
+    holds_at: float | None  # None if the search kept raising the value refuted
+    witness: Witness | LemmaWitness | None
 
 
 def default_constant(lemma: Claim) -> str:
-    """Its one named constant, or else the multiplier on its right side."""
-    return next(iter(lemma.constants)) if len(lemma.constants) == 1 else "scale"
+    """The multiplier on its right side."""
+    return "scale"
 
 
 def sharpest_constant(
     lemma: Claim, constant: str, *, delta: float = 0.1, seed: int = 0, effort: float = 1.0, searches_delta: bool = True
 ) -> Bracket:
-    """The value given, the largest that was refuted, the least that survived a whole search, and the witness.
-
-    A larger value must weaken the lemma. `holds_at` is None if the search kept raising the value refuted.
-    """
+    """The largest value that was refuted, and the least that survived a whole search. Larger must mean weaker."""
     delta, effort = number_between("delta", delta, 0, 1), number_between("effort", effort, 0)
-    seed = whole_number("seed", seed, 0)
     if lemma.relation == "==":
         raise InputError(f"{lemma.id} is an identity, so no constant of it can be made smaller.")
-    lemma = symbolic.on_numbers(lemma) if lemma.symbolic else lemma
     if constant not in ("scale", *lemma.constants):
         raise unknown(f"constant of {lemma.id}", constant, ["scale", *lemma.constants])
-    given = lemma.constants.get(constant, lemma.scale)
-    alarms, memory = AlarmBudget(), list[Point]()
+    lemma = symbolic.on_numbers(lemma) if lemma.symbolic else lemma
+    return _Rounds(lemma, constant, delta, whole_number("seed", seed, 0), effort, searches_delta).close()
 
-    def search(value: float, round: int) -> list[Result]:
-        at, own_seed = lemma.with_constants(**{constant: value}), derived_seed(seed, lemma.id, round)
-        if lemma.drawn:
-            return sampled.judge(at, delta, own_seed, effort, alarms, searches_delta)
-        return [deterministic.judge(at, own_seed, effort, memory)]
 
-    def solver(result: Result) -> Callable[[float], Result]:
-        case = restore(lemma, result.worst_case or {})
+class _Rounds:
+    def __init__(self, lemma: Claim, constant: str, delta: float, seed: int, effort: float, searches_delta: bool):
+        self.lemma, self.constant, self.seed, self.effort = lemma, constant, seed, effort
+        self.delta, self.searches_delta = delta, searches_delta
+        self.alarms, self.memory = AlarmBudget(), list[Point]()
 
-        def judge_at(value: float) -> Result:
-            at = lemma.with_constants(**{constant: value})
+    def at(self, value: float) -> Claim:
+        return self.lemma.with_constants(**{self.constant: value})
+
+    def close(self) -> Bracket:
+        given = self.lemma.constants.get(self.constant, self.lemma.scale)
+        value, survived = given if given > 0 else 1.0, list[float]()
+        refuted_at, witness = None, None
+        for round in range(_ROUNDS):
+            results = self.search(value, derived_seed(self.seed, self.lemma.id, round))
+            verdict = combined(result.verdict for result in results)
+            survived += [value] * (verdict == "holds")
+            if verdict == "vacuous" or (verdict == "holds" and refuted_at is not None):
+                break
+            tightest = max(results, key=lambda result: (result.verdict == "refuted", result.figures.get(TIGHTEST, 0)))
+            is_unbounded = any(POWER in result.figures for result in results)
+            if verdict == "inconclusive" and refuted_at is not None and not is_unbounded:
+                value *= 1 + 2 * _GAP_OF_DRAWS  # draws cannot settle a value so near the edge
+            elif (edge := self.solve(tightest, value)) is not None:
+                if edge[0] > (refuted_at or 0):
+                    refuted_at, witness = edge[0], edge[1].counterexample
+                if is_unbounded:
+                    return Bracket(given, refuted_at, None, witness)
+                value = edge[0] * (1 + _gap_of(tightest) * 2 ** max(round - 6, 0))
+            elif verdict == "refuted":  # at any value
+                return Bracket(given, value, None, tightest.counterexample)
+            else:  # the tightest case does not turn on the constant, so another may
+                value /= 4
+        holds_at = min((value for value in survived if value > (refuted_at or 0)), default=None)
+        return Bracket(given, refuted_at, holds_at, witness)
+
+    def search(self, value: float, seed: int) -> list[Result]:
+        if self.lemma.drawn:
+            inquiry = samples.Inquiry(self.at(value), self.delta, seed, self.effort, self.alarms, pushes=True)
+            return sampled.judge(inquiry, self.searches_delta)
+        return [deterministic.judge(self.at(value), seed, self.effort, self.memory)]
+
+    def solve(self, result: Result, value: float) -> tuple[float, Result] | None:
+        """The largest value that this result's case refutes, with that refutation. A quick estimate proposes it."""
+        case, delta = restore(self.lemma, result.worst_case or {}), result.delta or self.delta
+
+        def estimate(value: float) -> float:
+            """Above 1 where the case can be expected to refute the lemma."""
+            lemma = self.at(value)
             if not lemma.drawn:
-                return deterministic.judge_case(at, case)
-            if result.engine == "crossing" and (summed := samples.sum_exactly(at, case, delta)):
+                return ratio_of(sides_of(lemma, case))
+            if result.engine in samples.EXACT:
+                summed = samples.sum_exactly(lemma, case, delta, is_probe=result.engine == "sum")
+                return summed.score if summed else 0.0
+            return samples.pilot_score(lemma, case, delta, self.seed)
+
+        def judge(value: float) -> Result:
+            lemma = self.at(value)
+            if not lemma.drawn:
+                return deterministic.judge_case(lemma, case)
+            if result.engine == "crossing" and (summed := samples.sum_exactly(lemma, case, delta)):
                 return samples.judge_sample(summed, 0.0)
-            return samples.judge_case(at, case, delta, derived_seed(seed, "solve", alarms.tests), alarms)
+            return samples.judge_case(lemma, case, delta, derived_seed(self.seed, self.alarms.tests), self.alarms)
 
-        return judge_at
+        edge = self._edge(estimate, value, _gap_of(result) / 4)
+        if edge is None and (result.verdict != "refuted" or estimate(value) > 1):
+            return None
+        for retreat in _RETREATS if edge else ():
+            lower = (edge or 0) / retreat
+            if result.verdict == "refuted" and lower <= value:
+                break
+            if (found := judge(lower)).verdict == "refuted":
+                return lower, found
+        return (value, result) if result.verdict == "refuted" else None
 
-    value, gap, survived = given if given > 0 else 1.0, _GAP, list[float]()
-    refuted_at, witness = None, None
-    for round in range(_ROUNDS):
-        results = search(value, round)
-        verdict = combined(result.verdict for result in results)
-        survived += [value] * (verdict == "holds")
-        if verdict == "vacuous" or (verdict == "holds" and refuted_at is not None):
-            break
-        tightest = max(results, key=lambda result: (result.verdict == "refuted", result.figures.get(TIGHTEST, 0)))
-        if verdict == "inconclusive" and refuted_at is not None:
-            gap *= 3  # draws cannot settle a value so near the edge
-            value *= 1 + gap
-            continue
-        edge = _edge(solver(tightest), value, tightest, constant)
-        if edge is None:
-            if verdict == "refuted":  # at any value
-                return given, value, None, tightest.counterexample  # type: ignore[return-value]
-            value /= 4  # the tightest case does not turn on the constant, so another may
-            continue
-        refuted_at, witness = edge[0], edge[1].counterexample
-        value = refuted_at * (1 + gap)
-        gap *= 1 if round < 4 else 2
-    holds_at = min((value for value in survived if value > (refuted_at or 0)), default=None)
-    return given, refuted_at, holds_at, witness  # type: ignore[return-value]
+    def _edge(self, estimate: Callable[[float], float], near: float, precision: float) -> float | None:
+        """The largest value whose estimate is above 1: widen until it passes 1, then bisect."""
+        ratio, factor = estimate(near), 1.1
+        for _ in range(_WIDENINGS):
+            far = near * factor if ratio > 1 else near / factor
+            if ((far_ratio := estimate(far)) > 1) != (ratio > 1):
+                break
+            if far_ratio > 1.5 * ratio if ratio > 1 else 0 < far_ratio < ratio / 1.5:
+                name = self.constant
+                raise InputError(f"A larger {name} makes {self.lemma.id} harder to keep. Write it as 1/{name}.")
+            near, ratio, factor = far, far_ratio, factor**2
+        else:
+            return None
+        low, high = sorted((near, far))
+        while high > low * (1 + precision):
+            middle = math.sqrt(low * high)
+            low, high = (middle, high) if estimate(middle) > 1 else (low, middle)
+        return low
 
 
-def _edge(judge_at: Callable[[float], Result], value: float, result: Result, name: str) -> tuple[float, Result] | None:
-    """The largest value that one case refutes, with that result, starting from its result at `value`."""
-    starts_refuted = result.verdict == "refuted"
-    near, factor = (value, result), 1.1
-    for _ in range(_WIDENINGS):
-        other = near[0] * factor if starts_refuted else near[0] / factor
-        far = other, judge_at(other)
-        if (far[1].verdict == "refuted") != starts_refuted:
-            break
-        if starts_refuted and far[1].figures.get(TIGHTEST, 0) > 1.05 * near[1].figures.get(TIGHTEST, math.inf):
-            raise InputError(f"A larger {name} makes {result.claim} harder to keep. Write it as 1/{name}.")
-        near, factor = far, factor**2
-    else:
-        return None
-    low, high = (near, far[0]) if starts_refuted else (far, near[0])
-    while high > low[0] * (1 + _GAP / 4):
-        middle = math.sqrt(low[0] * high)
-        found = judge_at(middle)
-        low, high = ((middle, found), high) if found.verdict == "refuted" else (low, middle)
-    return low
+def _gap_of(result: Result) -> float:
+    return _GAP_OF_DRAWS if result.engine in ("draws", "paths") else _GAP

@@ -1,14 +1,13 @@
 """A counterexample to a lemma over inputs or symbols."""
 
 import hashlib
-import os
 from typing import Any, Literal
 
 from pydantic import Field
 
 from rfcheck.checking.statistics import FALSE_ALARM, binomial_tail
-from rfcheck.checking.stored import Record, read_json
-from rfcheck.checking.witness import Counterexample, Witness, does_not_show
+from rfcheck.checking.stored import Record
+from rfcheck.checking.witness import Counterexample, does_not_show
 
 Method = Literal["draws", "paths", "sum", "crossing"]
 
@@ -65,10 +64,3 @@ class LemmaWitness(Counterexample):
             and binomial_tail(sample.failures, sample.draws, sample.allowed_failure) <= FALSE_ALARM
         ):
             raise does_not_show(f"{sample.failures} failures in {sample.draws} draws do not refute the lemma")
-
-
-def load_witness(path: str | os.PathLike[str]) -> Witness | LemmaWitness:
-    """A witness of either kind. This runs no code."""
-    data = read_json(path)
-    is_of_a_lemma = isinstance(data, dict) and data.get("format") == LemmaWitness.model_fields["format"].default
-    return LemmaWitness.load(path) if is_of_a_lemma else Witness.load(path)
