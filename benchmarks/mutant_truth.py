@@ -1,6 +1,6 @@
 """Shows in plain NumPy, with no code of rfcheck's, that each wrong variant of `mutants/held_out.py` is wrong.
 
-Every model has one action. Runs are looked at only at some counts, so each rate printed is a lower end.
+Runs are looked at only at some counts, so each rate printed is a lower end.
 """
 
 import sys
@@ -33,101 +33,128 @@ def hoeffding(log_term):
     return lambda H, h, n, **c: (H - 1 - h) * np.sqrt(log_term(H=H, n=n, **c) / (2 * n))
 
 
-def coin(radius, K, runs=1000, two_sided=False):
-    n = np.unique(np.geomspace(1, K, 2000).astype(np.int64))
-    error = 0.5 - random.binomial(np.diff(n, prepend=0), 0.5, (runs, len(n))).cumsum(axis=1) / n
-    return ((abs(error) if two_sided else error) > radius(n.astype(float))).any(axis=1).sum(), runs, 0.1
+def distances(S, n, runs):
+    """In total variation, of an even row's estimate."""
+    return abs(random.multinomial(n, np.full(S, 1 / S), runs) / n - 1 / S).sum(axis=1) / 2
 
 
-def flat_row(S, n, radius, runs=200):
-    counts = random.multinomial(n, np.full(S, 1 / S), runs)
-    return (abs(counts / n - 1 / S).sum(axis=1) / 2 > radius((counts > 0).sum(axis=1))).sum(), runs, 0.1
+def weissman(S, A, n):
+    return np.sqrt((S * np.log(2) + np.log(S * A * 2 * n * (n + 1) / 0.1)) / (2 * n))
 
 
-def rare_paying_state(S=100, K=10**6, rare=1e-4, runs=200):
-    """H = 3. At stage 1 one rare state leads surely to a paying state, and every other state is often seen and dead."""
-    n = np.maximum(random.binomial(K, rare, runs), 1)
-    upper = (n + 1 + 2) / (n + S) + np.sqrt(np.log(3 * S * K / 0.1) / (2 * n))  # 2 for the start and itself, at the cap
-    return (upper < 1).sum(), runs, 0.1
+def floored_delta(K=10, q=0.75, runs=400_000):
+    """S = H = 2 and δ = 1e-6: one coin at the start."""
+    n = np.arange(1, K + 1)
+    means = (random.random((runs, K)) < q).cumsum(axis=1) / n
+    return (means + np.sqrt(np.log(4 * K / 0.05) / (2 * n)) < q).any(axis=1).sum(), runs, 1e-6
 
 
-def root_rate(K=10**5, runs=200):
-    """H = 2 and S = 2: an even coin decides whether stage 1 pays. Stage 1 is at most its bonus too high."""
-    iota, Q, failed, later, visits = (
-        np.log(4 * K / 0.1),
-        np.full(runs, 2.0),
-        False,
-        np.full((runs, 2), 2.0),
-        np.zeros((runs, 2)),
-    )
-    for t in range(1, K + 1):
-        at = np.arange(runs), random.integers(2, size=runs)
-        Q += (np.minimum(later[at], 2) + 2 * np.sqrt(iota / t) - Q) / np.sqrt(t)
-        visits[at] += 1
-        later[at] += (at[1] + 2 * np.sqrt(iota / visits[at]) - later[at]) / np.sqrt(visits[at])
-        failed |= Q < 0.5
+def fresh_epochs(W=30, runs=500):
+    """H = 3 and K = 1e15: even forks that share the episodes. The ends are exact once seen, since their bonus is 0."""
+    blocks = 2 ** np.arange(43)
+    means = random.binomial(blocks, 0.5, (runs, W, len(blocks))) / blocks
+    return (means + np.sqrt(np.log((W + 3) / 0.1) / (2 * blocks)) < 0.5).any(axis=(1, 2)).sum(), runs, 0.1
+
+
+def unseen_reward(W=50, K=10**4, q=0.1, runs=200):
+    """H = 2: each of W states pays with chance q at the last stage, and has paid nothing in its first n visits."""
+    n = int(0.2 * np.log((W + 1) * 2 * K / 0.1) / q) + 1
+    return (random.binomial(n, q, (runs, W)) == 0).any(axis=1).sum(), runs, 0.1
+
+
+def early_stop(S=200, epsilon=0.02, runs=200):
+    """H = 2 and A = 2. A safe action worth just under the even row's estimate loses that row's whole error."""
+    n = next(n for n in range(1, 10**7) if weissman(S + 2, 2, n) <= 2 * epsilon)
+    return (distances(S, n + 1, runs) > 1.01 * epsilon).sum(), runs, 0.1
+
+
+def two_arms(means, is_coin, is_violated, log_term, by_state=False, K=20_000, runs=100):
+    """S = 3 and H = 2: each arm leads to a paying state by a coin, or else pays its mean at once."""
+    n, total, failed, rows = np.zeros((runs, 2)), np.zeros((runs, 2)), np.zeros(runs, bool), np.arange(runs)
+    for _ in range(K):
+        m = np.maximum(n, 1)
+        bonus = np.sqrt(log_term / (2 * (np.maximum(n.sum(axis=1, keepdims=True), 1) if by_state else m)))
+        upper, lower = np.where(n > 0, np.minimum(total / m + bonus, 2), 2), np.maximum(total / m - bonus, 0)
+        arm = upper.argmax(axis=1)
+        # The last stage has no bonus, and is exact once both actions have been tried in each end.
+        failed |= is_violated(upper.max(axis=1), lower.max(axis=1), np.take(means, arm)) & (n.sum(axis=1) > 500)
+        n[rows, arm] += 1
+        total[rows, arm] += np.where(
+            np.take(is_coin, arm), random.random(runs) < np.take(means, arm), np.take(means, arm)
+        )
     return failed.sum(), runs, 0.1
 
 
-def refreshed(W, visits, factor, last_block, runs=1000):
-    """H = 3, and W even forks that share the episodes. The ends are exact once seen, since their bonus is 0."""
-    K, due = W * visits, factor ** np.arange(int(np.log(0.7 * visits) / np.log(factor)) + 1)
-    log_term, blocks = np.log((W + 3) * 3 * (np.log(K) / np.log(factor) + 1) / 0.1), np.diff(due, prepend=0)
-    drawn = random.binomial(blocks, 0.5, (runs, W, len(due)))
-    if last_block:
-        short = 0.5 - drawn / blocks - np.sqrt(log_term / (2 * due))
-    else:
-        short = (0.5 - drawn.cumsum(axis=2) / due)[..., :-1] - np.sqrt(log_term / (2 * (due[1:] - 1)))
-    return (short[..., 2:] > 0).any(axis=(1, 2)).sum(), runs, 0.1
+def dropped_prize(q=5e-5, K=10**14, runs=100):
+    """S = H = 2. The prize is dropped from the row, which leaves the two stages' bonuses."""
+    won = random.binomial(K, q, runs)
+    bonuses = 2 * np.sqrt(np.log(4 * K / 0.1)) * (K**-0.5 + (K - won) ** -0.5)
+    return ((won / K < 1e-4) & (bonuses < q)).sum(), runs, 0.1
 
 
-def bernstein(root, linear):
-    return lambda H, L, n, var, **c: root * np.sqrt(var * L / n) + linear(H) * L / n
+def first_guess(S=10, runs=100):
+    """H = 2, and nothing moves. Before any data, in every run, the bound is 1/2."""
+    return runs * (abs(np.full(S, 1 / S) - np.eye(S)[0]).sum() / 2 > 0.5), runs, 0.1
+
+
+def saturated(q=0.7, K=10**6, runs=100):
+    won = random.binomial(K, q, runs)
+    stored = np.minimum([won, K - won], 65535)
+    return (stored[0] / stored.sum(axis=0) + np.sqrt(np.log(4 * K / 0.1) / (2 * K)) < q).sum(), runs, 0.1
+
+
+def running_mean(step, inside, outside, visits, W=1, runs=200, first=0.0):
+    """W even coins, each followed with these step sizes, and a bonus inside or outside the average."""
+    estimate, failed = np.zeros((runs, W)), np.zeros(runs, bool)
+    for t in range(1, visits + 1):
+        estimate += step(t) * (np.maximum(random.integers(2, size=(runs, W)), first * (t == 1)) + inside(t) - estimate)
+        failed |= (estimate + outside(t) < 0.5).any(axis=1)
+    return failed.sum(), runs, 0.1
+
+
+def q_learning(W=100, visits=2000):
+    """H = 3, with K such that each fork gets that many visits. A fork's first target may be the cap."""
+    log_term = np.log((W + 3) * 3 * (np.log2(1.2 * W * visits) + 1) / 0.1)
+    return running_mean(lambda t: 4 / (3 + t), lambda t: np.sqrt(log_term / (2 * t)), lambda t: 0, visits, W, first=3)
 
 
 CASES = {
-    "no-union-over-states": lambda: forks(
-        hoeffding(lambda H, n, delta, **c: np.log(H * n * (n + 1) / delta)),
-        10_000,
+    "too-little-log-log": lambda: forks(
+        hoeffding(lambda S, H, n, **c: np.log(S * H * np.log(np.e * n) ** 0.3 / 0.1)),
+        20,
         3,
-        3e5,
-        1 / 10_001,
-        0.7,
-        runs=50,
-        ratio=1.1,
+        1e15,
+        0.04,
+        runs=600,
+        ratio=1.02,
     ),
-    "delta-in-a-log": lambda: forks(
-        hoeffding(lambda S, H, K, delta, **c: np.log(S * H * K * np.log(3 / delta))),
-        1,
-        3,
-        10,
-        0.99,
-        0.75,
-        1e-6,
-        200_000,
+    "delta-with-a-floor": floored_delta,
+    # Pooled counts of the ends are larger than those used here, and their bonuses smaller.
+    "pooled-visits-times-horizon": lambda: forks(lambda H, L, n, **c: np.sqrt(H * L / n), 10, 40, 1e9, 1e-7, runs=50),
+    "no-union-over-epochs": fresh_epochs,
+    # A prize of 1, paid once, is a prize of H − 2 in other units.
+    "total-spread-over-stages": lambda: forks(
+        lambda H, L, n, **c: (H - 2) * np.sqrt(L / (n * H)), 10, 40, 1e9, 1e-7, runs=50
     ),
-    "bernstein-root-too-small": lambda: forks(
-        bernstein(0.55, lambda H: 7 * H / 3), 1000, 3, 1e13, 1e-4, runs=50, ratio=1.2
+    "short-term-for-rewards": unseen_reward,
+    "radius-halved-twice": lambda: ((distances(1000, 10**5, 100) > weissman(1000, 1, 10**5) / 2).sum(), 100, 0.1),
+    "stops-at-twice-epsilon": early_stop,
+    "certificate-of-another-policy": lambda: two_arms(
+        (0.5, 0.3), (False, True), lambda upper, lower, played: 0.5 - played > upper - lower, np.log(24 * 20_000 / 0.1)
     ),
-    "power-of-0.56": lambda: forks(
-        lambda H, L, n, **c: H * np.sqrt(L) / n**0.56, 3000, 20, 1e15, 3e-5, runs=30, ratio=1.2
+    "small-probabilities-dropped": dropped_prize,
+    "tuned-to-three-tenths": lambda: forks(
+        lambda H, L, n, **c: 0.3 * H * np.sqrt(L / n), 781, 24, 3.07e8, 1.24e-6, 0.577, runs=60, ratio=1.1
     ),
-    "no-variance-of-rewards": lambda: coin(lambda n: 7 * np.log(1e13) / (3 * n), 10**12),
-    # By symmetry, lower values with a quarter of the bonus fail as upper ones do.
-    "lower-bonus-quartered": lambda: forks(lambda H, L, n, **c: H * np.sqrt(L / n) / 4, 200, 20, 1e9, 1e-6, runs=50),
-    "root-of-states": lambda: flat_row(
-        300, 3000, lambda seen: np.sqrt((300**0.5 + np.log(2 * 3000 * 3001 / 0.1)) / 6000)
+    "unseen-row-half-wrong": first_guess,
+    "sixteen-bit-counts": saturated,
+    "step-size-with-a-floor": lambda: running_mean(
+        lambda t: max(1 / t, 1 / 500), lambda t: 0, lambda t: np.sqrt(np.log(4 * 30_000 / 0.1) / (2 * t)), 30_000
     ),
-    "weissman-at-one-count": lambda: coin(lambda n: np.sqrt(np.log(4 * 2 / 0.1) / (2 * n)), 10**15, two_sided=True),
-    "laplace-smoothing": rare_paying_state,
-    "union-over-pairs-only": lambda: forks(hoeffding(lambda S, delta, **c: np.log(S / delta)), 20, 3, 1e15, 0.04),
-    "range-term-without-horizon": lambda: forks(bernstein(2, lambda H: 7 / 3), 2, 200, 1e5, 1e-4),
-    "seen-states-for-all-states": lambda: flat_row(
-        200, 50, lambda seen: np.sqrt((seen * np.log(2) + np.log(400 * 2550 / 0.1)) / 100)
+    "bonus-of-the-state": lambda: two_arms(
+        (0.5, 0.3), (True, False), lambda upper, lower, played: upper < 0.5, np.log(12 * 2000 / 0.1), True, 2000
     ),
-    "q-root-step-size": root_rate,
-    "stale-by-three": lambda: refreshed(20, 400, 3, last_block=False),
-    "last-block-only": lambda: refreshed(300, 400, 2, last_block=True),
+    "q-with-the-bonus-of-a-mean": q_learning,
 }
 
 unproved = []

@@ -6,10 +6,12 @@ import time
 
 import rfcheck
 from rfcheck.engine.executor import using
+from rfcheck.mutants import held_out
 from rfcheck.mutants.mutant import hunt, mutants
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", help="mutants; by default all")
+parser.add_argument("--held-out", action="store_true", help="only those of mutants/held_out.py")
 parser.add_argument("--seeds", type=int, default=1)
 parser.add_argument("--first-seed", type=int, default=0)
 parser.add_argument("--workers", type=int)
@@ -17,7 +19,7 @@ parser.add_argument("--fail-fast", action="store_true", help="check only the cla
 arguments = parser.parse_args()
 
 missed = []
-for name in arguments.names or mutants():
+for name in arguments.names or ([one.name for one in held_out.MUTANTS] if arguments.held_out else mutants()):
     mutant, right, times, models = mutants()[name], 0, [], []
     for seed in range(arguments.first_seed, arguments.first_seed + arguments.seeds):
         start = time.process_time()

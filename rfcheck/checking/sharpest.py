@@ -233,10 +233,9 @@ class _Bracket:
         optimisers = computed.optimisers(*self.at(self.start), allowance)
         edges = [(edge, optimiser) for optimiser in optimisers if (edge := self._computed_edge(optimiser))]
         for edge, optimiser in sorted(edges, key=lambda pair: -self.safer * pair[0]):
-            trust = optimiser.trust
             for retreat in _RETREATS:
                 value = _round_towards(edge / retreat**self.safer, -self.safer)
-                optimiser.request, optimiser.trust = self.at(value)[0], trust
+                optimiser.request, optimiser.trust = self.at(value)[0], 1.0
                 prediction = optimiser.best(afresh=False)
                 sample = prediction and optimiser.try_out(prediction)
                 if sample and sample.strength * sample.runs >= computed.SUSPECT and self._confirm(value, sample):

@@ -130,6 +130,10 @@ def round_off(value: float) -> float:
     return float(f"{value:.2g}")
 
 
+def eta_of(point: Point) -> float:
+    return float(f"{point.get('eta', LARGEST_ETA):.1g}")
+
+
 def chance_of(odds: float) -> float:
     """The probability with these odds, with two digits of the rarer side."""
     return round_off(odds / (1 + odds)) if odds < 1 else round(1 - round_off(1 / (1 + odds)), 14)

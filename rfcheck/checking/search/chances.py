@@ -19,14 +19,6 @@ def count_at_level(n: Floats, q: float, z: Floats | float) -> Floats:
     return np.floor(n * np.sin(angle) ** 2 + 0.25)
 
 
-def count_at_quantile(n: Floats, q: float, z: Floats) -> Floats:
-    """The least count k with P(Binomial(n, q) ≤ k) ≥ Φ(−z), for n rising along axis 0."""
-    nearby = np.clip(count_at_level(n, q, z)[..., None] + np.arange(-3, 4), 0, n[..., None])
-    is_rarer = binomial_tail(np.maximum(n, 1)[..., None], q, nearby) < special.log_ndtr(-z)[:, None]
-    k = np.maximum.accumulate(np.where(is_rarer, nearby[..., -1:], nearby).min(axis=-1))
-    return n - np.maximum.accumulate(n - k)
-
-
 def binomial_tail(n: Floats, q: float, k: Floats) -> Floats:
     """log P(Binomial(n, q) ≤ k): exact for small k, else by the signed root of the divergence."""
     f = np.clip((k + 0.5) / n, 0, 1 - 1e-16)
@@ -63,6 +55,13 @@ def _half_normal_roots() -> tuple[Floats, Floats]:
     means = tilts + np.exp(-(tilts**2) / 2 - log_cdf) / math.sqrt(2 * math.pi)
     rates = tilts * means - (tilts**2 / 2 + math.log(2) + log_cdf)
     return means, np.sign(tilts) * np.sqrt(2 * np.abs(rates))
+
+
+def once_an_octave(n: Floats, tails: Floats) -> float:
+    """log of the expected number of crossings, if each doubling of the count gives only its likeliest one."""
+    best = np.full(64, NEVER)
+    np.maximum.at(best, np.log2(n).astype(int), tails)
+    return float(np.logaddexp.reduce(best))
 
 
 def ever_crossing(n: Floats, tails: Floats, eta: float) -> Floats:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rfcheck.arrays import Floats
-from rfcheck.checking.request import SECOND, Request, changed
+from rfcheck.checking.request import LARGEST_ETA, SECOND, Request, changed
 from rfcheck.checking.search.bench import START_WORK, Bench, OutOfReach, Point, Prediction
 from rfcheck.checking.search.fan_margin import predict_fan
 from rfcheck.checking.search.fork_margin import LEAST_REAL_WIDTH, predict_forks
@@ -26,16 +26,16 @@ from rfcheck.errors import UserCodeError
 EVIDENCE = 42.0
 SUSPECT = 7.0  # a pilot sample with this much goes on to fresh runs
 LEAST_RUNS = 24
-_TRUST_WITH_MEMORY = 1.5  # a running minimum hides later crossings, so those predictions run low
 _FAILURES_PER_LOOK = 4.0
+_FINEST_ETA = 0.01  # finer batches cost more, and show more of the crossings
 _SUREST = 0.95  # no prediction is trusted beyond this failure rate
 _WORK, _WORK_ON_REAL_SIZES = 1.0 * SECOND, 3.0 * SECOND
 _RANDOM_POINTS = 24
 # Most faults show at moderate sizes, which are also the cheap ones, so random points lean that way.
-_SKEWS = {"H": 2.0, "A": 4.0, "depth": 2.0, "visits": 2.0}
+_SKEWS = {"H": 2.0, "A": 4.0, "depth": 2.0, "visits": 2.0, "eta": 3.0}
 _ROUNDS = ((3, 1), (2, 2))  # how many climbers go on, and for how many sweeps over the axes
 _PATIENCE, _PACE = 3, 0.1  # so many sweeps must close this share of the margin
-_JUMPS, _JAGGED, _CHEAP = 400, -2.0, 3.0
+_JUMPS, _JAGGED, _CHEAP = 400, -2.0, 5.0
 _NEAR = -4.0  # a margin above this is worth a part of the work of confirming
 _OUT_OF_REACH = -1e9
 _LIKING_FOR_LARGE_DELTA = 0.15
@@ -67,10 +67,13 @@ def designs(request: Request, assertion: Assertion, allowance: float) -> Iterato
     cells = max(allowance / LEAST_RUNS / (500 if is_told else 5000), 100.0)
     widest, longest = (cells / 3, cells / 50) if is_told else (math.sqrt(cells), math.sqrt(cells))
     visits = (1.0, LONGEST if is_batched else max(cells / 10, 100.0))
-    delta = {"delta": (min(SMALLEST_DELTA, request.delta) if request.searches_delta else request.delta, request.delta)}
+    settings = {
+        "delta": (min(SMALLEST_DELTA, request.delta) if request.searches_delta else request.delta, request.delta)
+    }
+    settings |= {"eta": (LARGEST_ETA, _FINEST_ETA)} if is_batched else {}
     odds = {"odds": (1e-6 if is_batched else 1e-3, 100.0)}
     if claim.id in _VALUE_CLAIMS:
-        forks = {"width": (1 if is_told else LEAST_REAL_WIDTH, max(widest, 8)), "visits": visits, **odds, **delta}
+        forks = {"width": (1 if is_told else LEAST_REAL_WIDTH, max(widest, 8)), "visits": visits, **odds, **settings}
         forks["rarity"] = (1e-9 if is_batched else 1e-3, 1)
         if algorithm.batchable and algorithm.count_based and not algorithm.stationary_only:
             forks["depth"] = (0.51, 100)
@@ -85,7 +88,7 @@ def designs(request: Request, assertion: Assertion, allowance: float) -> Iterato
             yield Design(predict, {"H": (3 - noise, max(longest, 4)), **forks, **even})
     at_stop = claim.id == "pac" and algorithm.batchable and "recommendation" not in algorithm.outputs
     if claim.id == "value-error" or at_stop:
-        fan = {"H": (2, max(longest, 4)), **({"epsilon": (1e-6, 1.0)} if at_stop else {"visits": visits}), **delta}
+        fan = {"H": (2, max(longest, 4)), **({"epsilon": (1e-6, 1.0)} if at_stop else {"visits": visits}), **settings}
         if is_told:
             fan["A"] = (0.51, 1000)
         predict = partial(predict_fan, at_stop=at_stop)
@@ -240,7 +243,7 @@ class Optimiser:
             if sample.strength * sample.runs >= SUSPECT or work_to_refute(could_be) > min(self.allowance, 10 * work):
                 break
         self.spent += sample.work + START_WORK * sample.runs
-        self.trust *= min((sample.failures + 1) / (sample.runs * rate + 1), 0.7)
+        self.trust *= min((sample.failures + 2) / (sample.runs * rate + 2), 0.8)
         return sample
 
 
@@ -259,5 +262,4 @@ def optimisers(request: Request, assertion: Assertion, allowance: float) -> list
     """One for each design."""
     found = list(designs(request, assertion, allowance))
     work = request.effort * (_WORK if request.algorithm.takes_told_sizes else _WORK_ON_REAL_SIZES)
-    trust = 1.0 if request.algorithm.count_based else _TRUST_WITH_MEMORY
-    return [Optimiser(design, request, assertion, allowance, work / math.sqrt(len(found)), trust) for design in found]
+    return [Optimiser(design, request, assertion, allowance, work / math.sqrt(len(found))) for design in found]

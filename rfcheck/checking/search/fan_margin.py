@@ -9,7 +9,7 @@ import numpy as np
 from rfcheck import tolerances
 from rfcheck.arrays import Floats
 from rfcheck.checking.search import chances
-from rfcheck.checking.search.bench import UNREACHED, Bench, OutOfReach, Point, Prediction, chance_of, round_off
+from rfcheck.checking.search.bench import UNREACHED, Bench, OutOfReach, Point, Prediction, chance_of, eta_of, round_off
 from rfcheck.checking.search.families import START
 from rfcheck.checking.search.feeding import SKIP, Routes
 from rfcheck.checking.search.probes import LONGEST, Probe
@@ -34,7 +34,7 @@ def predict_fan(bench: Bench, point: Point, *, at_stop: bool) -> Prediction:
     numbers |= ({"safe": True} if at_stop else {}) | ({"apart": True} if apart else {})
     epsilon = bench.request.epsilon or round_off(point["epsilon"]) if at_stop else UNREACHED
     probe = Probe("fan", numbers, bench.budget(point.get("visits", LONGEST) * A), epsilon, round_off(point["delta"]))
-    probe = replace(probe, eta=_ETA_WITH_CHOICES) if A > 1 else probe
+    probe = replace(probe, eta=min(eta_of(point), _ETA_WITH_CHOICES if A > 1 else 1))
 
     n = bench.grid(probe.episodes // A)
     ends, actions = (2, 1) if bench.is_told else (cells, A)

@@ -4,19 +4,19 @@ import math
 from functools import lru_cache
 
 import numpy as np
-from scipy import special
 
 from rfcheck import tolerances
-from rfcheck.arrays import Floats
+from rfcheck.arrays import Floats, Ints
 from rfcheck.checking.search import chances, families
-from rfcheck.checking.search.bench import UNREACHED, Bench, Point, Prediction, chance_of, round_off
+from rfcheck.checking.search.bench import UNREACHED, Bench, Point, Prediction, chance_of, eta_of, round_off
 from rfcheck.checking.search.families import DEAD, FIRST_FORK, PAYING, START
 from rfcheck.checking.search.feeding import Routes
 from rfcheck.checking.search.probes import Probe
 
 _LEVELS = np.array([0.0, 2.0, 3.0, 4.0, 5.5, 8.0, 16.0])  # of bad luck, in standard deviations: a fork for each
 LEAST_REAL_WIDTH = len(_LEVELS)
-_TELLING_CHANCES = np.exp([2.0, 1.0, 0.2, -0.8, -4.0])  # as multiples of one pair's share of δ
+_MILD_LEVELS = np.array([0.0, 1.0, 1.8, 2.6, 3.5, 5.0, 16.0])  # a running minimum hides what follows a failure
+_LOOK_BACK = 12  # times
 _FED_STAGES = 3
 _FAR = -200.0  # below this log of a chance, only the direction is of any use
 
@@ -40,12 +40,7 @@ def predict_forks(bench: Bench, point: Point, *, output: str, noise: bool, recen
     first = np.append(0, 2.0 ** np.arange(math.floor(math.log2(most)) + 1)) if recent else bench.grid(most)
     n = np.floor(first[:, None] * (rates / rates[0]))[..., None]  # (times, stages, 1)
     has_memory = not recent and not bench.request.algorithm.count_based
-    if has_memory:  # its output may rest on any earlier count, so a fork is equally unlucky at all of them
-        share = np.minimum(probe.delta / (width * arms) * _TELLING_CHANCES, 0.4)
-        levels = np.concatenate([_LEVELS[:1], -special.ndtri(share), _LEVELS[-1:]])
-        k = chances.count_at_quantile(n, q, levels)
-    else:
-        k = _unlucky_blocks(n, q) if recent else chances.count_at_level(n, q, _LEVELS)
+    k = _unlucky_blocks(n, q) if recent else chances.count_at_level(n, q, _MILD_LEVELS if has_memory else _LEVELS)
     episodes = np.minimum(np.floor(first / rates[0]), probe.episodes)
     # The forks that are not fed would send half of their episodes to each end as well.
     unfed = width - len(_LEVELS) if bench.request.algorithm.batchable else 0
@@ -75,14 +70,18 @@ def predict_forks(bench: Bench, point: Point, *, output: str, noise: bool, recen
     times = times[(len(n) - times) % 2 == 1] if recent and len(times) > 1 else times
     reached = chances.count_reached(n[times, :, 0], probe.episodes, rates)
     n, k = (table[times] - table[times - 1] * recent for table in (n, k))
-    n, margins = np.maximum(n[..., 0], 1), margins[times]
-    if has_memory:
-        tails = special.log_ndtr(_find_boundary(np.broadcast_to(-levels, k.shape), margins)).clip(chances.NEVER)
+    n, margins = np.maximum(n[..., 0], 1), np.nan_to_num(margins[times], nan=1e30, posinf=1e30, neginf=-1e30)
+    moved = np.ones(margins.shape, bool)  # a margin that stands still may be a running minimum, and then says nothing
+    moved[1:] = margins[1:] != margins[:-1]
+    basis = _find_basis(k[:, 0], margins[:, 0], moved[:, 0]) if has_memory else np.arange(len(n))
+    tails = chances.binomial_tail(n[basis], q, _find_boundary(k[basis], margins, moved)) + reached
+    if recent:  # only every other block was unlucky
+        crossings = math.log(2) + np.logaddexp.reduce(tails.ravel())
+    elif (n[basis] < n / 1.3).sum() > len(n) / 4:  # its estimate is refreshed only now and then
+        crossings = chances.once_an_octave(n[basis, 0], tails[:, 0])
     else:
-        tails = chances.binomial_tail(n, q, np.maximum(np.ceil(_find_boundary(k, margins)) - 1, -1))
-    tails += reached
-    crossings = math.log(2) + tails.ravel() if recent else chances.ever_crossing(n, tails, bench.eta(probe))
-    log_failures = math.log(width * arms * reach / len(stages)) + np.logaddexp.reduce(crossings)
+        crossings = np.logaddexp.reduce(chances.ever_crossing(n, tails, bench.eta(probe)))
+    log_failures = math.log(width * arms * reach / len(stages)) + crossings
     if log_failures < _FAR:
         left = np.nan_to_num(margins[..., -1] / np.abs(margins[..., 0]), nan=1)  # of the margin, at the worst luck
         log_failures = _FAR - 100 * float(left.clip(0, 1).min())
@@ -105,7 +104,7 @@ def _choose_probe(bench: Bench, point: Point, output: str, noise: bool) -> Probe
     numbers = {"H": H, "width": width, "rare": rare, "split": q if "upper" in output else round(1 - q, 14)}
     numbers |= {name: value for name, value in optional.items() if value}
     episodes = bench.budget(point["visits"] * (A if has_equal_arms else 1) / rare)
-    return Probe("forks", numbers, episodes, UNREACHED, round_off(point["delta"]))
+    return Probe("forks", numbers, episodes, UNREACHED, round_off(point["delta"]), eta=eta_of(point))
 
 
 def _unlucky_blocks(n: Floats, q: float) -> Floats:
@@ -116,24 +115,29 @@ def _unlucky_blocks(n: Floats, q: float) -> Floats:
     return n - np.maximum.accumulate(n - np.where(is_unlucky[:, None, None], unlucky, usual))
 
 
-def _find_boundary(luck: Floats, margins: Floats) -> Floats:
-    """The luck below which margins are negative, or −∞. It falls along the last axis.
+def _find_basis(k: Floats, margins: Floats, moved: np.ndarray) -> Ints:
+    """For each time, the time whose counts its margins rest on: the latest on which they depend most linearly."""
+    earlier = np.maximum(np.arange(len(k))[:, None] - np.arange(_LOOK_BACK), 0)
+    weights = moved[:, None] / np.maximum(moved.sum(axis=1), 1)[:, None, None]
+    x, y = (table - (weights * table).sum(axis=-1, keepdims=True) for table in (k[earlier], margins[:, None]))
+    xy, xx, yy = ((weights * product).sum(axis=-1) for product in (x * y, x * x, y * y))
+    fits = np.nan_to_num(xy / np.sqrt(xx * yy)).round(12)
+    return earlier[np.arange(len(k)), fits.argmax(axis=1)]
 
-    A margin that has not moved may be a running minimum. It then says nothing of the counts of this time.
+
+def _find_boundary(k: Floats, margins: Floats, moved: np.ndarray) -> Floats:
+    """The largest count with a negative margin, or −1, from the margins at counts that fall along the last axis.
+
+    It lies between a safe count and a failing one or, if every failing one is stale, on the line through the safe ones.
     """
-    margins = np.nan_to_num(margins, nan=1e30, posinf=1e30, neginf=-1e30)
-    frozen = np.zeros(margins.shape, bool)
-    frozen[1:] = margins[1:] == margins[:-1]
-    below = (margins < 0).argmax(axis=-1)
-    rows = tuple(np.indices(below.shape))
-    at, above = (*rows, below), (*rows, np.maximum(below - 1, 0))
-    step = luck[above] - luck[at]
-    inner = (margins[above] - margins[at]) / np.maximum(step, 1e-300)
-    outer = (margins[..., 0] - margins[above]) / np.maximum(luck[..., 0] - luck[above], 1e-300)
-    slope = np.where(frozen[at], np.minimum(outer, inner), inner)
-    boundary = luck[above] - np.where(below > 0, margins[above] / np.maximum(slope, 1e-300), 0)
-    boundary = np.where(frozen[at], boundary, np.maximum(boundary, np.nextafter(luck[at], math.inf)))
-    return np.where((margins[at] < 0) & ~(frozen[at] & frozen[above]), boundary, -math.inf)
+    safe, failing = moved & (margins >= 0), moved & (margins < 0)
+    rows = tuple(np.indices(k.shape[:-1]))
+    last_safe = (*rows, k.shape[-1] - 1 - safe[..., ::-1].argmax(axis=-1))
+    other = (*rows, np.where(failing.any(axis=-1), failing.argmax(axis=-1), safe.argmax(axis=-1)))
+    slope = (margins[last_safe] - margins[other]) / (k[last_safe] - k[other])
+    is_sloped = safe.any(axis=-1) & (margins < 0).any(axis=-1) & (slope > 0)
+    count = np.where(is_sloped, np.ceil(k[last_safe] - margins[last_safe] / slope) - 1, -1)
+    return np.maximum(count, np.where(failing.any(axis=-1), k[other], -1))
 
 
 @lru_cache(maxsize=256)
