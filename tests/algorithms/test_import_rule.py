@@ -51,6 +51,6 @@ def test_the_rule_catches_an_internal(source):
 def test_one_module_uses_numbas_private_interfaces():
     modules = pkgutil.walk_packages(rfcheck.__path__, "rfcheck.")
     sources = {found.name: found.module_finder.find_spec(found.name).loader.get_source(found.name) for found in modules}
-    private = ("numba.core", "numba.np", "numba.cpython", "numba._")
+    private = ("numba.core", "numba.np", "numba.cpython", "numba.misc")
     users = [name for name, source in sources.items() if any(package in source for package in private)]
     assert users == ["rfcheck.native.numba_internals"]
