@@ -1,7 +1,7 @@
 """The engines' speed, as ratios within one run. Run it on a quiet machine; `speed.py` runs it with the others."""
 
 import argparse
-import math
+import json
 import subprocess
 import sys
 import time
@@ -11,10 +11,6 @@ import numba
 import numpy as np
 
 import rfcheck
-from rfcheck.checking.trials import sample_of, trial
-from rfcheck.claims.catalogue import assertions
-from rfcheck.claims.claim import Case, Detail
-from rfcheck.engine.executor import using
 from rfcheck.engine.sampling import binomial
 from rfcheck.engine.settings import Settings
 from rfcheck.engine.simulation import Simulation
@@ -33,42 +29,21 @@ def seconds(work, repeats=3):
     return min(times[1:])
 
 
-def optimism_case(algorithm, spec, episodes):
-    (assertion,) = assertions(algorithm, ["optimism"])
-    return Case(
-        algorithm,
-        assertion.claim,
-        assertion.guarantee,
-        rfcheck.resolve(spec),
-        Settings("exact", 0.1, episodes=episodes),
-    )
+def exact_rates(python, script, *arguments):
+    """By name, the episodes a second that a script prints when this interpreter runs it."""
+    command = [python, "-P", Path(__file__).with_name(script), *map(str, arguments)]
+    return json.loads(subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()[-1])
 
 
-def exact_rate(algorithm, spec, episodes, runs=64):
-    case = optimism_case(algorithm, spec, episodes)
-    with using(1):
-        return runs * episodes / seconds(lambda: sample_of(case, runs), 2)
-
-
-def against_rlberry(python):
-    for (S, A, H), episodes in (((5, 2, 5), 500_000), ((10, 4, 10), 100_000)):
-        spec = f"random:S={S},A={A},H={H},seed=0"
-        case = optimism_case(rfcheck.UCBVI(), spec, episodes)
-        rates = {"64 runs": exact_rate(rfcheck.UCBVI(), spec, episodes)}
-        rates["one run"] = episodes / seconds(lambda case=case: trial([case], 0, Detail.VERDICT))
-        peer = None
-        if python:
-            command = [python, Path(__file__).with_name("rlberry_rate.py"), *map(str, (S, A, H, 2000))]
-            peer = float(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()[-1])
-        for label, rate in rates.items():
-            ratio = f", {rate / peer:,.0f} times rlberry's {peer:,.0f}" if peer else ""
-            print(f"Exact UCB-VI with optimism checked, {(S, A, H)}, {label}: {rate:.3g} episodes/s{ratio}")
-
-
-def a_users_bonus():
-    mine = rfcheck.UCBVI(lambda c: c.H * math.sqrt(math.log(c.S * c.A * c.H * c.K / c.delta) / c.n))
-    built_in, users = (exact_rate(algorithm, FIVE, 200_000) for algorithm in (rfcheck.UCBVI(), mine))
-    print(f"A user's count-only bonus takes {built_in / users:.2f} times as long as the built-in")
+def exact_engine(baseline, rlberry):
+    for sizes, episodes in ((5, 2, 5), 200_000), ((10, 4, 10), 50_000):
+        ours = exact_rates(sys.executable, "exact_rates.py", *sizes, episodes)
+        earlier = exact_rates(baseline, "exact_rates.py", *sizes, episodes) if baseline else {}
+        peer = exact_rates(rlberry, "rlberry_rate.py", *sizes, 2000) if rlberry else None
+        for name, rate in ours.items():
+            ratios = [f"{rate / earlier[name]:.2f} times the baseline"] if name in earlier else []
+            ratios += [f"{rate / peer:,.0f} times rlberry"] if peer else []
+            print(f"{sizes}, {name}: {rate:.3g} episodes/s", *ratios, sep=", ")
 
 
 def batched_against_exact():
@@ -120,7 +95,7 @@ def distance_from_the_limits():
     S, A, H = 5, 2, 5
     products = (1 + (H - 2) * S) * A * S  # the last stage needs none, and the first has one state
     floor = H * uniform_time + products * product_time
-    taken = 1 / exact_rate(rfcheck.UCBVI(), FIVE, 500_000, 16)
+    taken = seconds(lambda: rfcheck.run("ucbvi", FIVE, 500_000, runs=16, engine="exact", workers=1)) / 8e6
     print(f"Exact engine: {taken / floor:.1f} times its floor of {1e9 * floor:.0f} ns an episode")
     job = rfcheck.RFExpress(), rfcheck.resolve(FIVE), Settings("batched", 0.1, epsilon=0.1, eta=0.01)
     simulation, draws, batches = Simulation(*job), 0, 0
@@ -151,8 +126,9 @@ def help_time():
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rlberry", metavar="PYTHON", help="an interpreter that has rlberry-scool 0.7.3")
-    against_rlberry(parser.parse_args().rlberry)
-    for benchmark in (a_users_bonus, batched_against_exact, two_cores, distance_from_the_limits, help_time):
+    parser.add_argument("--baseline", metavar="PYTHON", help="an interpreter that has another release of rfcheck")
+    exact_engine(**vars(parser.parse_args()))
+    for benchmark in (batched_against_exact, two_cores, distance_from_the_limits, help_time):
         benchmark()
 
 

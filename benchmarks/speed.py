@@ -4,6 +4,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-for script, arguments in (("engine.py", sys.argv[1:]), ("planners.py", []), ("sparse_scaling.py", [])):
+for script, arguments in (("engines.py", sys.argv[1:]), ("planners.py", []), ("sparse_scaling.py", [])):
     print(f"== {script}", flush=True)
     subprocess.run([sys.executable, Path(__file__).with_name(script), *arguments], check=True)
