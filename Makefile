@@ -1,8 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Enough to compile each way in, and to read each kind of file.
+QUICK := tests/native tests/engine/test_runs.py tests/mdp
 
-.PHONY: report test lint benchmarks
+.PHONY: report test lint manual test-oldest test-rlberry benchmarks
 
 report: $(VENV)/.installed
 	$(BIN)/rfcheck report
@@ -16,17 +18,32 @@ lint: $(VENV)/.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmarks: $(VENV)/.installed .venv-rlberry/.installed
+manual: $(VENV)/.installed
+	$(BIN)/mkdocs build --strict --quiet
+
+test-oldest: $(VENV)-oldest/.installed
+	$(VENV)-oldest/bin/pytest -q $(QUICK)
+
+test-rlberry: $(VENV)-rlberry/.installed
+	$(VENV)-rlberry/bin/pytest -q tests/algorithms/test_library_examples.py -k rlberry
+
+# BASELINE is the Python of another release, to compare with.
+benchmarks: $(VENV)/.installed $(VENV)-rlberry/.installed
 	$(BIN)/pip install --quiet quantecon pymdptoolbox
-	$(BIN)/python benchmarks/speed.py --rlberry .venv-rlberry/bin/python
+	$(BIN)/python benchmarks/speed.py --rlberry $(VENV)-rlberry/bin/python $(if $(BASELINE),--baseline $(BASELINE))
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@
 
+$(VENV)-oldest/.installed: pyproject.toml .ci/oldest.txt
+	$(PYTHON) -m venv $(VENV)-oldest
+	$(VENV)-oldest/bin/pip install --quiet --constraint .ci/oldest.txt --editable ".[gym,frames]"
+	touch $@
+
 # rlberry pins an old gymnasium, so it gets an environment of its own.
-.venv-rlberry/.installed:
-	$(PYTHON) -m venv .venv-rlberry
-	.venv-rlberry/bin/pip install --quiet rlberry-scool==0.7.3 numba
+$(VENV)-rlberry/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)-rlberry
+	$(VENV)-rlberry/bin/pip install --quiet --editable . rlberry-scool==0.7.3
 	touch $@
