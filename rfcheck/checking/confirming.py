@@ -43,12 +43,14 @@ def runs_to_refute(request: Request, suspect: Sample) -> int:
 def has_own_law(case: Case) -> bool:
     """Whether a violation in these runs is one of the algorithm itself.
 
-    With one action a batch holds back no choice, so the counts at each replanning have their true law.
+    With one action a batch holds back no choice, so the counts at each replanning have their true law. That is
+    not enough for a lemma of free form, which can sum over episodes or read what a batch added.
     """
     claim = case.claim
     if claim.experiment is not None or case.settings.engine != "batched":
         return True
-    return case.mdp.A == 1 and claim.time_uniform and (case.algorithm.count_based or claim.scalable)
+    reads_only_counts = claim.scalable or (case.algorithm.count_based and claim.function is None)
+    return case.mdp.A == 1 and claim.time_uniform and reads_only_counts
 
 
 def confirmed(request: Request, suspect: Sample, runs: int | None = None, **labels: object) -> Result | None:

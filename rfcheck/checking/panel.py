@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 
 from rfcheck.checking.confirming import confirm, has_own_law, refutation
+from rfcheck.checking.explanations import explained, not_applicable
+from rfcheck.checking.fine_costs import with_fine_costs
 from rfcheck.checking.fitting import Allowance, fit, is_cost, on_finest_engine, planned_case
 from rfcheck.checking.models import PANEL as PANEL
 from rfcheck.checking.models import default_panel as default_panel
 from rfcheck.checking.request import SECOND, Request, changed
-from rfcheck.checking.results import Result, median, summarised
-from rfcheck.checking.scope import count, scope_of
-from rfcheck.checking.setting import why_outside
+from rfcheck.checking.results import Result, summarised
+from rfcheck.checking.scope import scope_of
 from rfcheck.checking.statistics import INTERVAL_RISK, runs_to_certify
-from rfcheck.checking.trials import Order, extended, model_of_run, play, runs_in_python, sample_of, samples
+from rfcheck.checking.trials import Order, extended, model_of_run, play, runs_in_python, samples, trial
 from rfcheck.checking.verdicts import FINE_ETA, Sample, Verdict
-from rfcheck.checking.work import LEAST_RUNS, Budget, affordable_episodes, at_eta, cost_ratio, round_down
+from rfcheck.checking.work import LEAST_RUNS, Budget, affordable_episodes, cost_ratio, round_down
 from rfcheck.claims.catalogue import Assertion
 from rfcheck.claims.claim import Case, Detail
 from rfcheck.engine.settings import DEFAULT_ETA
@@ -22,12 +23,11 @@ from rfcheck.mdp.model import MDP
 _FIRST_LOOK = 16  # enough to refute a claim that mostly fails, or to see that a sample will show nothing
 _FIRST_LOOK_IF_DEAR, _DEAR_RUN = 4, SECOND / 2  # an earlier look, at runs that take this much work
 _LATER_LOOKS = (2.5, 5, 10)
-_RUNS_OF_AN_INVARIANT, _RUNS_OF_AN_EXPERIMENT = 8, 2
+_RUNS_OF_AN_EXPERIMENT = 2
 _RUNS_WITH_SLACK = 20
 _EXACT_RUNS = 2
-_FINE_RUNS = 2, 16  # the fewest and the most that measure a cost
+_FINEST_ETA = 1e-4
 _MOST_RUNS = 100_000
-_STOPPING_TIME = "stopping time"
 
 
 def judge_model(request: Request, assertions: Sequence[Assertion], mdp: MDP, budget: Budget) -> list[Result]:
@@ -42,7 +42,7 @@ def judge_model(request: Request, assertions: Sequence[Assertion], mdp: MDP, bud
             alone = case.claim.id if case.claim.experiment or case.draws_models else None
             groups.setdefault((case.settings, case.claim.length, case.claim.kind, alone), []).append(case)
         else:
-            results.append(_not_applicable(case))
+            results.append(not_applicable(case))
     sanity = {a.claim.id for a in assertions if not a.declared or (budget.glances_at_sanity and a.claim.expected_of)}
     for cases in groups.values():
         scaled = budget.times(request.effort, any(map(runs_in_python, cases)))
@@ -77,17 +77,19 @@ class _Judge:
         self.request, self.budget, self.sanity_checks = request, budget, sanity_checks
 
     def judge(self, cases: Sequence[Case]) -> list[Result]:
-        runs = self.request.runs or max(map(_runs_needed, cases))
+        runs = self.request.runs or max(map(self._runs_needed, cases))
         # A constant, or a mean over models, cannot be taken from a few finer runs, so all of them are finer.
         needs_fine = any(is_cost(case) and (case.guarantee.open_constant or case.draws_models) for case in cases)
         comfortable = self.budget.most if needs_fine else self.budget.comfortable
         allowance = Allowance(comfortable / max(runs, LEAST_RUNS), self.budget.most / LEAST_RUNS)
         cases, work = fit(self.request, cases, allowance)
         runs = self.request.runs or min(runs, self._affordable_runs(work))
+        if cases[0].claim.kind == "always" and not self.request.runs:  # more than the usual few only if they are cheap
+            runs = min(runs, max(Budget.runs_of_an_invariant, int(self.budget.comfortable / max(work, 1.0))))
         glances = [_FIRST_LOOK_IF_DEAR] * (work >= _DEAR_RUN) + [_FIRST_LOOK]
         glances = [] if self.request.runs else [size for size in glances if size < runs]
         results = [self.settle(sample, verdict) for sample, verdict in self.test(cases, [runs], work, glances)]
-        return self._with_exact_runs(self._with_fine_costs(results))
+        return self._with_exact_runs(with_fine_costs(results, self.budget))
 
     def test(
         self, cases: Sequence[Case], looks: Sequence[int], work: float | None = None, glances: Sequence[int] = ()
@@ -136,20 +138,20 @@ class _Judge:
         if is_near or (verdict == "inconclusive" and _more_runs_could_tell(sample)):
             sample, verdict = self._second_sample(sample, verdict)
         if verdict != "refuted":
-            return _explained(sample, verdict)
+            return explained(sample, verdict)
         if has_own_law(sample.case):
             return refutation(sample)
         result, faded = confirm(self.request, sample)
         if result is not None:
             return result
         if faded and self.request.engine is None and sample.case.claim.time_uniform:
-            return self._without_batches(sample)
+            return self._in_finer_batches(sample) or self._without_batches(sample)
         note = "These batched runs violate the claim, but fresh runs on a finer engine did not confirm it."
-        return summarised(sample, "inconclusive").noting(note)
+        return summarised(sample, "inconclusive").noting(note + " A larger effort buys more of them." * (not faded))
 
     def _second_sample(self, first: Sample, verdict: Verdict) -> tuple[Sample, Verdict]:
         """Fresh runs, more of them and finer."""
-        case, work, runs = first.case, first.work / first.runs, max(first.runs, _runs_needed(first.case))
+        case, work, runs = first.case, first.work / first.runs, max(first.runs, self._runs_needed(first.case))
         is_fixed = self.request.runs is not None or case.claim.kind == "always"
         is_clean = not first.failures and not case.guarantee.in_expectation
         looks = [first.runs] if is_fixed else [runs] * is_clean + [int(factor * runs) for factor in _LATER_LOOKS]
@@ -166,11 +168,28 @@ class _Judge:
             return first, verdict
         return self.test([case], looks, work)[0]
 
+    def _in_finer_batches(self, overshot: Sample) -> Result | None:
+        """An overshoot can come before a true violation and hide it, so whole runs are played at a tenth of η."""
+        case, eta = overshot.case, overshot.case.settings.eta or 0.0
+        runs = self.request.runs or self._runs_needed(case)
+        finer = changed(case, eta=float(f"{eta / 10:.2g}"), work_limit=self.budget.most / runs)
+        whole = trial([finer], 0, Detail.TRACE) if eta / 10 >= _FINEST_ETA else None  # it goes on after a violation
+        if whole is None or whole.out_of_work:
+            return None
+        finer = changed(finer, work_limit=3 * self.budget.most / runs)
+        return self.settle(*self.test([finer], [runs], whole.work, [_FIRST_LOOK] * (runs > _FIRST_LOOK))[0])
+
     def _without_batches(self, overshot: Sample) -> Result:
         """Judge on the exact engine, from now on, a claim that only batches violate."""
         case = overshot.case
         self.request.overshot.add(case.claim.id)
+        if self.request.episodes is not None:  # a K that was meant for batches is played as far as exact runs can go
+            case = changed(
+                case, limit=min(affordable_episodes(case, self.budget.most / LEAST_RUNS), case.settings.limit)
+            )
         exact = self.judge([changed(case, engine="exact", eta=None, work_limit=None)])[0]
+        if exact.verdict == "holds" and (exact.episodes or 0) < (self.request.episodes or 0):
+            exact = exact.but(verdict="inconclusive").noting("Exact runs do not reach the K that was asked for.")
         return exact.noting(
             f"Batched runs at η = {case.settings.eta:g} violate it, but that fades as η falls: a batch overshoots. "
             "So it is judged on exact runs alone."
@@ -187,18 +206,19 @@ class _Judge:
         work = self.budget.comfortable / (5 if all_scale else 1)
         after = {result.claim: result for result in wanted}
         # A few long runs would miss a failure that has only some chance, so many short ones come first.
-        needs_many = any(not case.claim.scalable and case.claim.kind != "always" for case in cases)
+        needs_many = any(not case.claim.scalable and self._runs_needed(case) >= LEAST_RUNS for case in cases)
         for runs in [LEAST_RUNS] * needs_many + [_EXACT_RUNS]:
             limit = min(min(affordable_episodes(case, work / runs), case.settings.limit) for case in cases)
             exact = [changed(case, engine="exact", eta=None, limit=limit, work_limit=None) for case in cases]
             for sample in played(self.request, exact, runs, Detail.VERDICT):
-                if (result := after[sample.case.claim.id]).verdict == "holds":
+                if (result := after[sample.case.claim.id]).verdict != "refuted":
                     after[result.claim] = self._after_exact_runs(result, sample, work / runs)
         return [after.get(result.claim, result) for result in results]
 
     def _needs_exact_runs(self, result: Result) -> bool:
         case = result.sample.case
-        is_wanted = result.verdict == "holds" and result.claim not in self.sanity_checks and self.request.engine is None
+        is_open = result.verdict in ("holds", "inconclusive")
+        is_wanted = is_open and result.claim not in self.sanity_checks and self.request.engine is None
         return is_wanted and result.eta is not None and case.claim.time_uniform and not case.guarantee.in_expectation
 
     def _after_exact_runs(self, result: Result, exact: Sample, work: float) -> Result:
@@ -208,31 +228,17 @@ class _Judge:
             latest = max((m.place.episode for m in exact.measurements if m.place), default=0)
             case = changed(exact.case, limit=min(round_down(4 * latest + 10), exact.case.settings.limit))
             work *= case.settings.limit / exact.case.settings.limit
-            runs = _runs_needed(case)
+            runs = self._runs_needed(case)
             looks = sorted({min(int(factor * runs), self._affordable_runs(work)) for factor in (1, *_LATER_LOOKS)})
             ((sample, verdict),) = self.test([case], looks, work, [_FIRST_LOOK])
             if verdict in ("refuted", "inconclusive"):
-                return refutation(sample) if verdict == "refuted" else _explained(sample, verdict)
+                return refutation(sample) if verdict == "refuted" else explained(sample, verdict)
         return result.but(exact_episodes=min(exact.episodes))
 
-    def _with_fine_costs(self, results: list[Result]) -> list[Result]:
-        """Batches inflate regret and stopping times by about η/2, so their values come from a few finer runs."""
-        coarse = [r for r in results if (r.eta or 0) > FINE_ETA and r.verdict != "refuted" and _reports_a_cost(r)]
-        fine: dict[object, Sample | None] = {}
-        for result in sorted(coarse, key=lambda result: not is_cost(result.sample.case)):
-            settings = result.sample.case.settings
-            if is_cost(result.sample.case) or settings not in fine:  # any runs with these settings tell when they stop
-                fine[settings] = self._fine_sample(result)
-            results = [_with_costs_of(fine[settings], result) if other is result else other for other in results]
-        return results
-
-    def _fine_sample(self, result: Result) -> Sample | None:
-        (fewest, most), case = _FINE_RUNS, result.sample.case
-        work = result.work / result.runs * cost_ratio(result.eta or FINE_ETA, FINE_ETA)
-        is_needed = is_cost(case) and result.verdict != "vacuous"
-        if result.sample.cut_off or (not is_needed and fewest * work > self.budget.comfortable):
-            return None
-        return sample_of(at_eta(case, FINE_ETA), min(max(int(self.budget.comfortable / 8 / work), fewest), most))
+    def _runs_needed(self, case: Case) -> int:
+        if case.claim.kind == "always":
+            return _RUNS_OF_AN_EXPERIMENT if case.claim.experiment else self.budget.runs_of_an_invariant
+        return LEAST_RUNS if case.guarantee.in_expectation else max(LEAST_RUNS, runs_to_certify(case.allowed_failure))
 
     def _affordable_runs(self, work: float) -> int:
         return min(max(int(4 * self.budget.most / max(work, 1.0)), LEAST_RUNS), _MOST_RUNS)
@@ -246,59 +252,5 @@ def _label(cases: Sequence[Case]) -> str:
     return f"{', '.join(case.claim.id for case in cases)} on {cases[0].mdp.name}"
 
 
-def _runs_needed(case: Case) -> int:
-    if case.claim.kind == "always":
-        return _RUNS_OF_AN_EXPERIMENT if case.claim.experiment else _RUNS_OF_AN_INVARIANT
-    return LEAST_RUNS if case.guarantee.in_expectation else max(LEAST_RUNS, runs_to_certify(case.allowed_failure))
-
-
 def _more_runs_could_tell(sample: Sample) -> bool:
     return sample.case.guarantee.in_expectation or sample.undecided < sample.case.allowed_failure * sample.runs
-
-
-def _reports_a_cost(result: Result) -> bool:
-    return is_cost(result.sample.case) or _STOPPING_TIME in result.figures
-
-
-def _with_costs_of(fine: Sample | None, result: Result) -> Result:
-    """The result with the costs that these finer runs measured; with none, if there are no such runs."""
-    if not is_cost(result.sample.case):
-        times = {} if fine is None else {_STOPPING_TIME: median(fine.episodes)}
-        return result.but(figures={k: v for k, v in result.figures.items() if k != _STOPPING_TIME} | times)
-    measured = result.but(mean=None, slack=None, slack_interval=None, slack_quantiles=None, figures={})
-    measured = measured if fine is None else summarised(fine, result.verdict)
-    names = ("mean", "slack", "slack_interval", "slack_quantiles", "figures", "constant")
-    return result.but(**{name: getattr(measured, name) for name in names}, cost_runs=fine and fine.runs)
-
-
-def _explained(sample: Sample, verdict: Verdict) -> Result:
-    """The result, with what kept it from `holds`."""
-    case, result = sample.case, summarised(sample, verdict)
-    if sample.cut_off:
-        sooner = ", or a larger ε or a shorter horizon, with which it stops sooner" * case.algorithm.stops
-        when = f"The work budget cut off {sample.cut_off} runs, by {count(max(sample.episodes))} episodes."
-        return result.noting(f"{when} It takes a larger effort{sooner}.")
-    if verdict != "inconclusive":
-        return result
-    if result.stopped is not None and result.stopped < sample.runs and sample.undecided:
-        unstopped = sample.runs - result.stopped
-        return result.noting(f"{unstopped} runs had not stopped after {case.settings.last_episode:.3g} episodes.")
-    needed = runs_to_certify(case.allowed_failure)
-    if not case.guarantee.in_expectation and sample.runs < needed:
-        return result.noting(f"It takes {needed} runs to show this δ.")
-    if sample.is_too_coarse:
-        return result.noting("These runs come near the bound, where it takes a finer η: raise the effort.")
-    return result.noting("These runs settle it neither way.")
-
-
-def _not_applicable(case: Case) -> Result:
-    mdp = case.mdp
-    why = why_outside(case.algorithm, mdp) or f"at {case.settings.context(mdp)!r}"
-    return Result(
-        algorithm=case.algorithm.name,
-        claim=case.claim.id,
-        mdp=mdp.name,
-        verdict="vacuous",
-        sizes=(mdp.S, mdp.A, mdp.H),
-        notes=(f"The theorem's hypotheses are not met: {why}.",),
-    )

@@ -9,6 +9,8 @@ from rfcheck.claims.claim import Case, Detail
 from rfcheck.engine import lanes
 from rfcheck.engine.settings import episode_work
 
+LEAST_RUNS = 51  # without a failure, they show δ = 0.1
+
 
 @dataclass(frozen=True)
 class Budget:
@@ -17,6 +19,7 @@ class Budget:
     comfortable: float = 0.2 * SECOND
     most: float = 2 * SECOND
     most_in_python: float = 6 * SECOND
+    runs_of_an_invariant: int = 8  # of a claim that must always hold; the panel's models add up to more
     traced: bool = False  # whether the first run records both sides along the way
     glances_at_sanity: bool = False  # whether a sanity check gets few runs even where it was asked for by name
 
@@ -25,8 +28,7 @@ class Budget:
         return replace(self, comfortable=effort * self.comfortable, most=most, most_in_python=most)
 
 
-LEAST_RUNS = 51  # without a failure, they show δ = 0.1
-OWN_MODEL_BUDGET = Budget(5 * SECOND, 100 * SECOND)
+OWN_MODEL_BUDGET = Budget(5 * SECOND, 100 * SECOND, runs_of_an_invariant=LEAST_RUNS)
 QUICK_BUDGET = Budget(0.1 * SECOND, 1 * SECOND, 1 * SECOND, glances_at_sanity=True)  # for a test at every commit
 EXACT_CONFIRMATION = 2 * SECOND  # a refutation goes to the exact engine if that costs no more
 CONFIRMATION = 30 * SECOND

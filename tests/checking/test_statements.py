@@ -91,6 +91,26 @@ def test_a_true_lemma_that_batches_overshoot_is_not_refuted():
     assert outcome().verdict == "refuted"
 
 
+def pigeonhole(run, factor, allowance):
+    """Σ 1/√k ≤ 2√K, which a batch overshoots by counting each of its episodes at the weight of the first."""
+    run.sums[0] += run.batch / math.sqrt(run.episodes + 1)
+    return run.sums[0], factor * math.sqrt(run.episodes + run.batch) + allowance
+
+
+@pytest.mark.parametrize(("failure", "allowance", "K"), [(0, 0, None), (0.1, 3000, 1e12)])
+def test_one_action_does_not_make_a_sum_over_batches_the_algorithms_own(failure, allowance, K):
+    """With the allowance, violations come too late for the exact engine, so finer batches have to tell."""
+
+    def verdict(factor):
+        def sums(run):
+            return pigeonhole(run, factor, allowance)
+
+        lemma = rfcheck.lemma(sums, algorithm="ucbvi", failure=failure)
+        return quick_check(lemma, mdps=[COIN], episodes=K, effort=0.01).verdict
+
+    assert (verdict(2), verdict(1.9)) == ("holds", "refuted")
+
+
 @pytest.mark.parametrize(("bad", "verdict"), [(17, "refuted"), (333, "refuted"), (-1, "holds")])
 def test_a_lemma_that_fails_at_one_episode_is_refuted_though_batches_skip_it(bad, verdict):
     def never(run):
@@ -102,15 +122,14 @@ def test_a_lemma_that_fails_at_one_episode_is_refuted_though_batches_skip_it(bad
     assert quick_check(lemma, mdps=[COIN], effort=0.004).verdict == verdict
 
 
-def test_so_is_one_that_fails_there_only_in_some_runs():
-    @rfcheck.lemma(algorithm="ucbvi")
-    def rarely_both_even(run):
+@pytest.mark.parametrize("failure", [0, 0.1])
+def test_so_is_one_that_fails_there_only_in_some_runs(failure):
+    @rfcheck.lemma(algorithm="ucbvi", failure=failure)
+    def unlucky(run):
         """After episode 101, the tails are a multiple of 3: in a third of runs, which two exact ones often miss."""
         return float(run.episodes == 101 and run.counts[1, 1, 0] % 3 == 0) + 0.1, 0.5
 
-    assert {quick_check(rarely_both_even, mdps=[COIN], effort=0.01, seed=seed).verdict for seed in range(6)} == {
-        "refuted"
-    }
+    assert {quick_check(unlucky, mdps=[COIN], effort=0.01, seed=seed).verdict for seed in range(6)} == {"refuted"}
 
 
 def test_coarse_batches_never_give_holds_near_the_bound():
