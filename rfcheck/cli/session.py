@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 import traceback
 import warnings
 from collections.abc import Iterable, Iterator
@@ -14,6 +15,7 @@ from rfcheck import progress
 from rfcheck.errors import InputError
 
 HOLDS, REFUTED, BAD_INPUT, OTHER_VERDICT, INTERRUPTED = 0, 1, 2, 3, 130
+_SECONDS_BETWEEN_LINES = 10.0
 
 
 @contextmanager
@@ -25,16 +27,24 @@ def working() -> Iterator[None]:
     screen = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     bars = Progress(*columns, console=screen, transient=True, disable=not screen.is_terminal)
-    depth, last = 0, ""
+    depth, seen, last = 0, set[str](), time.monotonic()
+
+    def log(line: str) -> None:
+        nonlocal last
+        screen.print(line)
+        last = time.monotonic()
 
     def display(items: Iterable[Any], total: int, label: str) -> Iterator[Any]:
-        nonlocal depth, last
-        if not screen.is_terminal and depth == 0 and label != last:
-            last = label
-            screen.print(f"{label} …")
+        nonlocal depth
+        # A log gets one line for each kind of work, whatever its model, and then a sign of life now and then.
+        if not screen.is_terminal and depth == 0 and (kind := label.partition(" on ")[0]) not in seen:
+            seen.add(kind)
+            log(f"{label} …")
         task, depth = bars.add_task(label, total=total), depth + 1
         try:
-            for item in items:
+            for done, item in enumerate(items, 1):
+                if not screen.is_terminal and time.monotonic() - last >= _SECONDS_BETWEEN_LINES:
+                    log(f"{label}, {done}/{total} …")
                 yield item
                 bars.advance(task)
         finally:

@@ -10,6 +10,7 @@ from rfcheck.checking.lemmas.witness import LemmaWitness
 from rfcheck.checking.witness import DRAWN_MODEL, Witness
 from rfcheck.mdp.model import MDP
 from rfcheck.reporting import lemma_text
+from rfcheck.reporting.phrases import counted
 from rfcheck.reporting.wording import number
 
 _MOST_LINES = 24
@@ -68,7 +69,9 @@ def _violation_lines(witness: Witness, mdp: MDP) -> Iterator[str]:
     indices, names = (found.stage, found.state, found.action), (None, origin.state_names, origin.action_names)
     axes = zip(("stage", "state", "action"), indices, names, strict=True)
     cell = ", ".join(f"{axis} {_named(labels, index)}" for axis, index, labels in axes if index is not None)
-    text = f"First violation. In run {found.run}, after {found.episode:,} episodes" + (f", at {cell}" if cell else "")
+    text = f"First violation. In run {found.run}, after {counted(found.episode, 'episode')}" + (
+        f", at {cell}" if cell else ""
+    )
     if found.measured is not None:
         digits = next((d for d in range(4, 16) if number(found.measured, d) != number(found.bound, d)), 4)
         text += f": {witness.sides[0]} = {number(found.measured, digits)}"

@@ -1,5 +1,6 @@
 import json
 import math
+import re
 from pathlib import Path
 
 import pytest
@@ -28,7 +29,7 @@ def test_replay_meets_the_same_first_violation(refuted):
     algorithm, path = refuted
     stored, (again,) = rfcheck.Witness.load(path), rfcheck.replay(path, algorithm).witnesses
     assert (again.violation, again.failures) == (stored.violation, stored.failures)
-    assert f"after {stored.violation.episode:,} episodes, at stage" in describe(stored)
+    assert re.search(f"after {stored.violation.episode:,} episodes?, at stage", describe(stored))
 
 
 def test_replay_on_a_mended_variant_holds(refuted):
