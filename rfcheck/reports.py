@@ -1,8 +1,10 @@
 """The calls that measure and show: `report`, `census`, `compare` and `waterfall`, and the reproduced figures."""
 
 import os
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +44,8 @@ __all__ = [
 IN_DEPTH = ("ucbvi", "rf-express", "rf-pinsker")
 # Whole tasks go to processes in a report of about this many seconds. A shorter one would only wait for them to start,
 # and a longer one spreads its runs instead, which resume.
-_SECONDS_FOR_PROCESSES = (20, 600)
+_SECONDS_FOR_PROCESSES = (20, 1500)
+_SECONDS_ALONE = 8
 
 
 def report(
@@ -177,13 +180,20 @@ def _work(scope: Scope, sections: Sequence[Section], may_use_processes: bool) ->
     tasks = [(section.id, task) for section in checked_first for task in section.tasks(scope)]
     least, most = _SECONDS_FOR_PROCESSES
     if may_use_processes and not scope.variants and least <= scope.effort * sum(t.seconds for _, t in tasks) <= most:
-        order = sorted(range(len(tasks)), key=lambda index: -tasks[index][1].seconds)
+        order = _schedule([task.seconds for _, task in tasks])
         done = spread(_do, [(tasks[index][1], 1) for index in order], holds_interpreter=True)
     else:
         order = list(range(len(tasks)))
         done = (_do(task, None) for _, task in tasks)
     parts = dict(zip(order, track(done, "Working on the report", len(tasks)), strict=True))
     return [(id, parts[index]) for index, (id, _) in enumerate(tasks)]
+
+
+def _schedule(seconds: Sequence[float]) -> list[int]:
+    """The longest first, so that all processes end together; but a few short ones fill the time before they start."""
+    rising = sorted(range(len(seconds)), key=seconds.__getitem__)
+    first = bisect_left(list(accumulate(seconds[index] for index in rising)), _SECONDS_ALONE)
+    return rising[:first] + rising[first:][::-1]
 
 
 def _do(task: Task, workers: int | None) -> Any:

@@ -38,7 +38,7 @@ class SharpestConstant(Record):
 def tasks(scope: Scope) -> Iterator[Task]:
     for algorithm in scope.algorithms:
         for claim in _scalable_claims(algorithm):
-            yield Task(15, partial(_bracket, scope, algorithm.name, claim))
+            yield Task(10, partial(_bracket, scope, algorithm.name, claim))
 
 
 def _scalable_claims(algorithm: Algorithm) -> list[str]:

@@ -35,7 +35,7 @@ class Omission(Record):
 
 def tasks(scope: Scope) -> Iterator[Task]:
     for algorithm in scope.algorithms:
-        yield Task(9 if algorithm.stops else 4, partial(_check, scope, algorithm.name))
+        yield Task(5, partial(_check, scope, algorithm.name))
 
 
 def _check(scope: Scope, name: str) -> Fields:
