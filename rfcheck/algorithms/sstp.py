@@ -46,11 +46,11 @@ class StagedSampling:
         self.part = np.full((c.S, c.A), self.k + 1.0)  # i for a pair of Xᵢ
         self.n, self.n_used = np.zeros((c.S, c.A)), np.zeros((c.S, c.A))
         self.counts, self.p_hat = np.zeros((c.S, c.A, c.S)), np.zeros((c.S, c.A, c.S))
-        self.choice = np.zeros((c.H, most_visits(c, 1) + 1, c.S), np.int64)  # by stage, visits z so far, and state
+        self.choice = np.zeros((c.H, c.S, most_visits(c, 1) + 1), np.int64)  # the last axis is z, the visits paid
         self.Z, self.N, self.pairs_left = most_visits(c, 1), samples_needed(c, 1), c.S * c.A
 
     def act(self, h: int, s: int) -> int:
-        return self.choice[h, self.z, s]
+        return self.choice[h, s, self.z]
 
     def observe(self, h: int, s: int, a: int, reward: None, next_state: int) -> None:
         self.n[s, a] += 1
@@ -77,21 +77,15 @@ class StagedSampling:
 
     def replan(self) -> None:
         """Q = min(Z, pay + p̂·V′ + √(4·Var(V′)·ι₁/n) + 14Zι₁/(3n) + 3ε₁), on the states (s, z)."""
-        S, Z, V = self.c.S, self.Z, np.zeros((2, self.Z + 1, self.c.S))
+        Z, V = self.Z, np.zeros((self.c.S, self.Z + 1))
+        pays, rate = self.part > self.k, self.level / np.maximum(self.n_used, 1.0)
         for h in range(self.c.H - 1, -1, -1):
-            for z in range(min(h, Z) + 1):
-                for s in range(S):
-                    V[h % 2, z, s] = -1.0
-                    for a in range(self.c.A):
-                        pay, mean, square = int(self.part[s, a] > self.k and z < Z), 0.0, 0.0
-                        for t in range(S):
-                            later = V[1 - h % 2, z + pay, t]
-                            mean, square = mean + self.p_hat[s, a, t] * later, square + self.p_hat[s, a, t] * later**2
-                        rate = self.level / max(self.n_used[s, a], 1.0)
-                        bonus = math.sqrt(4 * max(square - mean**2, 0.0) * rate) + 14 / 3 * Z * rate + 3 * self.net
-                        q = min(pay + mean + self.c.scale * bonus, Z) if self.n_used[s, a] > 0 else Z
-                        if q > V[h % 2, z, s]:
-                            V[h % 2, z, s], self.choice[h, z, s] = q, a
+            mean = self.p_hat @ V
+            spread = np.sqrt(4 * np.maximum(self.p_hat @ V**2 - mean**2, 0.0) * rate[:, :, None])
+            Q = mean + self.c.scale * (spread + 14 / 3 * Z * rate[:, :, None] + 3 * self.net)
+            Q[:, :, :Z] = np.where(pays[:, :, None], 1 + Q[:, :, 1:], Q[:, :, :Z])
+            Q = np.where(self.n_used[:, :, None] > 0, np.minimum(Q, Z), Z)
+            V, self.choice[h, :, : Z + 1] = Q.max(axis=1), Q.argmax(axis=1)
 
     def plan(self, counts: np.ndarray, c: Any, reward: np.ndarray) -> np.ndarray:
         """Truncated planning: optimistic, with a step from Xᵢ ending the episode with probability 2ⁱε/(4kH)."""
@@ -113,11 +107,11 @@ def truncated_visits(P: np.ndarray, start: int, members: np.ndarray, Z: int) -> 
         later, V = V, np.zeros((S, Z + 1))
         for s in range(S):
             for a in range(A):
-                for z in range(1, Z + 1):
-                    q = 1.0 * members[s, a]
-                    for t in range(S):
-                        q += P[h, s, a, t] * later[t, z - members[s, a]]
-                    V[s, z] = max(V[s, z], q)
+                visit = 1 if members[s, a] else 0
+                q = np.full(Z, 1.0 * visit)
+                for t in range(S):
+                    q += P[h, s, a, t] * later[t, 1 - visit : Z + 1 - visit]
+                V[s, 1:] = np.maximum(V[s, 1:], q)
     return V[start, Z]
 
 

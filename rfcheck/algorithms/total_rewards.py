@@ -1,12 +1,11 @@
 """Guarantees for rewards that total at most 1 on every path, for a variant of your own to make.
 
-Zhang, Du and Ji (2021) reach this rate with SSTP. Only their abstract was available, so SSTP itself is not here.
+Zhang, Du and Ji (2021) reach this rate with SSTP, of which sstp.py is a reconstruction.
 """
 
 from typing import Any
 
-from rfcheck.algorithms.algorithm import Guarantee
-from rfcheck.oracles.reward_classes import TotalAtMostOne
+from rfcheck import Guarantee, TotalAtMostOne
 
 SOURCE = "Zhang, Du and Ji (2021), abstract"
 

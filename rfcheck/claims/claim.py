@@ -194,6 +194,27 @@ class Claim:
 
     `rfcheck.lemma` builds one from a function that returns both sides, and calling the claim calls that function.
     A claim about runs needs named outputs, never a type of algorithm.
+
+    Attributes
+    ----------
+    id, statement, source, hypotheses : str
+    domain : {"inputs", "runs", "symbols"}
+        What it ranges over.
+    kind, episodes, for_all, in_expectation
+        Its quantifiers, as given to `rfcheck.lemma`.
+    constants : mapping of str to float
+        Its named constants, which `with_constants` and `rfcheck.sharpest` vary.
+    needs : set of str
+        The outputs that an algorithm must give.
+
+    Examples
+    --------
+    >>> import rfcheck
+    >>> @rfcheck.lemma
+    ... def doubling(n):
+    ...     return n + 1, 2 * n
+    >>> doubling, doubling.domain, doubling(3)
+    (Claim('doubling'), 'inputs', (4, 6))
     """
 
     id: str

@@ -96,8 +96,8 @@ class RunState:
     gap_bound: float
     stop: bool
 
-    def __init__(self, algorithm: str, readers: Mapping[str, Callable[[], Any]]) -> None:
-        self._algorithm, self._readers = algorithm, readers
+    def __init__(self, _algorithm: str, _readers: Mapping[str, Callable[[], Any]]) -> None:
+        self._algorithm, self._readers = _algorithm, _readers
 
     def __getattr__(self, name: str) -> Any:
         if name not in self._readers:

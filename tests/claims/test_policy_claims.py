@@ -5,7 +5,7 @@ import pytest
 
 import rfcheck
 from rfcheck.algorithms.state import ASK
-from rfcheck.checking.panel import default_panel
+from rfcheck.checking.models import default_panel
 from rfcheck.checking.request import Request, changed
 from rfcheck.checking.search import probes
 from rfcheck.checking.trials import trial

@@ -15,7 +15,6 @@ from rfcheck.oracles.paths import largest_total
 from rfcheck.oracles.planning_gap.box import worst_gap_in_unit_box
 from rfcheck.oracles.planning_gap.program import load, new_program, solve
 from rfcheck.oracles.planning_gap.search import RIVAL, new_climb, search_planning_gap
-from rfcheck.oracles.planning_gap.total_program import TotalProgram, total_program_cost
 from rfcheck.oracles.planning_gap.witness import break_ties, planning_loss
 from rfcheck.oracles.value_error.total import total_bound, worst_error_with_total
 from rfcheck.planning.api import plan
@@ -31,6 +30,12 @@ def worst_gap_with_total(mdp: MDP, pair: Pair, work: int, threshold: float | Non
         if not solver.is_settled:
             step()
     return bracket(solver.lower, solver.upper, solver.policy, solver.reward)
+
+
+def _program_cost(pair: Pair) -> int:
+    """About the steps of one solve."""
+    rows = int((pair.counts > 0).sum()) * pair.choices.shape[2]
+    return 1_500_000 + 60 * rows * int(pair.offsets[-1] + pair.uniform.sum() * len(pair.start) ** 2)
 
 
 class _TotalSolver:
@@ -59,9 +64,11 @@ class _TotalSolver:
         self.upper = min(self.upper, 2 * error.upper)
 
     def solve_programs(self) -> None:
-        self.price = total_program_cost(self.pair)
+        self.price = _program_cost(self.pair)
         if 2 * self.price > self.work or self.pair.choices.size * self.mdp.S > MOST_DENSE_ENTRIES:
             return
+        from rfcheck.oracles.planning_gap.total_program import TotalProgram  # SciPy's solvers are slow to import
+
         self.rows, self.program = dense_rows(self.pair), new_program(self.pair)
         self.total = TotalProgram(self.mdp, self.pair, self.rows)
         pairs = prod(max(int(count), 1) for count in self.pair.counts.flat) ** 2

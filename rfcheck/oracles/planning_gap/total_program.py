@@ -68,9 +68,3 @@ class TotalProgram:
         reduced = cost - np.minimum(result.ineqlin.marginals, 0) @ self.paths - result.eqlin.marginals @ self.bellman
         reward[self.live] = result.x[self.rewards].clip(0, 1)
         return float(scale * np.maximum(-reduced, 0) @ limits), reward
-
-
-def total_program_cost(pair: Pair) -> int:
-    """About the steps of one solve."""
-    rows = int((pair.counts > 0).sum()) * pair.choices.shape[2]
-    return 1_500_000 + 60 * rows * int(pair.offsets[-1] + pair.uniform.sum() * len(pair.start) ** 2)

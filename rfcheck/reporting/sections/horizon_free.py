@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 HORIZONS = (4, 8, 16, 32, 64, 128, 256)
 _FITTED = 4  # the longest horizons
 _EPSILON, _ETA, _RUNS = 0.25, 0.2, 3
+_SSTP = SSTP()
 
 
 def models(H: int) -> tuple[MDP, MDP]:
@@ -81,7 +82,7 @@ def fewest_episodes(mdp: MDP, scope: Scope, index: int) -> int:
     """Of the run with the shortest phases, to within 19%, whose data set meets SSTP's condition."""
     length, step = 2.0**-8, 4.0
     while True:
-        run = _play(SSTP(constants={"length": length * step}), "dataset-condition", mdp, scope, index)
+        run = _play(_SSTP.with_constants(length=length * step), "dataset-condition", mdp, scope, index)
         if run.measurements[0].finding != "satisfied":
             length *= step
         elif step < 1.2:
