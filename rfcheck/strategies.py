@@ -24,7 +24,24 @@ _UP_TO_3, _UP_TO_4 = st.integers(1, 3), st.integers(1, 4)
 
 @st.composite
 def distributions(draw: st.DrawFn, size: Size = _UP_TO_4) -> Floats:
-    """Probability vectors with `size` entries."""
+    """Probability vectors.
+
+    Parameters
+    ----------
+    size : int or strategy
+        The number of entries.
+
+    Returns
+    -------
+    A strategy for ndarray, shape (size,)
+
+    Examples
+    --------
+    >>> from hypothesis import find
+    >>> from rfcheck import strategies
+    >>> float(find(strategies.distributions(3), lambda p: True).sum())
+    1.0
+    """
     length = _size(draw, "size", size)
     weights = np.zeros(length)
     if draw(st.booleans()):
@@ -44,10 +61,27 @@ def mdps(
     stationary: bool | None = None,
     random_start: bool = False,
 ) -> MDP:
-    """Models with rewards. A size is a number or a strategy.
+    """Models with rewards.
 
-    `stationary=True` gives only stationary models, False draws each stage afresh, and None does both.
-    With `random_start` the start may be a distribution.
+    Parameters
+    ----------
+    S, A, H : int or strategy
+        The sizes.
+    stationary : bool or None
+        True gives only stationary models, False draws each stage afresh, and None does both.
+    random_start : bool
+        Whether the start may be a distribution.
+
+    Returns
+    -------
+    A strategy for MDP
+
+    Examples
+    --------
+    >>> from hypothesis import find
+    >>> from rfcheck import strategies
+    >>> find(strategies.mdps(), lambda mdp: mdp.S > 1).S
+    2
     """
     S, A, H = _size(draw, "S", S), _size(draw, "A", A), _size(draw, "H", H)
     stages = 1 if (draw(st.booleans()) if stationary is None else stationary) else H
@@ -60,13 +94,49 @@ def mdps(
 
 @st.composite
 def rewards(draw: st.DrawFn, mdp: MDP) -> Floats:
-    """Rewards of shape (H, S, A) in [0, 1]: zeros and ones, round numbers, or any floats."""
+    """Rewards in [0, 1]: zeros and ones, round numbers, or any floats.
+
+    Parameters
+    ----------
+    mdp : MDP
+        It gives the sizes.
+
+    Returns
+    -------
+    A strategy for ndarray, shape (H, S, A)
+
+    Examples
+    --------
+    >>> from hypothesis import find
+    >>> from rfcheck import resolve, strategies
+    >>> find(strategies.rewards(resolve("random:S=3,A=2,H=4")), lambda r: True).shape
+    (4, 3, 2)
+    """
     return _rewards(draw, _shape(mdp))
 
 
 @st.composite
 def policies(draw: st.DrawFn, mdp: MDP, *, randomised: bool | None = False) -> Ints | Floats:
-    """Actions of shape (H, S); or, if `randomised`, probabilities of shape (H, S, A). None gives both kinds."""
+    """Markov policies.
+
+    Parameters
+    ----------
+    mdp : MDP
+        It gives the sizes.
+    randomised : bool or None
+        None gives both kinds.
+
+    Returns
+    -------
+    A strategy for actions of shape (H, S); or, if randomised, probabilities of shape (H, S, A)
+
+    Examples
+    --------
+    >>> from hypothesis import find
+    >>> from rfcheck import resolve, strategies
+    >>> find(strategies.policies(resolve("random:S=3,A=2,H=4")), lambda policy: True).shape
+    (4, 3)
+    """
     H, S, A = _shape(mdp)
     if draw(st.booleans()) if randomised is None else randomised:
         return _rows(draw, (H, S), A)
@@ -75,9 +145,25 @@ def policies(draw: st.DrawFn, mdp: MDP, *, randomised: bool | None = False) -> I
 
 @st.composite
 def counts(draw: st.DrawFn, mdp: MDP, *, most: int = 10**12) -> Ints:
-    """Transition counts of shape (H, S, A, S), each at most `most`, and 0 wherever the model's probability is.
+    """Transition counts. Pairs are drawn one by one, so the counts need not add up to whole episodes.
 
-    Pairs are drawn one by one, so the counts need not add up to whole episodes.
+    Parameters
+    ----------
+    mdp : MDP
+        A count is 0 wherever its probability is.
+    most : int
+        The largest count.
+
+    Returns
+    -------
+    A strategy for ndarray, shape (H, S, A, S)
+
+    Examples
+    --------
+    >>> from hypothesis import find
+    >>> from rfcheck import resolve, strategies
+    >>> find(strategies.counts(resolve("random:S=3,A=2,H=4")), lambda counts: True).shape
+    (4, 3, 2, 3)
     """
     table = np.zeros((*_shape(mdp), mdp.S), np.int64)
     most, possible = whole_number("most", most, 0, 2**53), mdp.transitions > 0

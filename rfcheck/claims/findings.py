@@ -20,9 +20,10 @@ FINDINGS = (
     Finding(
         "Lemma 13 of RF-Express's proof is false for large C",
         "Ménard et al. (2021), Lemma 13, p. 36",
-        "From τ ≤ Λ·τ^(5/8) the proof concludes τ ≤ Λ^(8/5). It should be Λ^(8/3).",
+        "With Λ = 11α(A + E)(C + D), the proof reaches τ ≤ Λ·τ^(5/8) and concludes τ ≤ Λ^(8/5). It should be Λ^(8/3).",
         "With A = 0.001, B = D = E = 1, C = 1e9 and α = e, τ = 2.5e21 meets the hypothesis. The bound is 1.62e21.",
-        "The lemma is proved with 8/3 for 8/5. That multiplies the constants of Theorems 1 and 2 by 25/9, and changes "
+        "The lemma is proved with 8/3 for 8/5. That multiplies the constants that it gives Theorems 1 and 2 by 25/9, "
+        "and changes "
         "no rate.",
         ("inversion-as-printed",),
         ("inversion",),
@@ -32,27 +33,31 @@ FINDINGS = (
         "Ménard et al. (2021), Algorithm 1, p. 5, against pp. 7 and 23",
         "Before the stop, the rule gives only ε/2 ≤ 3e√w + w. The proof sums ε ≤ 3e√w + w.",
         "At ε = 0.1 and w = 1e-4, 3e√w + w = 0.082. The run has not stopped, and the bound is below ε.",
-        "Equation 19 holds with ε/2, which multiplies the bound on τ by about 4. The PAC guarantee stands.",
+        "Equation 19 holds with ε/2 for ε, which multiplies the bound on τ by about 4. The PAC guarantee stands.",
         ("before-stop-as-printed", "tau-bound-from-stopping-rule"),
         ("before-stop", "tau-bound"),
     ),
     Finding(
         "The constant 5587 in RF-Express's stopping time does not follow",
         "Ménard et al. (2021), Theorem 1, pp. 5 and 23",
-        "Equation 19 and Lemma 13 give 3491.6·(8/5)² = 8939. The printed 5587 is 3491.6·(8/5), not squared.",
+        "Equation 19 and Lemma 13 as printed give 3491.6·(8/5)² = 8939. The printed 5587 equals 3491.6·(8/5), with "
+        "the factor not squared.",
         "At S = 30, A = H = 1, ε = 1e-6 and δ = 0.999, τ = 3.7e24 satisfies equation 19. The stated bound is 3.5e24.",
-        "With all three repairs, τ ≤ 9973e⁶·(4Z/ε²)·log²(2e¹⁸Z/ε) + 1, for Z = H³SA·(log(3SAH/δ) + S). The stated "
+        "With ε/2, 8/3, and the 55e^(5/2) that the proof allows for its 55e³, "
+        "τ ≤ 9973e⁶·(4Z/ε²)·log²(2e¹⁸Z/ε) + 1, for Z = H³SA·(log(3SAH/δ) + S). The stated "
         "bound is unproved, not refuted: runs stop far below it.",
         ("stopping-constant-as-printed", "tau-bound-as-printed"),
         ("stopping-constant", "tau-bound", "stopping-time-as-proved"),
     ),
     Finding(
-        "The second half of Lemma 17 in MVP's proof is false",
-        "Zhang et al. (2024), Lemma 17, p. 23, which quotes Zhang et al. (2022)",
-        "Rare events stay away until Σ E[X] reaches log(1/δ) with probability near δ. That leaves none for later.",
-        "Take coins with p = 0.01, l = 1 and δ = 0.1. No head in 231 tosses has probability 0.098. One head in those "
-        "and none in the next 300 has 0.011. Both cross, and the sum is above δ.",
-        "It holds with 1.07·l·log(1/δ). Only constants of lower-order terms can change.",
+        "A constant in Lemma 17 of MVP's proof is 6% too small",
+        "Zhang et al. (2024), Lemma 17, second inequality, p. 23 of the revision of February 2024",
+        "It gives Σ E[X] ≥ 3·Σ X + l·log(1/δ), at any n, probability at most δ. Rare events stay away that long with "
+        "probability near δ, which leaves nothing for the paths that cross later.",
+        "Toss a coin with p = 0.01, at l = 1 and δ = 0.1. No head in 231 tosses has probability 0.098. One head in "
+        "those, and none in the next 300, has 0.011. Both cross, and 0.109 is above δ.",
+        "The lemma is proved with 1.07·l·log(1/δ), since exp(λ·Σ(E[X] − 3X)/l) is a supermartingale at λ = 1/1.07. "
+        "No theorem changes: its uses on pp. 54 and 55 have room for that.",
         ("mean-below-its-sum-as-printed",),
         ("mean-below-its-sum",),
     ),

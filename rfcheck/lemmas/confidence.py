@@ -120,6 +120,7 @@ class L1Ball(Ball):
 
     Examples
     --------
+    >>> from rfcheck.lemmas import L1Ball
     >>> over = {"P_hat": L1Ball(lambda counts: counts**-0.5)}
     """
 
@@ -128,10 +129,16 @@ class L1Ball(Ball):
 
 
 class KLBall(Ball):
-    """Estimates with KL(p̂, p) ≤ radius in each row. The parameters are those of `L1Ball`.
+    """Estimates with KL(p̂, p) ≤ radius in each row.
+
+    Parameters
+    ----------
+    radius, around, axes, unvisited
+        As for `L1Ball`.
 
     Examples
     --------
+    >>> from rfcheck.lemmas import KLBall
     >>> over = {"q": KLBall(lambda n: 1 / n, around="p", axes="")}
     """
 

@@ -56,6 +56,10 @@ def lemma(
 
     Parameters
     ----------
+    function : callable
+        Its arguments may be `p`, `q`, `f`, `g` (S,); `P`, `P_hat` (H, S, A, S); `r`, `counts` (H, S, A); `policy`
+        (H, S); `n`, `delta`, `S`, `A`, `H` and `mdp`. With `p_hat`, the empirical distribution of `n` draws from `p`,
+        the lemma is a sampled one. With `run` alone, a `RunState`, it is about an algorithm's runs.
     id, source, hypotheses : str
         Text for results. The id is by default the function's name, with hyphens.
     over : mapping of str to input

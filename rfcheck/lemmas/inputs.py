@@ -80,6 +80,7 @@ class Real(Input):
 
     Examples
     --------
+    >>> from rfcheck.lemmas import Real
     >>> over = {"epsilon": Real(1e-6, 1, log=True), "V": Real(0, 1, "HS")}
     """
 
@@ -116,6 +117,7 @@ class Symbol(Input):
 
     Examples
     --------
+    >>> from rfcheck.lemmas import Symbol
     >>> over = {"H": Symbol(1), "delta": Symbol(0, 1)}
     """
 
@@ -150,6 +152,7 @@ class Count(Input):
 
     Examples
     --------
+    >>> from rfcheck.lemmas import Count
     >>> over = {"n": Count(2, 1e6)}
     """
 
@@ -191,6 +194,7 @@ class Choice(Input):
 
     Examples
     --------
+    >>> from rfcheck.lemmas import Choice
     >>> over = {"s": Choice("S"), "other_policy": Choice("A", "HS")}
     """
 
@@ -229,6 +233,7 @@ class Distribution(Input):
 
     Examples
     --------
+    >>> from rfcheck.lemmas import Distribution
     >>> over = {"P": Distribution("SA"), "q": Distribution(full_support=True)}
     """
 
@@ -302,6 +307,7 @@ class Empirical(Derived, Distribution):
 
     Examples
     --------
+    >>> from rfcheck.lemmas import Empirical
     >>> over = {"P_hat": Empirical("HSA", of="P", count="counts")}
     """
 

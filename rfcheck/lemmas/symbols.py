@@ -27,6 +27,7 @@ def on_symbols(formula: Callable[..., Any], *arguments: Any, **fields: Any) -> A
 
     Examples
     --------
+    >>> from rfcheck.lemmas import on_symbols
     >>> on_symbols(lambda c: 1 + 1 / c.H, H=4)
     5/4
     """
@@ -53,6 +54,7 @@ def degrees(expression: Any, *symbols: Any) -> Any:
 
     Examples
     --------
+    >>> from rfcheck.lemmas import Symbol, degrees
     >>> import sympy
     >>> H = sympy.Symbol("H", positive=True)
     >>> degrees(H**3 * sympy.log(H) + H, H)

@@ -27,17 +27,81 @@ def backward(
 
 
 def policy_values(P: Any, r: Any, policy: Any) -> Any:
-    """V^π, of shape (H + 1, S)."""
+    """V^π.
+
+    Parameters
+    ----------
+    P : ndarray, shape (H, S, A, S)
+        The transitions.
+    r : ndarray, shape (H, S, A)
+        The rewards.
+    policy : ndarray of int, shape (H, S)
+        The actions.
+
+    Returns
+    -------
+    ndarray, shape (H + 1, S)
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from rfcheck.lemmas import policy_values
+    >>> P = np.full((3, 2, 1, 2), 0.5)
+    >>> policy_values(P, np.ones((3, 2, 1)), np.zeros((3, 2), int))[0]
+    array([3., 3.])
+    """
     return backward(P, r, policy)[1]
 
 
 def optimal_values(P: Any, r: Any) -> Any:
-    """V*, of shape (H + 1, S)."""
+    """V*.
+
+    Parameters
+    ----------
+    P : ndarray, shape (H, S, A, S)
+        The transitions.
+    r : ndarray, shape (H, S, A)
+        The rewards.
+
+    Returns
+    -------
+    ndarray, shape (H + 1, S)
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from rfcheck.lemmas import optimal_values
+    >>> P = np.full((3, 2, 1, 2), 0.5)
+    >>> optimal_values(P, np.ones((3, 2, 1)))[0]
+    array([3., 3.])
+    """
     return backward(P, r)[1]
 
 
 def occupancy(P: Any, policy: Any, start: int = 0) -> Any:
-    """The probability of each state at each stage, of shape (H, S)."""
+    """The probability of each state at each stage.
+
+    Parameters
+    ----------
+    P : ndarray, shape (H, S, A, S)
+        The transitions.
+    policy : ndarray of int, shape (H, S)
+        The actions.
+    start : int
+        The first state.
+
+    Returns
+    -------
+    ndarray, shape (H, S)
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from rfcheck.lemmas import occupancy
+    >>> P = np.full((3, 2, 1, 2), 0.5)
+    >>> occupancy(P, np.zeros((3, 2), int))[:, 0]
+    array([1. , 0.5, 0.5])
+    """
     rows = along(P, policy)
     d = np.zeros(policy.shape, P.dtype)
     d[0, start] = 1

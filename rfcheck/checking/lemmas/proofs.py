@@ -34,7 +34,8 @@ def check_proof(proof: Proof | str, *, delta: float = 0.1, seed: int = 0, effort
 
     Examples
     --------
-    >>> check_proof("rf-express-rates").claims["explore-rate-as-printed"]
+    >>> import rfcheck
+    >>> rfcheck.check_proof("rf-express-rates").claims["explore-rate-as-printed"]
     'refuted'
     """
     if not isinstance(proof, Proof) and proof not in proofs():

@@ -1,6 +1,4 @@
-"""Follows a ridge, along which several inputs have to move together: the (1+1) evolution strategy with covariance
-adaptation, of Igel, Suttorp and Hansen (2006).
-"""
+"""Follows a ridge, along which several inputs have to move together: a (1+1) evolution strategy with CMA."""
 
 import math
 from collections.abc import Callable

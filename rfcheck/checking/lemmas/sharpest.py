@@ -100,7 +100,7 @@ class _Rounds:
             if not lemma.drawn:
                 return ratio_of(sides_of(lemma, case))
             if result.engine in samples.EXACT:
-                summed = samples.sum_exactly(lemma, case, delta, is_probe=result.engine == "sum")
+                summed = samples.sum_exactly(lemma, case, delta, is_probe=True)
                 return summed.score if summed else 0.0
             return samples.pilot_score(lemma, case, delta, self.seed)
 
@@ -144,4 +144,4 @@ class _Rounds:
 
 
 def _gap_of(result: Result) -> float:
-    return _GAP_OF_DRAWS if result.engine in ("draws", "paths") else _GAP
+    return _GAP_OF_DRAWS if result.engine in ("draws", "paths", "crossing") else _GAP

@@ -1,4 +1,4 @@
-"""False variants of the proofs' steps, which the search must refute. No source states any of them.
+"""False variants of the proofs' steps, which the search must refute. No paper states any of them.
 
 They are checked by id, and appear in no listing, finding or report. Stored witnesses name these ids.
 """
@@ -13,10 +13,10 @@ from rfcheck.claims.proofs.recursions import Express, errors, express_bound, hoe
 from rfcheck.claims.proofs.rf_express_error import LONG_HORIZONS, ON_KL_EVENT, error_and_w
 from rfcheck.claims.proofs.rf_express_stopping import NOT_STOPPED
 from rfcheck.claims.proofs.ucbvi import EPISODES, ON_LEMMA_3, simulation_step
-from rfcheck.lemmas import mean, optimal_values, sqrt
+from rfcheck.lemmas import log, mean, optimal_values, sqrt, variance
 from rfcheck.lemmas.tables import backward, following
 
-_LIST = Proof("mutants", "Mutants of the steps", "A mutant, which no source states", "")
+_LIST = Proof("mutants", "Mutants of the steps", "A mutant, which no paper states", "")
 LEMMA_MUTANTS, mutant = _LIST.steps, _LIST.step
 
 
@@ -65,6 +65,14 @@ def error_lemma_as_printed(P: Any, P_hat: Any, r: Any, counts: Any, delta: Any, 
 def start_bound_at_later_stages(P: Any, P_hat: Any, r: Any, policy: Any, counts: Any, delta: Any) -> Any:
     """ê ≤ 3e√w + w at every later pair too, with the w of the start."""
     return errors(P, P_hat, r, policy)[0][1:], express_bound(Express(P_hat, counts, delta).W()[1][0, 0])
+
+
+@mutant(corrected_by="mvp-monotonicity", S=(2, 3, 5, 10))
+def monotonicity_of_a_sum(p: Any, f: Any, g: Any, n: Any, delta: Any) -> Any:
+    """p·v + (20/3)·√(Var_p(v)·L/n) + (400/9)·L/n does not fall as v rises: a sum in place of MVP's maximum."""
+    rise = g * (1 - f)
+    before, after = (20 / 3 * sqrt(variance(p, v) * log(1 / delta) / n) for v in (f, f + rise))
+    return before - after, mean(p, rise)
 
 
 @mutant(corrected_by="not-stopped", **NOT_STOPPED)

@@ -71,16 +71,22 @@ def doubling_sum(j: Any, share: Any) -> Any:
 # mean and the backup. So optimism passes from one stage to the one before.
 
 
-def _excess(spread: Any, n: Any, delta: Any) -> Any:
+def _excess(spread: Any, n: Any, delta: Any, floor: float = 400 / 9) -> Any:
     """f(p, v, n) − p·v."""
-    return max(20 / 3 * sqrt(spread * log(1 / delta) / n), 400 / 9 * log(1 / delta) / n)
+    return max(20 / 3 * sqrt(spread * log(1 / delta) / n), floor * log(1 / delta) / n)
 
 
-@step("equation 62, p. 29", hypotheses="v is the input f, and each entry rises by the share g of its room.", **_FEW)
-def mvp_monotonicity(p: Any, f: Any, g: Any, n: Any, delta: Any) -> Any:
-    """f(p, v, n) does not fall as v rises: its second term falls by no more than p·v gains."""
+@step(
+    "equation 62, p. 29",
+    hypotheses="v is the input f, and each entry rises by the share g of its room.",
+    constants={"floor": 400 / 9},
+    **_FEW,
+)
+def mvp_monotonicity(p: Any, f: Any, g: Any, n: Any, delta: Any, floor: float) -> Any:
+    """f(p, v, n) = p·v + max((20/3)·√(Var_p(v)·L/n), floor·L/n) does not fall as v rises, with floor = 400/9."""
     rise = g * (1 - f)
-    return _excess(variance(p, f), n, delta) - _excess(variance(p, f + rise), n, delta), mean(p, rise)
+    before, after = (_excess(variance(p, v), n, delta, floor) for v in (f, f + rise))
+    return before - after, mean(p, rise)
 
 
 _SPREAD: dict[str, Any] = {"over": {"spread": Real(0, 0.25), "n": Count(2)}, "hypotheses": "n ≥ 2.", "cost": 4}
