@@ -5,7 +5,7 @@ use_directory_urls: false  # so that site/index.html works from disk
 exclude_docs: |
   *.py
   __pycache__/
-hooks: [docs/reference.py]
+hooks: [docs/reference.py, docs/links.py]
 validation:
   omitted_files: warn
   unrecognized_links: warn
@@ -19,7 +19,9 @@ theme:
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
-  - toc: {permalink: true}
+  - toc:
+      permalink: true
+      slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}  # as GitHub names headings
 
 plugins:
   - search
@@ -28,6 +30,7 @@ plugins:
         python:
           paths: [.]
           options:
+            extensions: [docs/reference.py:LiveDocstrings]
             docstring_style: numpy
             docstring_options: {warnings: false}  # tests/test_docstrings.py checks them against the live signatures
             docstring_section_style: list
@@ -45,11 +48,15 @@ nav:
   - tutorial.md
   - Bring your own:
       - variants.md
-      - models.md
+      - agents.md
       - lemmas.md
+      - run-lemmas.md
+      - models.md
       - planning.md
   - Run it:
       - commands.md
+      - sharpest.md
+      - compare.md
       - report.md
       - long-jobs.md
   - What a verdict means:
@@ -62,6 +69,7 @@ nav:
       - rf-pinsker.md
       - algorithms-reward-free.md
       - algorithms-with-rewards.md
+      - horizon-free.md
       - sources.md
   - Look up:
       - reference.md

@@ -1,4 +1,13 @@
-"""A MkDocs hook that fills reference.md with every public name, so that the page cannot fall behind."""
+"""Fills reference.md with every public name and its live docstring, so that the page cannot fall behind.
+
+MkDocs loads this as a hook, and mkdocstrings as an extension of Griffe.
+"""
+
+import inspect
+import sys
+import typing
+
+import griffe
 
 import rfcheck
 import rfcheck.lemmas
@@ -11,25 +20,44 @@ SECTIONS = {
     "Lemmas and claims": ("lemmas", "claims"),
     "Models and planning": ("mdp", "planning"),
     "Worst cases": ("oracles",),
-    "Reports and comparisons": ("reports", "reporting", "studies"),
+    "Reports and comparisons": ("reports", "reporting"),
 }
 OTHERS = "Errors and warnings"
+
+
+def public_names():
+    """For the path at which each name is defined: the name as users write it, and its value."""
+    found = {}
+    for module in (rfcheck, rfcheck.lemmas):
+        for name in sorted(module.__all__, key=str.lower):
+            value = getattr(module, name)
+            is_alias = typing.get_origin(value) is not None
+            home = f"rfcheck.{rfcheck._HOMES[name]}" if is_alias else value.__module__
+            own_name = name if hasattr(sys.modules[home], name) else value.__name__
+            found.setdefault(f"{home}.{own_name}", (f"{module.__name__}.{name}", None if is_alias else value))
+    return found
+
+
+class LiveDocstrings(griffe.Extension):
+    """Griffe reads the source, where a docstring lacks what a decorator such as `published` adds to it."""
+
+    def __init__(self):
+        self.names = public_names()
+
+    def on_instance(self, *, obj, agent, **_):
+        _, value = self.names.get(obj.path, (None, None))
+        if value is not None and value.__doc__:
+            parsing = {"parser": agent.docstring_parser, "parser_options": agent.docstring_options}
+            obj.docstring = griffe.Docstring(inspect.cleandoc(value.__doc__), parent=obj, **parsing)
 
 
 def on_page_markdown(markdown, **_):
     if MARKER not in markdown:
         return markdown
-    sections, seen = {title: [] for title in (*SECTIONS, OTHERS)}, set()
-    for module in (rfcheck, rfcheck.lemmas):
-        for name in sorted(module.__all__, key=str.lower):
-            value = getattr(module, name)
-            home = getattr(value, "__module__", module.__name__)
-            path = f"{home}.{getattr(value, '__name__', name)}"
-            if path not in seen:
-                seen.add(path)
-                title = next((title for title, packages in SECTIONS.items() if home.split(".")[1] in packages), OTHERS)
-                label = f"{module.__name__}.{name}"
-                sections[title].append(f"::: {path}\n    options: {{heading: {label}, toc_label: {name}}}\n")
+    sections = {title: [] for title in (*SECTIONS, OTHERS)}
+    for path, (name, _) in public_names().items():
+        title = next((title for title, packages in SECTIONS.items() if path.split(".")[1] in packages), OTHERS)
+        sections[title].append(f"::: {path}\n    options: {{heading: {name}, toc_label: {name.rpartition('.')[2]}}}\n")
     return markdown.replace(
         MARKER, "\n".join(f"## {title}\n\n" + "\n".join(items) for title, items in sections.items())
     )

@@ -1,6 +1,7 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run, its walkthroughs end as it says, and its links lead somewhere."""
 
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -12,18 +13,31 @@ from typer.testing import CliRunner
 from rfcheck.cli import app
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+README, TUTORIAL = ROOT / "README.md", ROOT / "docs" / "tutorial.md"
+MANUAL = sorted((ROOT / "docs").glob("*.md"))
+PAGES = [README, ROOT / "CHANGELOG.md", *MANUAL]
 
 
-def python_blocks(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+def blocks(page, language="python"):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if python_blocks(page)], ids=lambda page: page.name)
-def test_a_pages_examples_run_as_one_script(page, tmp_path):
-    (tmp_path / "example.py").write_text("\n".join(python_blocks(page)), encoding="utf-8")
-    finished = subprocess.run([sys.executable, "example.py"], cwd=tmp_path, capture_output=True, text=True, check=False)
-    assert finished.returncode == 0, finished.stderr
+@pytest.fixture
+def rfcheck(tmp_path, monkeypatch):
+    """Runs a command line in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    return lambda command: CliRunner().invoke(app, command.split())
+
+
+@pytest.mark.parametrize(
+    "source",
+    [pytest.param(block, id=f"{page.name}-{n}") for page in PAGES for n, block in enumerate(blocks(page), 1)],
+)
+def test_a_block_runs_when_pasted_alone(source, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "example.py").write_text(source, encoding="utf-8")
+    runpy.run_path(str(tmp_path / "example.py"), run_name="__main__")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -34,24 +48,52 @@ def test_links_lead_to_files_and_headings(page):
         assert target.exists(), path
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            slugs = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            assert anchor in slugs, f"{path}#{anchor}"
 
 
 def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[2:] if f"docs/{page.name}" not in readme] == []
+    readme = README.read_text(encoding="utf-8")
+    assert [page.name for page in MANUAL if f"docs/{page.name}" not in readme] == []
 
 
-def test_the_readmes_variant_is_refuted_replayed_and_mended(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    (source,) = python_blocks(PAGES[0])
-    Path("variant.py").write_text(source)
-    refuted = CliRunner().invoke(app, ["check", "variant.py:mine"])
-    replay = re.search(r"Replay\. rfcheck (.*)", refuted.stdout)[1].split()
-    assert (refuted.exit_code, CliRunner().invoke(app, replay).exit_code) == (1, 1)
-    Path("variant.py").write_text(source.replace("c.H * L / c.n", "c.H * math.sqrt(L / c.n)"))
-    assert [CliRunner().invoke(app, command).exit_code for command in (replay, ["check", "variant.py:mine"])] == [0, 0]
+def test_the_site_builds_with_no_warning_and_lists_every_public_name(tmp_path):
+    import rfcheck
+
+    pytest.importorskip("mkdocstrings")
+    command = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path]
+    finished = subprocess.run(command, cwd=ROOT, capture_output=True, check=False)
+    assert finished.returncode == 0, finished.stderr.decode()
+    reference = (tmp_path / "reference.html").read_text(encoding="utf-8")
+    assert [name for name in rfcheck.__all__ if f">rfcheck.{name}<" not in reference] == []
+
+
+def assert_refuted_then_mended(rfcheck, wrong, mend):
+    """`mend` writes the mended algorithm, and gives its target."""
+    refuted = rfcheck(f"check {wrong}")
+    witness = re.search(rf"Replay\. rfcheck replay (\S+) {wrong}", refuted.stdout)[1]
+    assert (refuted.exit_code, rfcheck(f"replay {witness} {wrong}").exit_code) == (1, 1)
+    mended = mend()
+    assert [rfcheck(command).exit_code for command in (f"replay {witness} {mended}", f"check {mended}")] == [0, 0]
+
+
+def save(file, source, name=""):
+    Path(file).write_text(source, encoding="utf-8")
+    return f"{file}:{name}"
+
+
+def test_the_readmes_variant_is_refuted_replayed_and_mended(rfcheck):
+    source = blocks(README)[0]
+    mended = source.replace("c.H * L / c.n", "c.H * math.sqrt(L / c.n)")
+    assert_refuted_then_mended(rfcheck, save("variant.py", source, "mine"), lambda: save("variant.py", mended, "mine"))
+
+
+def test_the_tutorial_goes_from_a_counterexample_to_a_passing_test(rfcheck):
+    draft, mended, test = blocks(TUTORIAL)
+    assert_refuted_then_mended(rfcheck, save("draft.py", draft, "draft"), lambda: save("mended.py", mended, "mended"))
+    save("test_bonus.py", test)
+    finished = subprocess.run([sys.executable, "-m", "pytest", "test_bonus.py"], capture_output=True, check=False)
+    assert b" 2 passed" in finished.stdout, finished.stdout.decode()
 
 
 @pytest.mark.parametrize("target", ["parts.py:bernstein", "planner.py:hoeffding", "agent.py:q_learning"])
