@@ -4,7 +4,6 @@ MkDocs loads this as a hook, and mkdocstrings as an extension of Griffe.
 """
 
 import inspect
-import sys
 import typing
 
 import griffe
@@ -33,22 +32,20 @@ def public_names():
             value = getattr(module, name)
             is_alias = typing.get_origin(value) is not None
             home = f"rfcheck.{rfcheck._HOMES[name]}" if is_alias else value.__module__
-            own_name = name if hasattr(sys.modules[home], name) else value.__name__
-            found.setdefault(f"{home}.{own_name}", (f"{module.__name__}.{name}", None if is_alias else value))
+            found.setdefault(f"{home}.{name}", (f"{module.__name__}.{name}", None if is_alias else value))
     return found
 
 
 class LiveDocstrings(griffe.Extension):
     """Griffe reads the source, where a docstring lacks what a decorator such as `published` adds to it."""
 
-    def __init__(self):
-        self.names = public_names()
-
-    def on_instance(self, *, obj, agent, **_):
-        _, value = self.names.get(obj.path, (None, None))
-        if value is not None and value.__doc__:
-            parsing = {"parser": agent.docstring_parser, "parser_options": agent.docstring_options}
-            obj.docstring = griffe.Docstring(inspect.cleandoc(value.__doc__), parent=obj, **parsing)
+    def on_package(self, *, pkg, loader, **_):
+        parsing = {"parser": loader.docstring_parser, "parser_options": loader.docstring_options}
+        for path, (_, value) in public_names().items():
+            if value is not None and value.__doc__:
+                found = pkg[path.removeprefix("rfcheck.")]
+                found = found.final_target if found.is_alias else found
+                found.docstring = griffe.Docstring(inspect.cleandoc(value.__doc__), parent=found, **parsing)
 
 
 def on_page_markdown(markdown, **_):
