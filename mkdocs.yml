@@ -16,7 +16,10 @@ theme:
   font: false
   features: [content.code.copy, navigation.sections]
 
+extra_css: [site.css]
+
 markdown_extensions:
+  - pymdownx.betterem  # so that V* starts no italics
   - pymdownx.highlight
   - pymdownx.superfences
   - toc:
@@ -44,7 +47,7 @@ plugins:
             filters: ["!^_"]
 
 nav:
-  - index.md
+  - Overview: index.md
   - tutorial.md
   - Bring your own:
       - variants.md

@@ -5,6 +5,7 @@ MkDocs loads this as a hook, and mkdocstrings as an extension of Griffe.
 
 import inspect
 import typing
+from itertools import groupby
 
 import griffe
 
@@ -46,6 +47,18 @@ class LiveDocstrings(griffe.Extension):
                 found = pkg[path.removeprefix("rfcheck.")]
                 found = found.final_target if found.is_alias else found
                 found.docstring = griffe.Docstring(inspect.cleandoc(value.__doc__), parent=found, **parsing)
+                for section in found.docstring.parsed:
+                    if isinstance(section, griffe.DocstringSectionParameters | griffe.DocstringSectionOtherParameters):
+                        section.value = list(join_shared(section.value))
+
+
+def join_shared(parameters):
+    """Griffe repeats a description for each of the parameters that share it."""
+    for description, group in groupby(parameters, lambda parameter: parameter.description):
+        shared = list(group)
+        if description and len(shared) > 1:
+            shared = [griffe.DocstringParameter(", ".join(each.name for each in shared), description=description)]
+        yield from shared
 
 
 def on_page_markdown(markdown, **_):

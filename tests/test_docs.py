@@ -11,6 +11,8 @@ from support.cases import quick_check
 from typer.testing import CliRunner
 
 from rfcheck.cli import app
+from rfcheck.reporting.report import Report
+from rfcheck.reporting.sections import summary
 
 ROOT = Path(__file__).parents[1]
 README, TUTORIAL = ROOT / "README.md", ROOT / "docs" / "tutorial.md"
@@ -55,6 +57,16 @@ def test_links_lead_to_files_and_headings(page):
 def test_the_readme_lists_every_page():
     readme = README.read_text(encoding="utf-8")
     assert [page.name for page in MANUAL if f"docs/{page.name}" not in readme] == []
+
+
+def test_the_readmes_figures_are_those_of_the_committed_report():
+    """Its table is some rows and columns of the one that opens the report."""
+    table = summary.table(Report.model_validate_json((ROOT / "reports" / "report.json").read_bytes()))
+    reported = {tuple(row[:2]): dict(zip(table.columns, row, strict=True)) for row in table.rows}
+    text = re.sub(r"`|\[(?=`)|\]\(.*?\)", "", README.read_text(encoding="utf-8"))  # without code marks and links
+    lines = re.search(r"^\| Algorithm \| Claim \|.*\n(\|.*\n){2,}", text, re.MULTILINE)[0].splitlines()
+    header, _, *rows = ([cell.strip() for cell in line.strip("|").split("|")] for line in lines)
+    assert rows == [[reported.get(tuple(row[:2]), {}).get(column.lower()) for column in header] for row in rows]
 
 
 def test_the_site_builds_with_no_warning_and_lists_every_public_name(tmp_path):
