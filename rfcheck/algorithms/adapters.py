@@ -22,6 +22,7 @@ from rfcheck.algorithms.started import Started
 from rfcheck.algorithms.state import Data, Outputs
 from rfcheck.errors import InputError, UserCodeError
 from rfcheck.native.blame import traced
+from rfcheck.native.user_code import describe
 
 _VALUES = {"upper", "lower", "q_upper", "q_lower"}
 _FIELDS = {"S", "A", "H", "K", "delta", "epsilon", "start", "seed", "rng", "scale", "rewards", "reward_variance"}
@@ -164,8 +165,10 @@ class Adapter:
     def algorithm(self, guarantees: Guarantees | None, *, claims_values: bool, **fields: Any) -> Algorithm:
         outputs = frozenset(self.declared) | ({"stop"} if self.stops_at_its_bound else frozenset())
         claims = claims_of(outputs if claims_values else outputs - _VALUES)
+        start = partial(Started, self)
+        vars(start)["__name__"] = describe(getattr(self.function, "func", self.function))  # for errors
         return Algorithm(
-            start=partial(Started, self),
+            start=start,
             replan=self.function,
             outputs=outputs,
             guarantees=inherited(claims, [ucbvi.REGRET, rf_express.STOPPING_TIME], guarantees, is_published=False),

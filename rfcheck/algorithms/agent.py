@@ -171,7 +171,7 @@ class _Acting(Driver):
         if self.acts and mode == ACT:
             h, s = int(data.step_count), int(data.state)
             action = 0 if self.has_terminated else _as_action(self.agent.act(h, s), self, data)
-            if not 0 <= action < data.A:
+            if not 0 <= action < data.A or action % 1:
                 raise self.no_action(action, data)
             out.action = action
         elif mode == REPLAN:

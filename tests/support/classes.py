@@ -137,6 +137,7 @@ class Draws:
         rng = self.rng
         self.V[h] = rng.normal(reward, 2.0, size=len(self.V[h])) + rng.gamma(self.V[h] ** 2 + 0.1)
         self.V[h, s] = rng.beta(1, 2) + rng.uniform(-1, 1) + rng.dirichlet(np.full(3, 0.01))[0] + rng.choice(WEIGHTS)
+        self.V[h] = rng.permutation(self.V[h])
         self.V[h] /= 1 + self.V[h].max() - self.V[h].min()
 
     def values(self):
@@ -175,10 +176,13 @@ class ListsAndMasks:
         self.H, self.A, self.n = c.H, c.A, np.zeros((c.H, c.S, c.A), np.int32)
         self.Q = [[[0] * c.A for _ in range(c.S)] for _ in range(c.H)]
         self.steps, self.doublings, self.bonus = 0, 0, np.ones((c.H, c.S, c.A))
+        self.phase = "early"
 
     def act(self, h, s):
-        row = self.Q[h][s]
-        return row.index(min(row))
+        row, scores = self.Q[h][s], [0] * self.A
+        for a in range(self.A):
+            scores[a] = min(row[a] + a / 7, float("inf"))
+        return scores.index(min(scores)) if self.phase == "late" else self.steps % self.A
 
     def observe(self, h, s, a, reward, next_state):
         def rate(n):
@@ -192,11 +196,12 @@ class ListsAndMasks:
             self.refresh()
 
     def refresh(self):
-        tried = self.n > 0
+        tried, self.phase = self.n > 0, "late" if self.steps > 500 else "early"
         self.bonus[tried] = 1 / self.n[tried]
         np.minimum(self.bonus, 0.5, out=self.bonus)
         least = np.take_along_axis(self.bonus, self.bonus.argmin(axis=2)[..., None], axis=2).squeeze(-1)
         spread = np.linalg.norm(self.bonus, axis=2) + np.count_nonzero(self.n, axis=2)
+        spread += np.tile(self.bonus[0].std(axis=1, ddof=1), (self.H, 1)) + spread[:1].repeat(self.H, axis=0)
         self.bonus[...] = np.cumsum(self.bonus, axis=1) * (least + spread)[:, :, None]
 
     def values(self):

@@ -22,6 +22,7 @@ METHODS: dict[str, tuple[dict[str, Any], str, str]] = {
     "beta": ({"a": REQUIRED, "b": REQUIRED}, "beta(x0, 1.0 * {0}, 1.0 * {1})", "not ({0} > 0 and {1} > 0)"),
     "integers": ({"low": REQUIRED, "high": None}, "int({0}) + below(x0, int({1}) - int({0}))", "int({1}) <= int({0})"),
     "choice": ({"a": REQUIRED}, "", ""),
+    "permutation": ({"x": REQUIRED}, "", ""),
     "dirichlet": ({"alpha": REQUIRED}, "", ""),
 }
 _OLDER_NAMES = {"randint": "integers", "random_sample": "random", "rand": "random", "randn": "standard_normal"}
@@ -51,6 +52,7 @@ def draw(family: Family, method: str) -> Form:
         return [*head, *checks, f"out = np.empty({listed('n', axes)}, {dtype})", *filling, "return out"]
 
     special: dict[str, Any] = {"choice": _write_choice, "dirichlet": partial(_write_dirichlet, family)}
+    special["permutation"] = _write_permutation
     return form(special.get(method, write), **samplers(family))
 
 
@@ -59,6 +61,12 @@ def _write_choice(_: Any, size: Any, options: Any, weights: Any) -> list[str]:
     lines = [f"count = {'x2' if is_count else 'len(x2)'}", "if count <= 0: raise Failed"]
     lines += ["at = below(x0, count)"] if weights == types.none else _WEIGHTED_CHOICE.splitlines()
     return [*lines, f"return {'at' if is_count else 'x2.start + at * x2.step' if is_range else 'x2[at]'}"]
+
+
+def _write_permutation(_: Any, size: Any, items: Any) -> list[str]:
+    swap = ["for i in range(len(at) - 1, 0, -1):", "    j = masked_below(x0, i + 1)", "    at[i], at[j] = at[j], at[i]"]
+    is_count = not rank(items)
+    return [f"at = np.arange({'x2' if is_count else 'len(x2)'})", *swap, "return at" if is_count else "return x2[at]"]
 
 
 _WEIGHTED_CHOICE = """\

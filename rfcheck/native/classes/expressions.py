@@ -20,7 +20,7 @@ from rfcheck.native.classes.library import RECORD, Unsupported, call, charged
 from rfcheck.native.classes.lookup import Bound, Hint, Lookup
 from rfcheck.native.classes.record import OR_NONE
 from rfcheck.native.origins import origin_of_file
-from rfcheck.native.user_code import NotCompilable
+from rfcheck.native.user_code import NotCompilable, describe
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Argument = Known | ast.expr
@@ -250,7 +250,7 @@ class Expressions(Lookup, ast.NodeTransformer):
             return call(self.name(forms.as_array()), self.passed(arguments[0]))
         signature = inspect.signature(value, follow_wrapped=False)
         if any(item.kind in (item.VAR_POSITIONAL, item.VAR_KEYWORD) for item in signature.parameters.values()):
-            raise Unsupported(f"it calls {value.__name__}, which takes * or ** arguments")
+            raise NotCompilable(f"{describe(value)} takes * or ** arguments")
         try:
             given_by_name = signature.bind(*arguments, **keywords).arguments
         except TypeError as error:

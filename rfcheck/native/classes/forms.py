@@ -118,8 +118,8 @@ REDUCTIONS = {
     "sum": ("total = {dtype}(0)", ["total += x"], "total"),
     "prod": ("total = {dtype}(1)", ["total *= x"], "total"),
     "mean": ("total = 0.0", ["total += x"], "total / k"),
-    "var": ("mean = total = 0.0", _SPREAD, "total / k"),
-    "std": ("mean = total = 0.0", _SPREAD, "math.sqrt(total / k)"),
+    "var": ("mean = total = 0.0", _SPREAD, "total / (k - {ddof})"),
+    "std": ("mean = total = 0.0", _SPREAD, "math.sqrt(total / (k - {ddof}))"),
     "count_nonzero": ("count = 0", ["count += x != 0"], "count"),
     "norm": ("total = 0.0", ["total += x * 1.0 * x"], "math.sqrt(total)"),
     "any": ("found = False", ["found |= x != 0"], "found"),
@@ -132,8 +132,9 @@ REDUCTIONS = {
 
 
 @labelled
-def reduction(name: str, axes: tuple[int, ...] | None, keepdims: bool) -> Form:
+def reduction(name: str, axes: tuple[int, ...] | None, keepdims: bool, ddof: int = 0) -> Form:
     start, update, result = REDUCTIONS[name]
+    result = result.format(ddof=ddof)
 
     def write(kind: Any) -> list[str]:
         if not isinstance(kind, types.Array):
@@ -190,15 +191,17 @@ def einsum(subscripts: str) -> Form:
 
 @labelled
 def product(name: str) -> Form:
-    """`np.matmul`, `np.dot`, or `np.tensordot` over one axis."""
+    """`np.matmul`, `np.dot`, `np.inner`, or `np.tensordot` over one axis."""
     stacks = name == "matmul"
 
     def write(left: Any, right: Any) -> list[str]:
         if not rank(left) or not rank(right):
             return ["return x0 * x1"]
-        if name == "tensordot":
+        if name in ("tensordot", "inner"):
             first, second = "defg"[: left.ndim - 1], "tuvw"[: right.ndim - 1]
-            return _contraction([f"{first}k", f"k{second}"], first + second, (left, right))
+            return _contraction(
+                [f"{first}k", f"{second}k" if name == "inner" else f"k{second}"], first + second, (left, right)
+            )
         rows, columns = "r" * (left.ndim > 1), "c" * (right.ndim > 1)
         first = "defg"[: max(left.ndim - 2, 0)][::-1]
         second = ("defg" if stacks else "tuvw")[: max(right.ndim - 2, 0)][::-1]
@@ -248,7 +251,10 @@ def _for_numbers(formula: str) -> str:
 def update(operator: str) -> Form:
     """x0 after `x0 += x1`, or the like."""
 
-    def write(left: Any, _: Any) -> list[str]:
+    def write(left: Any, right: Any) -> list[str]:
+        is_float = operator == "/" or isinstance(getattr(right, "dtype", right), types.Float)
+        if is_float and isinstance(left, types.Array) and not isinstance(left.dtype, types.Float):
+            raise TypingError("NumPy refuses to update an array of integers with floats")
         return ["fill(x0, combine(x0, x1))" if isinstance(left, types.Array) else f"x0 {operator}= x1", "return x0"]
 
     return form(write, fill=_FILL, combine=elementwise(f"x0 {operator} x1"))
@@ -412,6 +418,23 @@ def running_sum(axis: int) -> Form:
             *loops(axes, body),
             "return out",
         ]
+
+    return form(write)
+
+
+@labelled
+def repeated(axis: int | None) -> Form:
+    """`np.repeat` along an axis, or `np.tile` if there is none."""
+
+    def write(array: Any, times: Any) -> list[str]:
+        counts = [f"x1[{i}]" for i in range(len(times))] if isinstance(times, types.BaseTuple) else ["int(x1)"]
+        counts += [] if axis is None else ["1"] * (array.ndim - 1 - range(array.ndim)[axis])
+        axes = range(max(array.ndim, len(counts)))
+        lengths = ["1"] * (len(axes) - array.ndim) + [f"x0.shape[{own}]" for own in range(array.ndim)]
+        counts = ["1"] * (len(axes) - len(counts)) + counts
+        places = [f"i{i} % {lengths[i]}" if axis is None else f"i{i} // {counts[i]}" for i in axes][-array.ndim :]
+        head = [*(f"n{i} = {lengths[i]} * {counts[i]}" for i in axes), f"out = np.empty({listed('n', axes)}, x0.dtype)"]
+        return [*head, *loops(axes, [f"out[{listed('i', axes)}] = x0[{', '.join(places)}]"]), "return out"]
 
     return form(write)
 

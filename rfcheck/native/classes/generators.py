@@ -181,4 +181,5 @@ def samplers(family: Family) -> dict[str, Any]:
         "RandomState": (_masked_below, _polar_normal, _exponential, _gamma, _beta),
         "Random": (_top_bits_below, _box_muller_normal),
     }[family]
-    return {"uniform": _uniform, **dict(zip(("below", "normal", "exponential", "gamma", "beta"), own, strict=False))}
+    names = ("uniform", "masked_below", "below", "normal", "exponential", "gamma", "beta")
+    return dict(zip(names, (_uniform, _masked_below, *own), strict=False))

@@ -14,7 +14,7 @@ from rfcheck.native.classes.generators import Family
 Namer = Callable[[Any], ast.expr]  # gives the name by which compiled code reaches an object
 
 _REDUCTIONS = {getattr(np, name, np.linalg.norm): name for name in forms.REDUCTIONS} | {np.amax: "max", np.amin: "min"}
-_AS_METHODS = {**_REDUCTIONS, np.dot: "dot", np.clip: "clip", np.squeeze: "squeeze", np.cumsum: "cumsum"}
+_AS_METHODS = {**_REDUCTIONS, **{f: f.__name__ for f in (np.dot, np.clip, np.squeeze, np.cumsum, np.repeat)}}
 # numba's versions of these do not check their indices, or order a set otherwise than Python does.
 UNSAFE = frozenset({"flat", "itemset", "put", "put_along_axis", "choose", "as_strided", "ctypes", "set"})
 _ALLOCATION = 55
@@ -59,15 +59,21 @@ def product(left: ast.expr, right: ast.expr, name: Namer, kind: str) -> ast.expr
 def method_call(receiver: ast.expr, method: str, node: ast.Call, name: Namer) -> ast.expr | None:
     """In place of receiver.method(the node's arguments), where the receiver is an array; None to leave it."""
     if method in forms.REDUCTIONS:
-        *order, axis, keepdims = map(
-            _literal, _bind(node, **{"ord": None} if method == "norm" else {}, axis=None, keepdims=False)
-        )
-        if order not in ([], [None]):
+        first, last = {"ord": None} if method == "norm" else {}, {"ddof": 0} if method in ("var", "std") else {}
+        defaults: dict[str, Any] = {**first, "axis": None, "keepdims": False, **last}
+        if len(node.args) > len(first) + 1:
+            raise Unsupported("only the axis can be given without a keyword")
+        given = dict(zip(defaults, map(_literal, _bind(node, **defaults)), strict=True))
+        if given.pop("ord", None) is not None:
             raise Unsupported("only the Euclidean norm is supported")
-        reduction = forms.reduction(method, (axis,) if isinstance(axis, int) else axis, keepdims)
+        axis = given.pop("axis")
+        reduction = forms.reduction(method, (axis,) if isinstance(axis, int) else axis, *given.values())
         return charged(call(name(reduction), charged(receiver, 0)))
     if method in ("squeeze", "cumsum") and (axis := _literal(*_bind(node, axis=None))) is not None:
         return charged(call(name((forms.squeezed if method == "squeeze" else forms.running_sum)(axis)), receiver))
+    if method == "repeat":
+        times, along = _bind(node, repeats=draws.REQUIRED, axis=None)
+        return None if _is_none(along) else charged(call(name(forms.repeated(_literal(along))), receiver, times))
     if method == "dot":
         return product(receiver, _bind(node, b=draws.REQUIRED)[0], name, "dot")
     if method == "clip":
@@ -94,7 +100,7 @@ def draw_call(generator: ast.expr, family: Family, called: str, node: ast.Call, 
         raise Unsupported(f"{called} is compiled with at most two arguments, and no keywords")
     if family == "Random" and called == "randint":  # its upper end is included
         node.args[-1] = ast.BinOp(node.args[-1], ast.Add(), ast.Constant(1))
-    if method in ("choice", "dirichlet"):  # one draw at a time
+    if method in ("choice", "dirichlet", "permutation"):  # one draw at a time
         if len(node.args) > 1:
             raise Unsupported(f"{called} is compiled for one draw at a time")
         size: ast.expr = ast.Constant(None)
@@ -133,14 +139,17 @@ def function_call(function: Any, node: ast.Call, name: Namer) -> ast.expr:
     if ufunc_name(function, len(arguments)) and (out := _keyword(node, "out")) is not None:
         formula = f"np.{function.__name__}({', '.join(f'x{i}' for i in range(len(arguments)))})"
         return call(name(forms.overwrite()), out, charged(call(name(forms.elementwise(formula)), *arguments)))
-    if function is np.matmul:
+    if function is np.tile and len(arguments) == 2:
+        return charged(call(name(forms.repeated(None)), call(name(forms.as_array()), arguments[0]), arguments[1]))
+    if function in (np.matmul, np.inner):
         left, right = _bind(node, a=draws.REQUIRED, b=draws.REQUIRED)
-        return product(left, right, name, "matmul")
+        return product(left, right, name, function.__name__)
     if function is np.tensordot:
         left, right, axes = _bind(node, a=draws.REQUIRED, b=draws.REQUIRED, axes=2)
         if _literal(axes) == 1:
             return product(left, right, name, "tensordot")
-    if function in (np.array, np.stack) and len(arguments) == 1 and not node.keywords:
+    is_first_axis = function is np.stack and getattr(_keyword(node, "axis"), "value", None) == 0
+    if function in (np.array, np.stack) and len(arguments) == 1 and (is_first_axis or not node.keywords):
         return charged(call(name(forms.stacked()), *arguments))
     if function in (max, min) and len(arguments) == 1 and isinstance(key := _keyword(node, "key"), ast.Lambda):
         each = ast.comprehension(ast.Name(key.args.args[0].arg, ast.Store()), arguments[0], [], 0)

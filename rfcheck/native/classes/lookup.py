@@ -90,6 +90,8 @@ class Lookup:
                     return Known(bool(_TESTS[type(test)](*(side.value for side in sides))))  # type: ignore[union-attr]
             case ast.Tuple(items, ast.Load()) if all(isinstance(item, ast.Constant) for item in items):
                 return Known(ast.literal_eval(node))
+            case ast.Call(ast.Name("float"), [ast.Constant(str(text))]):
+                return Known(float(text))
             case ast.UnaryOp(ast.Not(), operand) if isinstance(inner := self.find(operand), Known):
                 return Known(not inner.value)
             case ast.BoolOp(kind, operands):

@@ -216,7 +216,7 @@ def _field(attributes: Attributes, name: str) -> Field:
     kind = None
     with contextlib.suppress(ValueError, TypeError):
         stored = _as_stored([first, later])[:2]
-        if all(value is None or is_data(value) for value in stored):
+        if all(value is None or type(value) is str or is_data(value) for value in stored):
             values = (old if type(old) is list else new for old, new in zip((first, later), stored, strict=True))
             kind = common_type(*map(type_of, values))
     is_shared_or_rebound = family_of(later) and (first is later or name in attributes.changing)

@@ -40,6 +40,7 @@ class Variables:
         self.maybe_unset: set[str] = set()
         self._follow(tree.body, set(plain_parameters))
         self._mark_floats(tree)
+        self._widen_lists(tree)
 
     def is_plain(self, node: ast.expr | None, assumed: frozenset[str] = frozenset()) -> bool:
         """Whether it is surely a number of Python's, or a list of those. They raise where NumPy's give ∞."""
@@ -93,6 +94,18 @@ class Variables:
                 isinstance(t, ast.Name) and t.id not in exact for t in node.targets
             ):
                 self._mark(node.value, True)
+
+    def _widen_lists(self, tree: ast.FunctionDef) -> None:
+        """A compiled list has items of one type, so `[0] * n` is made of floats if floats are later put in it."""
+        stores = [node for node in ast.walk(tree) if isinstance(node, (ast.Assign, ast.AugAssign))]
+        places = [(node.targets[0] if isinstance(node, ast.Assign) else node.target, node.value) for node in stores]
+        items = {
+            ast.unparse(at).partition("[")[0] for at, new in places if type(at) is ast.Subscript and self.is_float(new)
+        }
+        for value in (value for place, value in places if getattr(place, "id", "") in items):
+            for item in (item for node in ast.walk(value) if isinstance(node, ast.List) for item in node.elts):
+                if isinstance(item, ast.Constant) and type(item.value) is int:
+                    item.value = float(item.value)
 
     def _mark(self, node: ast.AST, as_float: bool) -> None:
         floats: Sequence[ast.expr] = ()
