@@ -78,6 +78,8 @@ class Variables:
                 return isinstance(operation, ast.Div) or is_inverse or self.is_float(left) or self.is_float(right)
             case ast.Subscript(inner) | ast.UnaryOp(ast.USub(), inner):
                 return self.is_float(inner)
+            case ast.Call(ast.Name("min" | "max"), arguments):  # compiled, they give the widest type
+                return any(map(self.is_float, arguments))
         return isinstance(node, ast.Call) and self._takes_floats(node)
 
     def _takes_floats(self, node: ast.Call) -> bool:
