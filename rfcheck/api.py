@@ -101,7 +101,7 @@ def check(
     search : bool
         Whether to search beyond the panel.
     quick : bool
-        Only the panel, with shorter runs: the default of `parametrize_with_checks`.
+        Only the panel, with shorter runs: the default of `parametrize_with_checks`. A lemma gets a shorter search.
     fail_fast : bool
         End at the first refutation, and do not shrink it.
     critical_scale : bool
@@ -134,7 +134,9 @@ def check(
         refuse_options(claims=claims, mdps=mdps, epsilon=epsilon, horizon=horizon, episodes=episodes, runs=runs)
         refuse_options(engine=engine, rewards=rewards, baseline=baseline, save_baseline=save_baseline)
         with _saving_when_interrupted(folder, algorithm):
-            outcome = check_lemmas(found, delta=fixed_delta, seed=seed, effort=effort, searches_delta=delta is None)
+            outcome = check_lemmas(
+                found, delta=fixed_delta, seed=seed, effort=effort, searches_delta=delta is None, quick=quick
+            )
         return with_saved_witnesses(outcome, folder, algorithm)
     claims = own_claims if claims is None else claims
     request = Request(found, fixed_delta, epsilon, episodes, seed, effort, runs, engine, fail_fast)

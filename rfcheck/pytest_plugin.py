@@ -41,7 +41,8 @@ def _lines_for(item: pytest.Item) -> progress.Display:
         for done, one in enumerate(items, 1):
             if reporter and capture and (now := time.monotonic()) - last >= _SECONDS_BETWEEN_LINES:
                 with capture.global_and_fixture_disabled():
-                    reporter.write_line(f"{item.name} ({now - started:.0f} s): {label}, {done}/{total}")
+                    start = "\n" if last == started else ""  # after the dots of the cases before
+                    reporter.write_line(f"{start}{item.name} ({now - started:.0f} s): {label}, {done}/{total}")
                     reporter.flush()
                 last = now
             yield one

@@ -104,8 +104,8 @@ def parametrize_with_checks(
         for assertion in chosen_assertions(algorithm, own_claims or claims, models):
             keys = f"{algorithm.name}/{assertion.claim.id}", assertion.claim.id
             known.update(keys)
-            # A sanity check may have nothing to say, as on a run too short to converge.
-            default = ("holds",) if assertion.declared else ("holds", "vacuous")
+            # A sanity check can only refute. It may have nothing to say, as on a run too short to converge.
+            default = ("holds",) if assertion.declared else ("holds", "vacuous", "inconclusive")
             verdicts = next(((expected[key],) for key in keys if key in expected), default)
             checker = ClaimCheck(assertion.guarantee, verdicts, options, target if isinstance(target, str) else None)
             cases.append(pytest.param(algorithm, checker, id=f"{algorithm.name}-{assertion.claim.id}"))
@@ -119,6 +119,6 @@ def parametrize_with_checks(
 
 def _lemma_case(lemma: Claim, target: object, verdict: str, options: Mapping[str, Any]) -> Any:
     # The options of runs are for the algorithms that share the list.
-    own = {name: value for name, value in options.items() if name in ("delta", "seed", "effort", "out")}
+    own = {name: value for name, value in options.items() if name in ("delta", "seed", "effort", "out", "quick")}
     source = target if isinstance(target, str) and ":" in target else lemma.id if isinstance(target, str) else None
     return pytest.param(lemma, ClaimCheck(None, (verdict,), own, source), id=lemma.name)

@@ -25,7 +25,7 @@ def explained(sample: Sample, verdict: Verdict) -> Result:
         return result.noting(f"{unstopped} runs had not stopped after {case.settings.last_episode:.3g} episodes.")
     needed = runs_to_certify(case.allowed_failure)
     if not case.guarantee.in_expectation and sample.runs < needed:
-        return result.noting(f"It takes {needed} runs to show this δ.")
+        return result.noting(f"It takes {count(needed)} runs to show this δ.")
     if (
         case.guarantee.in_expectation
         and (result.mean or 0) < (result.bound or 0) < sample.span[1] / LEAST_RUNS < math.inf

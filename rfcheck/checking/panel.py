@@ -27,6 +27,7 @@ _RUNS_OF_AN_EXPERIMENT = 2
 _RUNS_WITH_SLACK = 20
 _EXACT_RUNS = 2
 _FINEST_ETA = 1e-4
+_WORK_TO_START = 2e5  # a run, which matters only where there are thousands of short ones
 _MOST_RUNS = 100_000
 
 
@@ -83,9 +84,10 @@ class _Judge:
         comfortable = self.budget.most if needs_fine else self.budget.comfortable
         allowance = Allowance(comfortable / max(runs, LEAST_RUNS), self.budget.most / LEAST_RUNS)
         cases, work = fit(self.request, cases, allowance)
-        runs = self.request.runs or min(runs, self._affordable_runs(work))
-        if cases[0].claim.kind == "always" and not self.request.runs:  # more than the usual few only if they are cheap
-            runs = min(runs, max(Budget.runs_of_an_invariant, int(self.budget.comfortable / max(work, 1.0))))
+        if not self.request.runs and cases[0].claim.kind == "always":  # more than the usual few only if they are cheap
+            runs = min(runs, max(Budget.runs_of_an_invariant, int(self.budget.comfortable / (work + _WORK_TO_START))))
+        elif not self.request.runs and runs > self._affordable_runs(work):  # δ cannot be shown, so they can only refute
+            runs = max(LEAST_RUNS, int(self.budget.comfortable / (work + _WORK_TO_START)))
         glances = [_FIRST_LOOK_IF_DEAR] * (work >= _DEAR_RUN) + [_FIRST_LOOK]
         glances = [] if self.request.runs else [size for size in glances if size < runs]
         results = [self.settle(sample, verdict) for sample, verdict in self.test(cases, [runs], work, glances)]
@@ -164,7 +166,8 @@ class _Judge:
             (case,), work = on_finest_engine(self.request, [case], max(first.episodes), work, allowed)
         if not is_fixed:
             looks = sorted({min(size, self._affordable_runs(work)) for size in looks})
-        if case.settings == first.case.settings and looks[-1] <= first.runs:
+        is_futile = is_clean and not is_fixed and looks[-1] < self._runs_needed(case)
+        if is_futile or (case.settings == first.case.settings and looks[-1] <= first.runs):
             return first, verdict
         return self.test([case], looks, work)[0]
 
@@ -184,9 +187,8 @@ class _Judge:
         case = overshot.case
         self.request.overshot.add(case.claim.id)
         if self.request.episodes is not None:  # a K that was meant for batches is played as far as exact runs can go
-            case = changed(
-                case, limit=min(affordable_episodes(case, self.budget.most / LEAST_RUNS), case.settings.limit)
-            )
+            reach = affordable_episodes(case, self.budget.most / LEAST_RUNS)
+            case = changed(case, limit=min(reach, case.settings.limit))
         exact = self.judge([changed(case, engine="exact", eta=None, work_limit=None)])[0]
         if exact.verdict == "holds" and (exact.episodes or 0) < (self.request.episodes or 0):
             exact = exact.but(verdict="inconclusive").noting("Exact runs do not reach the K that was asked for.")
@@ -241,7 +243,7 @@ class _Judge:
         return LEAST_RUNS if case.guarantee.in_expectation else max(LEAST_RUNS, runs_to_certify(case.allowed_failure))
 
     def _affordable_runs(self, work: float) -> int:
-        return min(max(int(4 * self.budget.most / max(work, 1.0)), LEAST_RUNS), _MOST_RUNS)
+        return min(max(int(4 * self.budget.most / (work + _WORK_TO_START)), LEAST_RUNS), _MOST_RUNS)
 
 
 def _detail(index: int) -> Detail:

@@ -29,11 +29,12 @@ def _quantifiers(samples: Sequence[Sample]) -> str:
     sample, case = samples[0], samples[0].case
     models = ", with each run drawing its own model" if case.draws_models else ""
     if case.guarantee.in_expectation:
-        is_capped = math.isinf(sample.span[1]) and not case.claim.at_least
+        is_capped = math.isinf(sample.span[1]) and not case.claim.at_least and not case.guarantee.open_constant
         return f"in expectation{models}" + (f", with values capped at {CAP} times the bound" if is_capped else "")
-    chances = sorted({f"{1 - sample.case.allowed_failure:.6g}" for sample in samples}, key=float)
+    failures = sorted({sample.case.allowed_failure for sample in samples}, reverse=True)
+    chances = [f"{1 - failure:.6g}" if failure >= 1e-4 else f"1 − {failure:.3g}" for failure in failures]
     chance = "always" if case.claim.kind == "always" else f"with probability ≥ {_between(chances)}"
-    if case.claim.experiment is not None:
+    if case.claim.experiment is not None or (case.claim.kind == "always" and case.claim.expected_of):
         return chance
     if not case.claim.time_uniform:
         return f"{chance}, at {'the stop' if case.algorithm.stops else 'the end of the run'}{models}"

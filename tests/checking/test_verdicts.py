@@ -174,6 +174,12 @@ def test_a_small_delta_gets_the_runs_that_it_needs():
     assert (result.verdict, result.coverage_interval[0] >= 0.99) == ("holds", True)
 
 
+def test_a_delta_too_small_to_show_is_inconclusive_without_spending_the_budget():
+    (result,) = quick_check("ucbvi", ["optimism"], mdps=[MODEL], delta=1e-9, effort=0.01).results
+    assert (result.verdict, result.notes) == ("inconclusive", ("It takes 5.3e9 runs to show this δ.",))
+    assert result.runs < 500 and "probability ≥ 1 − 1e-09" in result.scope
+
+
 def test_the_critical_scale_parts_the_bonuses_that_fail_from_those_that_hold():
     (result,) = rfcheck.check("rf-express", ["value-error"], [MODEL], search=False).results
     low, high = result.critical_scale_interval
