@@ -2,23 +2,25 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from functools import cache, partial
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
 
-import gymnasium
 import numpy as np
-from greenlet import getcurrent, greenlet
 
 from rfcheck.algorithms.agent import AdapterError, Agent
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.errors import InputError, UserCodeError
 
+if TYPE_CHECKING:
+    import gymnasium
+
 Callback = Callable[..., Any]
 
 
 def GymAgent(
-    make: Callable[[gymnasium.Env, Any], Any],
-    learn: Callable[[Any, gymnasium.Env], Any],
+    make: Callable[["gymnasium.Env", Any], Any],
+    learn: Callable[[Any, "gymnasium.Env"], Any],
     *,
     values: Callback | None = None,
     recommendation: Callback | None = None,
@@ -60,6 +62,8 @@ def GymAgent(
     >>> rfcheck.GymAgent(lambda env, c: np.zeros(c.S, int), learn, recommendation=lambda choices: choices, name="first")
     Algorithm('first')
     """
+    if not (find_spec("gymnasium") and find_spec("greenlet")):
+        raise InputError('GymAgent needs gymnasium and greenlet: pip install "rfcheck[gym]".')
     given = {"values": values, "recommendation": recommendation, "policy": policy, "visits": visits}
     callbacks = {name: callback for name, callback in given.items() if callback is not None}
     for name, callback in {"make": make, "learn": learn, **callbacks}.items():
@@ -71,13 +75,25 @@ def GymAgent(
     return replace(agent, can_be_fed=False, description="An agent with its own episode loop")
 
 
-class _Environment(gymnasium.Env):
+@cache
+def _as_gymnasium_env() -> type["_Environment"]:
+    """gymnasium is an extra, so it becomes a base class only when it is needed."""
+    import gymnasium
+
+    return type("Environment", (_Environment, gymnasium.Env), {})
+
+
+class _Environment:
     """Each call of `step` suspends the agent's loop, until the engine has drawn the outcome."""
 
     reward_range = (0.0, 1.0)
 
     def __init__(self, c: Any) -> None:
-        self.observation_space, self.action_space = gymnasium.spaces.Discrete(c.S), gymnasium.spaces.Discrete(c.A)
+        from greenlet import getcurrent
+        from gymnasium.spaces import Discrete
+
+        self.engine = getcurrent()
+        self.observation_space, self.action_space = Discrete(c.S), Discrete(c.A)
         self.action_space.seed(c.seed)
         self.start, self.horizon, self.stage, self.is_over = c.start, c.H, 0, True
         self.is_learning, self.steps = False, 0
@@ -91,7 +107,7 @@ class _Environment(gymnasium.Env):
                 f"it reset the environment after {self.stage} of {self.horizon} steps. Its horizon must be c.H."
             )
         if self.is_over and self.is_learning:
-            getcurrent().parent.switch(None)
+            self.engine.switch(None)
         self.stage, self.is_over = 0, False
         return self.start, {"stage": 0}
 
@@ -101,9 +117,9 @@ class _Environment(gymnasium.Env):
             raise AdapterError(
                 f"it stepped the environment {when}. An episode ends once it is terminated or truncated."
             )
-        if not isinstance(number := np.asarray(action).tolist(), int) or not 0 <= number < self.action_space.n:  # type: ignore[attr-defined]
+        if not isinstance(number := np.asarray(action).tolist(), int) or not 0 <= number < self.action_space.n:
             raise UserCodeError(f"The agent gave env.step {action!r} at stage {self.stage}: not an action.")
-        state, reward, terminated = getcurrent().parent.switch(number)
+        state, reward, terminated = self.engine.switch(number)
         self.stage, self.steps = self.stage + 1, self.steps + 1
         truncated = self.stage == self.horizon and not terminated
         self.is_over = terminated or truncated
@@ -123,7 +139,9 @@ class _Loop:
     """The agent's loop, as an object with `act` and `observe`."""
 
     def __init__(self, make: Callback, learn: Callback, callbacks: dict[str, Callback], c: Any) -> None:
-        env = _Environment(c)
+        from greenlet import greenlet
+
+        env = _as_gymnasium_env()(c)
         self.agent, self.learner = make(env, c), greenlet(_learn_for_ever)
         vars(self).update({name: partial(callback, self.agent) for name, callback in callbacks.items()})
         self.action = self.learner.switch(learn, self.agent, env)  # None between episodes

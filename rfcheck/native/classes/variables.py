@@ -104,7 +104,7 @@ class Variables:
         items = {
             ast.unparse(at).partition("[")[0] for at, new in places if type(at) is ast.Subscript and self.is_float(new)
         }
-        for value in (value for place, value in places if getattr(place, "id", "") in items):
+        for value in (value for name, value in _bindings(tree) if value and name in items):
             for item in (item for node in ast.walk(value) if isinstance(node, ast.List) for item in node.elts):
                 if isinstance(item, ast.Constant) and type(item.value) is int:
                     item.value = float(item.value)
