@@ -8,6 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Literal
 
+GENERATED = "<rfcheck>"  # the file name of code that rfcheck writes, whose indices need no checks
 PACKAGE = Path(__file__).parents[1]
 _INSTALLED = [Path(sysconfig.get_path(name)) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
 
@@ -17,7 +18,7 @@ Origin = Literal["rfcheck", "installed", "user"]
 @cache
 def origin_of_file(filename: str) -> Origin:
     path = Path(filename)
-    if path.is_relative_to(PACKAGE) or filename == "<rfcheck>":
+    if path.is_relative_to(PACKAGE) or filename == GENERATED:
         return "rfcheck"
     is_installed = any(map(path.is_relative_to, _INSTALLED)) or {"site-packages", "dist-packages"} & set(path.parts)
     return "installed" if is_installed or filename.startswith("<frozen") else "user"

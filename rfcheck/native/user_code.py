@@ -6,6 +6,7 @@ import warnings
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
@@ -18,9 +19,9 @@ from rfcheck.native.captures import attributes_read, captured, is_library, modul
 from rfcheck.native.extrema import strict_max, strict_min
 from rfcheck.native.fingerprint import Unkeyable, fingerprint, once_per_job
 from rfcheck.native.numba_internals import native_address
-from rfcheck.native.origins import origin_of_file
+from rfcheck.native.origins import GENERATED, origin_of_file
+from rfcheck.native.scalars import as_function, as_record
 
-GENERATED = "<rfcheck>"  # the file name of code that rfcheck writes, whose indices need no checks
 _REMEMBERED = 2048
 _COMPILED: OrderedDict[tuple[str, Any], Any] = OrderedDict()
 
@@ -94,12 +95,15 @@ class _Translation:
     compiles: bool = True
     has_compiled_helper: bool = False
     copies: dict[int, Any] = field(default_factory=dict)
+    originals: list[FunctionType] = field(default_factory=list)
 
     def of(self, value: Any, is_root: bool = False) -> Any:
         if is_jitted(value) and origin_of_file(value.py_func.__code__.co_filename) == "user":
             value, self.has_compiled_helper = value.py_func, True  # numba has frozen its globals
         if isinstance(value, np.ndarray):
             return value.copy()
+        if self.compiles and not is_root and not is_jitted(value):
+            value = as_record(as_function(value))
         if not isinstance(value, FunctionType) or is_library(value):
             return value
         return self.copies[id(value)] if id(value) in self.copies else self._copy(value, is_root)
@@ -114,6 +118,7 @@ class _Translation:
         options = {"error_model": "numpy" if self.vectorised else "python", "forceinline": self.strict and not is_root}
         options["boundscheck"] = function.__code__.co_filename != GENERATED
         jit = numba.njit(nogil=True, no_cfunc_wrapper=True, no_cpython_wrapper=not is_root, **options)
+        self.originals.append(function)  # held, so that no id is reused
         self.copies[id(function)] = jit(copy) if self.compiles else copy
         for name, value in captured(function).items():
             if name in cells:
@@ -138,7 +143,7 @@ def warn_slow(function: Callable[..., Any], reason: object) -> None:
 
 def describe(function: Callable[..., Any]) -> str:
     """A function's name, with its file and line."""
-    function = plain(function)
+    function = plain(function.func if isinstance(function, partial) else function)
     name, code = getattr(function, "__name__", type(function).__name__), getattr(function, "__code__", None)
     return name if code is None else f"{name} ({code.co_filename}, line {code.co_firstlineno})"
 
@@ -150,4 +155,7 @@ def may_read(function: Callable[..., Any], attribute: str) -> bool:
 
 def _reason(error: Exception) -> str:
     lines = re.sub(r"\x1b\[[0-9;]*m", "", str(error)).splitlines()
-    return next((line.strip() for line in lines if line.strip() and "nopython mode pipeline" not in line), repr(error))
+    what = next((line.strip() for line in lines if line.strip() and "nopython mode pipeline" not in line), repr(error))
+    places = re.findall(r'File "([^"<]+)", line (\d+)', "\n".join(lines))
+    place = next((f" ({file}, line {line})" for file, line in places if origin_of_file(file) == "user"), "")
+    return what.removesuffix(" found for signature:") + place

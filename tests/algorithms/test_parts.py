@@ -1,6 +1,5 @@
 """Users' parts: what compiles, what falls back to Python, and what their faults look like."""
 
-import functools
 import inspect
 import math
 from fractions import Fraction
@@ -57,7 +56,7 @@ def test_rf_express_from_its_own_published_parts_is_itself():
     ("bonus", "why"),
     [
         (lambda c: float(Fraction(1)) * ucbvi.bonus(c), "Fraction"),
-        (functools.partial(lambda factor, c: factor * ucbvi.bonus(c), 1.0), "partial"),
+        (lambda c: sum(ucbvi.bonus(c) for _ in range(1)), "yield"),
         (lambda c: ucbvi.bonus(c) * (c.S ** (30 * c.H) > 2**63 - 1), "64 bits"),
     ],
 )

@@ -4,6 +4,8 @@ import math
 import subprocess
 import sys
 from collections import defaultdict
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pytest
@@ -155,6 +157,31 @@ def test_a_rule_that_cannot_be_compiled_gives_the_same_in_python():
         slow = rfcheck.run(bracket(lambda n: float(repr(1 / math.sqrt(n)))), NOISY, 200)
     np.testing.assert_array_equal(slow.counts, fast.counts)
     np.testing.assert_array_equal(slow.outputs["lower"], fast.outputs["lower"])
+
+
+@dataclass
+class Width:
+    factor: float = 2.0
+
+    def __call__(self, n):
+        return self.factor / math.sqrt(n)
+
+
+def power(n, factor, exponent):
+    return factor * n**exponent
+
+
+SETTINGS, OF_ROOT = {"factor": 2, "label": "two"}, partial(power, factor=2, exponent=-0.5)
+
+
+@pytest.mark.parametrize(
+    "width",
+    [Width(), lambda n: np.clip(OF_ROOT(n), 0, 9) * SETTINGS["factor"] * math.log(2, 4)],
+    ids=["object", "calls"],
+)
+def test_everyday_python_is_compiled(width):
+    found, expected = (rfcheck.run(bracket(form), NOISY, 200) for form in (width, lambda n: 2 / math.sqrt(n)))
+    np.testing.assert_allclose(found.outputs["upper"], expected.outputs["upper"])
 
 
 def test_a_new_value_of_a_constant_compiles_nothing():

@@ -18,6 +18,7 @@ from rfcheck.engine import checkpoints, executor
 MODEL = "random:S=2,A=2,H=2"
 LEVEL, TABLE, SETTINGS = 1.0, np.ones(1), types.ModuleType("users_settings")
 SETTINGS.__file__, SETTINGS.level = "/home/user/users_settings.py", 1.0
+OPTIONS = {"level": 1.0}
 
 
 def helper():
@@ -46,6 +47,7 @@ def constant(backup):
         lambda c: helper(),
         lambda c: compiled_helper(),
         lambda c: SETTINGS.level,
+        lambda c: OPTIONS["level"],
     ],
 )
 def test_a_rule_follows_what_it_captures(backup, monkeypatch):
@@ -53,6 +55,7 @@ def test_a_rule_follows_what_it_captures(backup, monkeypatch):
     assert start_value(algorithm) == {1.0}
     monkeypatch.setitem(globals(), "LEVEL", 2.0)
     monkeypatch.setattr(SETTINGS, "level", 2.0)
+    monkeypatch.setitem(OPTIONS, "level", 2.0)
     TABLE[0] = 2.0
     try:
         assert start_value(algorithm) == {2.0}

@@ -16,7 +16,7 @@ from rfcheck.algorithms.rules.layout import Layout, Slot, Step, Task
 from rfcheck.errors import InputError
 from rfcheck.native import user_code
 from rfcheck.native.captures import plain
-from rfcheck.native.origins import origin_of_module
+from rfcheck.native.origins import GENERATED, origin_of_module
 from rfcheck.native.vectors import if_less
 
 _SIGNATURE = types.void(Block._numba_type_)
@@ -60,7 +60,11 @@ class Program:
             if name not in self._warned:
                 self._warned.add(name)
                 functions = [plain(step.function) for step in self.tasks[name].steps]
-                own = (found for found in functions if origin_of_module(getattr(found, "__module__", "")) != "rfcheck")
+                own = (
+                    found
+                    for found in functions[::-1]
+                    if origin_of_module(getattr(found, "__module__", "")) != "rfcheck"
+                )
                 user_code.warn_slow(next(own, functions[-1]), reason)
             return None
         return code
@@ -139,7 +143,7 @@ def _loop(task: Task, stops: bool, vectorised: bool) -> Callable[[Block], None]:
         f"    if sound < {len(results)} * block.count:",
         "        raise NotANumber",
     ]
-    exec(compile("\n".join(lines), user_code.GENERATED, "exec"), scope)
+    exec(compile("\n".join(lines), GENERATED, "exec"), scope)
     return scope[task.name]
 
 

@@ -3,6 +3,7 @@
 import keyword
 from collections.abc import Iterable, Mapping
 from functools import partial
+from numbers import Real
 from typing import Any, Literal
 
 from rfcheck.algorithms.algorithm import (
@@ -188,7 +189,7 @@ def _require_tables(tables: Any, greedy: str | None) -> None:
         raise InputError("One backup fills all the tables, so either all or none of them have unvisited=None.")
     for name, table in tables.items():
         first = table.initial if table.unvisited is None else table.unvisited
-        if not callable(first) and not isinstance(first, (int, float)):
+        if not callable(first) and not isinstance(first, Real):
             raise InputError(f"The first value of the table {name} must be a number or a function of c, not {first!r}.")
 
 
