@@ -42,7 +42,7 @@ class ScaleCurve(Record):
     eta: float | None
     target: float  # the coverage that the claim promises
     points: tuple[ScalePoint, ...]  # by rising scale
-    critical_scale: float | None  # 0 if the claim needs no bonus here; None if no scale tried restores it
+    critical_scale: float | None  # 0 if the claim needs no bonus here; None if no scale tried was shown to restore it
     interval: tuple[float, float] | None  # the runs at the first failed too often, and those at the second did not
     # Each end passed a test of its own, but was picked among several, so the pair has no confidence level.
     work: float
@@ -123,7 +123,7 @@ class _Sweep:
         return sum(sample.work for sample in self.samples.values())
 
     def is_covered(self, scale: float, runs: int) -> bool:
-        """By the runs known to fail. Those left undecided widen the interval instead."""
+        """By the runs known to fail. Those left undecided widen the interval, or leave the scale unknown."""
         if scale not in self.samples:
             scaled = replace(self.case, algorithm=self.case.algorithm.scaled(scale))
             self.samples[scale] = Sample(changed(scaled, seed=derived_seed(self.case.settings.seed, "scale", scale)))
@@ -157,7 +157,9 @@ class _Sweep:
         return low, high
 
     def curve(self, low: float, high: float, known_enough: float) -> ScaleCurve:
-        interval = None
+        interval, edge = None, self.samples.get(high)
+        if edge and 1 - (edge.failures + edge.undecided) / edge.runs < self.target:  # the oracle cannot tell
+            high = math.inf
         if math.isfinite(high):
             enough = self._shown_enough(high)  # first, since the bracket often shows the other end already
             interval = self._shown_too_low(low), min(enough, known_enough)

@@ -1,5 +1,6 @@
 """Chooses the budget of episodes and the engine for a model, from pilot runs, to fit a budget of work."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -8,9 +9,8 @@ from rfcheck.checking.trials import Trial, trial
 from rfcheck.checking.verdicts import FINE_ETA
 from rfcheck.checking.work import affordable_episodes, at_eta, cost_ratio, round_down
 from rfcheck.claims.catalogue import Assertion
-from rfcheck.claims.claim import Case, Detail
-from rfcheck.claims.convergence import LONG_RUN
-from rfcheck.claims.trivial import worst_loss
+from rfcheck.claims.claim import LONG_RUN, Case, Detail
+from rfcheck.claims.trivial import largest_return, worst_loss
 from rfcheck.engine.settings import DEFAULT_EPSILON, DEFAULT_ETA, episode_work
 from rfcheck.mdp.model import MDP
 
@@ -22,6 +22,7 @@ _SHARE_OF_TRIVIAL = 0.25
 _UNREACHABLE_EPSILON = 1e-12
 # A run may take this many times its allowance before it is cut off, since runs differ from their pilot.
 _HEADROOM = 3
+_SHARE_OF_LIMIT = 2 / 3
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,11 @@ def trivial_regret(case: Case) -> float:
     return loss or min(case.mdp.H, case.algorithm.total_reward or case.mdp.H)
 
 
+def trivial_epsilon(case: Case) -> float:
+    """The ε from which whatever is handed over at a stop is ε-optimal."""
+    return worst_loss(case.mdp) if "recommendation" in case.algorithm.outputs else largest_return(case)
+
+
 def is_cost(case: Case) -> bool:
     """Whether the claim is about a total over the run, such as regret or a stopping time, which batches inflate."""
     return case.claim.needs_bound or case.claim.length == "cost"
@@ -69,6 +75,10 @@ def fit(request: Request, cases: Sequence[Case], allowance: Allowance) -> tuple[
     pilot = trial(cases, 0, Detail.PROBE)
     if request.episodes is None and not request.algorithm.stops:
         cases, pilot = _until_informative(cases, pilot)
+    elif (
+        request.epsilon is None and cases[0].settings.engine == "exact" and any("stop" in c.claim.needs for c in cases)
+    ):
+        cases, pilot = _until_stopping(cases, pilot)
     work = pilot.work
     # A run that is violated may have ended early, and says little of the cost.
     judged = (m for case, m in zip(cases, pilot.measurements, strict=True) if not case.guarantee.open_constant)
@@ -106,6 +116,18 @@ def _shorten(request: Request, cases: list[Case], allowance: Allowance) -> list[
     affordable = min(affordable_episodes(case, allowance.most / 2) for case in cases)
     episodes = min(affordable, cases[0].settings.last_episode)
     return _all(cases, **{"limit" if request.algorithm.stops else "episodes": episodes})
+
+
+def _until_stopping(cases: list[Case], pilot: Trial) -> tuple[list[Case], Trial]:
+    """ε doubles until a run stops well within the episodes that it can afford, unless that makes it trivial."""
+    coarser, tried = cases, pilot
+    while not tried.stopped or tried.episodes > _SHARE_OF_LIMIT * coarser[0].settings.last_episode:
+        epsilon = 2 * (coarser[0].settings.epsilon or math.inf)
+        coarser = _all(coarser, epsilon=epsilon)
+        if not all(case.hypotheses_met and epsilon < trivial_epsilon(case) for case in coarser):
+            return cases, pilot
+        tried = trial(coarser, 0, Detail.PROBE)
+    return coarser, tried
 
 
 def _until_informative(cases: list[Case], pilot: Trial) -> tuple[list[Case], Trial]:

@@ -36,7 +36,8 @@ _EXACT_BUDGET_STEPS = (1 / 64, 1 / 16, 1 / 4, 1.0)
 _REPEATS, _FITTED_POINTS = 4, 4
 _WORK_PER_RUN, _WORK_PER_RUN_IN_PYTHON, _WORK_PER_EXACT_RUN = 0.3 * SECOND, 0.6 * SECOND, 0.05 * SECOND
 _WIDEST_GAP = 0.8
-_HUGE = (1e15, 1e30)  # between these, a logarithm adds under 0.1 to a formula's slope
+# Between these, logarithms add under 0.1 to a formula's slope. The leading term in K or 1/ε leads at any such size.
+_HUGE_SIZES, _HUGE_AIMS = (1e8, 1e16), (1e30, 1e60)
 
 Point = Mapping[str, float]
 
@@ -256,7 +257,8 @@ def claimed_exponent(guarantee: Guarantee, variable: str, delta: float) -> float
     """The power of the variable in a bound, to the nearest half, read off the bound's own formula."""
     if guarantee.bound is None:
         return None
-    points = [{**_BASE, "1/ε": 1e60, "K": 1e200, variable: value} for value in _HUGE]
+    ends = _HUGE_SIZES if variable in _BASE else _HUGE_AIMS
+    points = [{**_BASE, "1/ε": 1e50, "K": 1e110, variable: value} for value in ends]
     try:
         low, high = (
             guarantee.bound(
@@ -264,6 +266,6 @@ def claimed_exponent(guarantee: Guarantee, variable: str, delta: float) -> float
             )
             for at in points
         )
-        return round(2 * math.log(high / low) / math.log(_HUGE[1] / _HUGE[0])) / 2
+        return round(2 * math.log(high / low) / math.log(ends[1] / ends[0])) / 2
     except (MissingField, ArithmeticError, ValueError):  # it reads the model's gaps, or is no power
         return None

@@ -7,7 +7,7 @@ from typing import Literal
 
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.checking.confirming import confirmed
-from rfcheck.checking.lemmas.sharpest import default_constant, sharpest_constant
+from rfcheck.checking.lemmas.sharpest import sharpest_constant
 from rfcheck.checking.lemmas.targets import Target, refuse_options, subject
 from rfcheck.checking.lemmas.witness import LemmaWitness
 from rfcheck.checking.request import DEFAULT_DELTA, SECOND, Request, changed
@@ -24,7 +24,7 @@ from rfcheck.engine.executor import using
 from rfcheck.errors import InputError, unknown
 from rfcheck.native.streams import derived_seed
 
-_CONFIRMING_WORK = 3 * SECOND
+_CONFIRMING_WORK = 8 * SECOND
 _BRACKET = 1.24  # holds_at is tried at most this factor from refuted_at
 _STEP, _MOST_STEPS = 16.0, 10
 _MOST_SEARCHES = 12
@@ -88,7 +88,7 @@ def sharpest(
         As for `check`.
     constant : str, optional
         One of the target's named constants, or "scale", which multiplies an algorithm's bonus or a lemma's right side.
-        By default "scale"; or the one named constant of a lemma, or of an algorithm that has no scale.
+        By default "scale", or the first named constant of an algorithm that has no scale.
     claim : str, optional
         A claim's id. By default, the first that the algorithm makes, such as "optimism".
     delta : float, optional
@@ -110,11 +110,12 @@ def sharpest(
     """
     with using(workers):
         found, own_claims = subject(target)
-        chosen_delta = DEFAULT_DELTA if delta is None else delta
         if isinstance(found, list):
             refuse_options(claim=claim)
-            return _of_lemma(found, constant, chosen_delta, seed, effort)
-        request = Request(found, chosen_delta, seed=seed, effort=effort, searches_delta=delta is None)
+            return _of_lemma(found, constant or "scale", delta, seed, effort)
+        request = Request(
+            found, DEFAULT_DELTA if delta is None else delta, seed=seed, effort=effort, searches_delta=delta is None
+        )
         assertion = _assertion(found, own_claims if claim is None else [claim])
         bracket = _Bracket(request, assertion, constant, of_lemma=claim is None and own_claims is not None)
         holds_at = bracket.close()
@@ -131,11 +132,13 @@ def sharpest(
     )
 
 
-def _of_lemma(lemmas: list[Claim], constant: str | None, delta: float, seed: int, effort: float) -> Sharpest:
+def _of_lemma(lemmas: list[Claim], constant: str, delta: float | None, seed: int, effort: float) -> Sharpest:
     if len(lemmas) != 1:
         raise InputError("The sharpest constant is of one lemma at a time.")
-    name, constant = lemmas[0].id, constant or default_constant(lemmas[0])
-    given, refuted_at, holds_at, witness = sharpest_constant(lemmas[0], constant, delta=delta, seed=seed, effort=effort)
+    name, chosen = lemmas[0].id, DEFAULT_DELTA if delta is None else delta
+    given, refuted_at, holds_at, witness = sharpest_constant(
+        lemmas[0], constant, delta=chosen, seed=seed, effort=effort, searches_delta=delta is None
+    )
     return Sharpest(
         algorithm=name,
         claim=name,
@@ -190,7 +193,7 @@ class _Bracket:
         if not known:
             name = request.algorithm.name
             raise InputError(f"{name} reads no constant. Give it constants={{'kappa': 1.0}}, and read c.kappa.")
-        self.constant = constant or (default_constant(assertion.claim) if of_lemma else next(iter(known)))
+        self.constant = constant or next(iter(known))
         if self.constant not in known:
             raise unknown("constant", self.constant, known)
         self.request, self.assertion, self.of_lemma, self.given = request, assertion, of_lemma, known[self.constant]

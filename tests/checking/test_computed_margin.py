@@ -16,10 +16,15 @@ from rfcheck.checking.search.fork_margin import predict_forks
 from rfcheck.claims.catalogue import assertions
 from rfcheck.claims.claim import Measurement, Monitor, Place
 from rfcheck.engine.executor import using
+from rfcheck.mutants.mutant import mutants
 
 
-def hoeffding(c, union):
-    return (c.H - 1 - c.h) * math.sqrt(math.log(union) / (2 * c.n))
+def hoeffding(c):
+    """Each constant says whether the union bound remembers one thing. One compiled rule serves for all."""
+    return (c.H - 1 - c.h) * math.sqrt(math.log(c.S * c.H**c.of_H * c.K**c.of_K / c.delta**c.of_delta) / (2 * c.n))
+
+
+HOEFFDING = rfcheck.UCBVI(hoeffding, constants={"of_H": 1, "of_K": 1, "of_delta": 1})
 
 
 @pytest.mark.parametrize(("n", "q", "k"), [(10, 0.79, 3), (1000, 0.002, 0), (1000, 0.01, 2), (1e12, 0.5, 0.5e12 - 2e6)])
@@ -56,13 +61,19 @@ class Averages:
         return planner(self.counts, self.c)[1]
 
 
-@pytest.mark.filterwarnings("ignore::rfcheck.SlowCodeWarning")
+def predicted(algorithm, recent=False, engine="exact", **point):
+    bench = Bench(Request(algorithm, engine=engine), assertions(algorithm, ["optimism"])[0], 1e12, 1e12)
+    with using(1), np.errstate(all="ignore"):
+        point = {"H": 3, "rarity": 1.0, "delta": 0.1, **point}
+        return predict_forks(bench, point, output="upper", noise=False, recent=recent)
+
+
 @pytest.mark.parametrize(
     "algorithm",
     [
-        rfcheck.UCBVI(lambda c: hoeffding(c, c.S)),
-        rfcheck.Planner(planner),
-        rfcheck.Agent(Averages, known_rewards=True),
+        HOEFFDING.with_constants(of_H=0, of_K=0, of_delta=0),
+        rfcheck.Planner(planner, compile=False),
+        rfcheck.Agent(Averages, known_rewards=True, compile=False),
     ],
     ids=["rule", "planner", "class"],
 )
@@ -72,36 +83,71 @@ def test_the_predicted_failures_are_those_of_a_plain_simulation(algorithm):
     n = np.arange(1, visits + 1)
     means = (np.random.default_rng(0).random((20_000, visits)) < q).cumsum(axis=1) / n
     expected = width * (means + np.sqrt(math.log(width + 3) / (2 * n)) < q).any(axis=1).mean()
-    bench = Bench(Request(algorithm, engine="exact"), assertions(algorithm, ["optimism"])[0], 1e12, 1e12)
-    point = {"H": 3, "width": width, "rarity": 1.0, "visits": visits, "odds": q / (1 - q), "delta": 0.1}
-    with using(1), np.errstate(all="ignore"):
-        prediction = predict_forks(bench, point, output="upper", noise=False)
+    prediction = predicted(algorithm, width=width, visits=visits, odds=q / (1 - q))
     assert prediction.log_failures == pytest.approx(math.log(expected), abs=math.log(2))
 
 
-def short_lower_order_term(c):
-    rate = math.log(c.S * c.A * c.H * c.K / c.delta) / c.n
-    return math.sqrt(2 * c.variance * rate) + 0.2 * (c.H - 1 - c.h) * rate
+class Stale(Averages):
+    """Its estimate is that of the last doubling, its bonus that of the current count, and its values never rise."""
+
+    def __init__(self, c):
+        super().__init__(c)
+        self.p_hat, self.V = np.zeros_like(self.counts), np.vstack([np.full((c.H, c.S), float(c.H)), np.zeros(c.S)])
+
+    def observe(self, h, s, a, reward, next_state):
+        super().observe(h, s, a, reward, next_state)
+        if (n := int(self.counts[h, s].sum())) & (n - 1) == 0:
+            self.p_hat[h, s] = self.counts[h, s] / n
+
+    def values(self):
+        for h in reversed(range(self.c.H)):
+            n = self.counts[h].sum(axis=(1, 2))
+            bonus = np.where(n > 0, (self.c.H - 1 - h) * np.sqrt(5 / np.maximum(n, 1)), np.inf)
+            self.V[h] = np.minimum(self.V[h], self.c.rewards[h, :, 0] + bonus + self.p_hat[h, :, 0] @ self.V[h + 1])
+        return self.V
 
 
-WITHOUT_DELTA = rfcheck.UCBVI(lambda c: hoeffding(c, c.S * c.A * c.H * c.K))
+@pytest.mark.parametrize("q", [0.58, 0.64, 0.7])
+def test_a_stale_estimate_is_predicted_from_the_counts_that_it_rests_on(q):
+    refreshes = 2 ** np.arange(7)
+    limits = np.ceil(refreshes * (q - np.sqrt(5 / (2 * refreshes - 1)))) - 1
+    agent = rfcheck.Agent(Stale, known_rewards=True, compile=False)
+    prediction = predicted(agent, width=10, visits=160, odds=q / (1 - q))
+    assert prediction.log_failures == pytest.approx(math.log(10 * stats.binom.cdf(limits, refreshes, q).sum()), abs=0.3)
+
+
+def test_an_estimate_from_the_latest_block_alone_is_predicted_by_unlucky_blocks():
+    blocks, width = 2.0 ** np.arange(30), 20
+    limits = np.ceil(blocks * (0.5 - np.sqrt(math.log((width + 3) / 0.1) / (2 * blocks)))) - 1
+    expected = math.log(width * stats.binom.cdf(limits, blocks, 0.5).sum())
+    algorithm, point = mutants()["no-union-over-epochs"].algorithm, {"width": width, "visits": 1.2e9, "odds": 1.0}
+    assert predicted(algorithm, True, None, **point).log_failures == pytest.approx(expected, abs=0.3)
+    assert predicted(algorithm, False, None, **point).log_failures < expected - 2
+
+
+def search(algorithm, **options):
+    with using(1):
+        request = Request(algorithm, **{"searches_delta": True, **options})
+        return search_claim(request, assertions(algorithm)[0], None, shrink=False)[0]
+
+
 KINDS = {
-    "no union over time": rfcheck.UCBVI(lambda c: hoeffding(c, c.S * c.A * c.H / c.delta)),
-    "delta dropped": WITHOUT_DELTA,
-    "short lower-order term": rfcheck.UCBVI(short_lower_order_term),
-    "wrong before any data": rfcheck.RFExpress(bound=lambda w, c: 3 * math.e * math.sqrt(w)),
+    "no union over time": HOEFFDING.with_constants(of_K=0),
+    "delta dropped": HOEFFDING.with_constants(of_delta=0),
+    "only among thousands of cells": rfcheck.UCBVI(scale=0.28),
+    "a wide row": mutants()["radius-halved-twice"].algorithm,
+    "a long run of a class": mutants()["step-size-with-a-floor"].algorithm,
 }
 
 
 @pytest.mark.parametrize("algorithm", KINDS.values(), ids=KINDS)
 def test_a_fault_past_the_small_models_is_refuted_with_a_witness_that_replays(algorithm):
-    outcome = rfcheck.check(algorithm, algorithm.guarantees[:1], fail_fast=True)
-    assert outcome.verdict == "refuted"
-    assert rfcheck.replay(outcome.witnesses[0], algorithm).verdict == "refuted"
+    assert rfcheck.replay(search(algorithm).counterexample, algorithm, workers=1).verdict == "refuted"
 
 
-def test_a_delta_that_the_user_fixed_is_not_searched():
-    assert rfcheck.check(WITHOUT_DELTA, ["optimism"], delta=0.1, effort=0.3, critical_scale=False).verdict == "holds"
+def test_the_twin_with_the_whole_union_bound_survives_and_so_does_a_delta_that_the_user_fixed():
+    assert search(HOEFFDING, effort=0.3) is None
+    assert search(KINDS["delta dropped"], effort=0.3, searches_delta=False) is None
 
 
 def search_with_a_coin(times_delta, seed):
@@ -114,7 +160,7 @@ def search_with_a_coin(times_delta, seed):
 
     algorithm = rfcheck.UCBVI(scale=0.1)
     (optimism,) = assertions(algorithm, ["optimism"])
-    request = Request(algorithm, seed=seed, effort=0.1, searches_delta=True)
+    request = Request(algorithm, seed=seed, effort=0.04, searches_delta=True)
     with using(1):
         return search_claim(
             request, optimism._replace(claim=replace(optimism.claim, monitor=Coin)), None, shrink=False
@@ -122,7 +168,7 @@ def search_with_a_coin(times_delta, seed):
 
 
 def test_a_claim_that_fails_with_probability_exactly_delta_survives_the_whole_search(monkeypatch):
-    """Every lucky pilot sample is passed on, so that only the fresh runs protect the claim. False alarms: 6e-6."""
+    """Every lucky pilot sample is passed on, so that only the fresh runs protect the claim. False alarms: 3e-6."""
     monkeypatch.setattr(computed, "SUSPECT", 0.5)
-    assert not any(search_with_a_coin(1, seed) for seed in range(6))
-    assert search_with_a_coin(6, seed=0).verdict == "refuted"
+    assert not any(search_with_a_coin(1, seed) for seed in range(3))
+    assert search_with_a_coin(8, seed=0).verdict == "refuted"

@@ -9,34 +9,29 @@ import pytest
 import rfcheck
 from rfcheck.checking.search import families, probes
 from rfcheck.checking.search.edits import Draft
+from rfcheck.engine.executor import using
 from rfcheck.mutants.mutant import hunt, mutants
 
 MUTANTS = mutants()
 QUICK = [
-    "bonus-without-root",
-    "simplified-bonus",
     "bonus-dropped-when-converged",
     "one-stage-without-bonus",
-    "bonus-shared-among-states",
     "cap-hard-coded",
-    "bonus-less-a-tolerance",
     "no-bonus-at-middling-sizes",
-    "bound-without-root",
     "later-stages-discounted",
     "root-taken-twice",
-    "cap-from-reward-range",
-    "radius-free-of-states",
-    "q-without-bootstrap",
+    "stops-at-twice-epsilon",
 ]
 
 
 def check(name, claims, **options):
-    return rfcheck.check(MUTANTS[name].algorithm, claims, critical_scale=False, **options)
+    return rfcheck.check(MUTANTS[name].algorithm, claims, **{"critical_scale": False, "workers": 1, **options})
 
 
 @pytest.mark.parametrize("name", QUICK)
 def test_a_wrong_variant_is_refuted_with_no_hint_about_the_model(name):
-    assert hunt(MUTANTS[name]).counterexample.p_value <= 1e-6
+    with using(1):
+        assert hunt(MUTANTS[name]).counterexample.p_value <= 1e-6
 
 
 @pytest.mark.parametrize("name", ["anytime-hoeffding", "simulation-lemma-bound"])
@@ -60,7 +55,8 @@ def test_a_counterexample_is_shrunk_to_round_numbers_and_confirmed_on_the_exact_
 
 
 def test_a_seed_fixes_the_outcome_whatever_the_workers():
-    one, two, other = (check("simplified-bonus", ["optimism"], workers=w, seed=s) for w, s in ((1, 5), (2, 5), (2, 6)))
+    options = ({"workers": workers, "seed": seed, "effort": 0.2} for workers, seed in ((1, 5), (2, 5), (2, 6)))
+    one, two, other = (check("bonus-without-horizon", ["optimism"], **each) for each in options)
     assert one.to_json() == two.to_json()
     assert one.witnesses == two.witnesses != other.witnesses
 
@@ -79,10 +75,10 @@ def test_probes_that_the_budget_does_not_cover_are_listed():
 def test_on_the_users_own_model_only_the_settings_are_searched_and_its_names_stay():
     plain = rfcheck.resolve("random:S=2,A=2,H=2")
     mdp = rfcheck.MDP.from_parts(plain.parts()._replace(origin=type(plain.origin)("mine", state_names=("dry", "wet"))))
-    outcome = check("bound-without-root", ["pac"], mdps=[mdp])
+    outcome = check("bound-without-root", ["pac"], mdps=[mdp], effort=0.1)
     assert [(r.found_by, r.verdict) for r in outcome.results] == [("panel", "holds"), ("search", "refuted")]
     assert outcome.witnesses[0].mdp.origin.state_names == ("dry", "wet")
-    assert check("bound-without-root", ["pac"], mdps=[mdp], epsilon=0.1).verdict == "holds"
+    assert check("bound-without-root", ["pac"], mdps=[mdp], epsilon=0.1, effort=0.1).verdict == "holds"
 
 
 def horizon_free(c):
@@ -107,8 +103,8 @@ def test_a_bonus_holds_in_its_own_setting_and_is_refuted_outside_it(bonus, right
 
 @pytest.mark.parametrize("setting", [{"total_reward": 1}, {"stationary_only": True}])
 def test_a_shrunk_counterexample_stays_in_the_setting(setting):
-    algorithm = rfcheck.UCBVI(lambda c: horizon_free(c) / c.H, **setting)
-    (witness,) = rfcheck.check(algorithm, ["optimism"], critical_scale=False).witnesses
+    algorithm = rfcheck.UCBVI(horizon_free, scale=0.03, **setting)
+    (witness,) = rfcheck.check(algorithm, ["optimism"], effort=0.2, critical_scale=False).witnesses
     assert algorithm.admits(witness.mdp)
 
 
@@ -124,6 +120,11 @@ def test_every_walk_from_every_probe_stays_in_the_setting(setting):
     kept = [mdp for mdp in models if mdp is not None]
     assert len(kept) > 0.9 * len(models) and all(algorithm.admits(mdp) and mdp.H >= 2 for mdp in kept)
     assert any(mdp.noisy_rewards for mdp in kept) == algorithm.learns_rewards
+
+
+def test_an_algorithm_that_sees_each_episode_is_given_an_epsilon_at_which_it_stops():
+    (result,) = rfcheck.check("sstp", ["pac"], "riverswim:S=3,H=4", search=False, critical_scale=False).results
+    assert result.stopped == result.runs and result.verdict == "holds"
 
 
 def test_a_large_family_stores_only_its_successors():

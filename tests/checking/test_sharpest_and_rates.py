@@ -7,7 +7,8 @@ import pytest
 from typer.testing import CliRunner
 
 import rfcheck
-from rfcheck.checking.rates import fitted_rates
+from rfcheck.algorithms import ucbvi
+from rfcheck.checking.rates import claimed_exponent, fitted_rates
 from rfcheck.checking.sharpest import Sharpest
 from rfcheck.cli import app
 
@@ -50,7 +51,7 @@ def claiming(power):
 
 
 def test_a_bound_with_too_low_a_power_diverges_and_the_true_one_is_measured():
-    wrong, right = (rfcheck.check(claiming(power), ["stopping-time"]) for power in (2, 3))
+    wrong, right = (rfcheck.check(claiming(power), ["stopping-time"], effort=0.3) for power in (2, 3))
     assert (wrong.verdict, right.verdict) == ("diverges", "measured")
     assert any("H^" in note and "interval" in note for result in wrong.results for note in result.notes)
 
@@ -60,6 +61,11 @@ def test_a_regret_bound_diverges_only_along_the_variable_that_it_gets_wrong():
     rates = {rate.variable: rate for rate in fitted_rates(rfcheck.UCBVI(guarantees=[guarantee]), "regret", effort=0.1)}
     assert [name for name, rate in rates.items() if rate.diverges] == ["K"]
     assert rates["K"].exponent == pytest.approx(0.5, abs=0.06)
+
+
+@pytest.mark.parametrize(("variable", "power"), [("S", 1), ("A", 0.5), ("H", 2), ("K", 0.5)])
+def test_the_claimed_power_is_read_off_the_bound(variable, power):
+    assert claimed_exponent(ucbvi.REGRET, variable, 0.1) == power
 
 
 def test_rates_are_followed_only_inside_the_hypotheses():

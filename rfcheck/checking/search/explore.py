@@ -8,6 +8,7 @@ from statistics import fmean
 import numpy as np
 
 from rfcheck.checking.confirming import confirmed, runs_to_refute
+from rfcheck.checking.fitting import trivial_epsilon
 from rfcheck.checking.request import SECOND, Request, changed, with_own_delta
 from rfcheck.checking.results import Result, SearchSummary
 from rfcheck.checking.search import computed, probes
@@ -117,7 +118,7 @@ class _Search:
         """One long run of a tiny model, for a fault that only many visits show. Batched runs are all that long."""
         if self.found is None and not self.request.is_batched(self.assertion):
             patience, before = _LONG_RUN * self.budget / self.work_per_run, self.spent
-            self._try([replace(probes.tiny_probe(self.request.algorithm), patience=patience)], runs=1)
+            self._try([replace(probes.tiny_probe(self.request.algorithm, self.assertion), patience=patience)], runs=1)
             self.spent, self.unbudgeted = before, self.unbudgeted + self.spent - before
 
     def draw(self) -> None:
@@ -169,6 +170,10 @@ class _Search:
             if probe.numbers.get("rare", 1) * episodes < 1:  # a state that is never reached shows nothing
                 probe = replace(probe, numbers={**probe.numbers, "rare": float(f"{min(10 / episodes, 0.5):.1g}")})
                 case = replace(case, mdp=probe.model(request.algorithm) or case.mdp)
+        is_at_stop = "stop" in case.claim.needs and request.epsilon is None
+        if is_at_stop and case.settings.engine == "exact" and probe.epsilon == probes.FINEST_EPSILON:  # never reached
+            probe = replace(probe, epsilon=float(f"{0.3 * (trivial_epsilon(case) or 1):.1g}"))
+            case = with_own_delta(changed(case, epsilon=probe.epsilon))
         case = changed(case, seed=request.fresh_seed(), work_limit=2 * work + 100 * probe.entries(self.is_dense))
         return _Lead(probe, Sample(case)) if case.hypotheses_met else None
 
@@ -196,7 +201,9 @@ class _Search:
             sample = lead.sample
             while self.found is None and not lead.dismissed and sample.strength > 0:
                 always_fails = sample.failures == sample.runs
-                if lead.evidence >= computed.SUSPECT and (sample.runs >= 8 or always_fails):
+                if lead.evidence >= computed.SUSPECT and (
+                    sample.runs >= (4 if always_fails else 8) or math.isinf(lead.evidence)
+                ):
                     self._refute(lead)
                 elif self.spent > 2 * self.budget and not always_fails:
                     break

@@ -13,6 +13,7 @@ from rfcheck.checking.search.bench import UNREACHED, Bench, OutOfReach, Point, P
 from rfcheck.checking.search.families import START
 from rfcheck.checking.search.feeding import SKIP, Routes
 from rfcheck.checking.search.probes import LONGEST, Probe
+from rfcheck.claims.trivial import limit_on_total
 from rfcheck.mdp.families.moves import Moves
 from rfcheck.mdp.model import MDP
 
@@ -30,7 +31,7 @@ def predict_fan(bench: Bench, point: Point, *, at_stop: bool) -> Prediction:
     H, rows = int(round_off(point["H"])), round(point.get("A", 1))
     cells, A = 2 if is_coin else int(round_off(point["width"])) + 1, rows + at_stop
     q, apart = chance_of(point["odds"]) if is_coin else 1 / cells, algorithm.stationary_only and H > 2
-    numbers = {"H": H, "A": A, "width": cells - 1, "rare": q if is_coin else 1 - q}
+    numbers = {"H": H, "A": A, "width": cells - 1, "rare": q if is_coin else round(1 - q, 1 + len(str(cells)))}
     numbers |= ({"safe": True} if at_stop else {}) | ({"apart": True} if apart else {})
     epsilon = bench.request.epsilon or round_off(point["epsilon"]) if at_stop else UNREACHED
     probe = Probe("fan", numbers, bench.budget(point.get("visits", LONGEST) * A), epsilon, round_off(point["delta"]))
@@ -64,7 +65,8 @@ def predict_fan(bench: Bench, point: Point, *, at_stop: bool) -> Prediction:
             np.array([math.ceil(_stop(n, bounds, epsilon) * (1 + bench.eta(probe) / 2))], float),
             np.array([epsilon]),
         )
-    limits = np.nan_to_num(bounds + 2 * tolerances.VALUE, nan=math.inf).clip(1e-300, 1e30) / (H - 1)
+    prize = min(H - 1, limit_on_total(algorithm, bench.assertion.guarantee.rewards, H) or H)
+    limits = np.nan_to_num(bounds + 2 * tolerances.VALUE, nan=math.inf).clip(1e-300, 1e30) / prize
     if is_coin:  # the bound was read at one level, and says nothing of counts nearer the truth
         edge = np.minimum(np.ceil(n * (q - limits)) - 1, chances.count_at_level(n, q, point["level"]))
         tails = chances.binomial_tail(n, q, edge)

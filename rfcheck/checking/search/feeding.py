@@ -6,7 +6,7 @@ import numpy as np
 
 from rfcheck.algorithms.state import ASK
 from rfcheck.arrays import Floats, Ints
-from rfcheck.engine.compiled import choose, look, record, visit
+from rfcheck.engine.compiled import OBSERVING, REPLANNING, choose, record
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run
 from rfcheck.jit import inlined_kernel, kernel
@@ -95,7 +95,7 @@ def _feed_batches(run: Run, script: Script) -> None:
 @kernel
 def _feed_episodes(run: Run, script: Script) -> None:
     for t in range(len(script.counts)):
-        while run.batch > 0 and run.data.work < script.most_work and _feed_episode(run, script, t):
+        while _may_go_on(run, script) and _feed_episode(run, script, t):
             pass
         if run.data.work >= script.most_work or not _read(run, script, t):
             return
@@ -108,10 +108,15 @@ def _read(run: Run, script: Script, t: int) -> bool:
         script.readings[t, i] = script.table[script.places[i]]
     script.readings[t, len(script.places)] = run.out.error_bound
     script.times = t + 1
+    return _may_go_on(run, script)
+
+
+@inlined_kernel
+def _may_go_on(run: Run, script: Script) -> bool:
     return run.data.work < script.most_work and not (run.may_stop and run.out.stop)
 
 
-@kernel
+@inlined_kernel
 def _feed_batch(run: Run, script: Script, t: int) -> None:
     model = run.true_model
     for route in range(len(script.played)):
@@ -162,20 +167,26 @@ def _feed_episode(run: Run, script: Script, t: int) -> bool:
     return True
 
 
-@kernel
-def _visit(run: Run, h: int, s: int, a: int, following: int, times: float, reward: float) -> None:
-    """A visit whose rewards are 0 or 1 with this mean, or the model's own if that is NaN."""
-    data, before = run.data, run.data.rewards[h, s, a]
-    visit(run, h, s, a, following, times)
-    if run.observes_rewards and reward >= 0:
-        mean = before + (reward - before) * times / data.visits[h, s, a]
-        data.rewards[h, s, a] = data.reward_squares[h, s, a] = mean
-        data.step_rewards[data.step_count - 1] = reward
+@inlined_kernel
+def _visit(run: Run, h: int, s: int, a: int, following: int, times: float, share: float) -> None:
+    """As the engine's, with no draw: this share of the rewards is 1 and the rest 0. If it is NaN, each is the mean."""
+    data, step = run.data, run.data.step_count
+    data.visits[h, s, a] += times
+    data.steps[step, 0], data.steps[step, 1], data.steps[step, 2], data.steps[step, 3] = h, s, a, following
+    reward = share if share >= 0 else run.true_model.rewards[h, s, a]
+    if run.observes_rewards:
+        square, weight = share if share >= 0 else reward * reward, times / data.visits[h, s, a]
+        data.rewards[h, s, a] += (reward - data.rewards[h, s, a]) * weight
+        data.reward_squares[h, s, a] += (square - data.reward_squares[h, s, a]) * weight
+    data.step_rewards[step], data.step_count = np.nan if run.hides_rewards else reward, step + 1
 
 
 @inlined_kernel
 def _replan(run: Run, episodes: int) -> None:
-    run.data.episodes = episodes
+    """It calls none of the engine's kernels, which would be compiled into it once more."""
+    run.data.episodes, run.calling = episodes, OBSERVING
     if run.observe.native or run.observe.callback:
         invoke(run.observe)
-    look(run)
+    run.calling = REPLANNING
+    invoke(run.replan)
+    run.calling = 0

@@ -21,7 +21,8 @@ from rfcheck.mdp.specs import resolve
 
 LONGEST = 10**15
 SMALLEST_DELTA = 1e-9
-_SETTINGS = ((LONGEST, 1e-6), (10**4, 1.0), (10**7, 1e-3), (10**10, 0.1))  # budgets and accuracies
+FINEST_EPSILON = 1e-6
+_SETTINGS = ((LONGEST, FINEST_EPSILON), (10**4, 1.0), (10**7, 1e-3), (10**10, 0.1))  # budgets and accuracies
 _MOST_PATIENCE = 64
 _LEAST = {"S": 2, "A": 1, "H": 2, "width": 1, "stage": 0, "depth": 1, "tail": 1}
 _LARGEST_DRAWN = 128  # of each size; the climb and the computed margin go further
@@ -38,7 +39,7 @@ class Probe:
     family: str | MDP
     numbers: Mapping[str, Any] = field(default_factory=dict)
     episodes: int = LONGEST
-    epsilon: float = 1e-6
+    epsilon: float = FINEST_EPSILON
     delta: float = 1.0  # it counts only where it is below the check's own, and the user has not fixed that
     shuffle: int = 0
     nudges: tuple[int, ...] = ()
@@ -148,9 +149,13 @@ def extremes(algorithm: Algorithm, is_batched: bool) -> list[Probe]:
     return small[:16] + [replace(probe, patience=_MOST_PATIENCE / 4) for probe in tiny] + unseen + later
 
 
-def tiny_probe(algorithm: Algorithm) -> Probe:
-    """Two states and one coin, which gets the most visits for a given work. Learnt rewards are coins too."""
-    return Probe("leak", {"H": 2, "rare": 0.5, **({"low": 0.1} if algorithm.learns_rewards else {})})
+def tiny_probe(algorithm: Algorithm, assertion: Assertion) -> Probe:
+    """Two states and one coin, which gets the most visits for a given work. Learnt rewards are coins too.
+
+    The coin is uneven, in the way that makes a drift towards an even one break the claim.
+    """
+    chance = 0.3 if assertion.claim.needs & {"lower", "q_lower"} else 0.7
+    return Probe("leak", {"H": 2, "rare": chance, **({"low": 0.1} if algorithm.learns_rewards else {})})
 
 
 def over_settings(models: list[MDP]) -> list[Probe]:

@@ -1,6 +1,6 @@
 """Shrinks a counterexample to few stages, states and actions, and to round numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +11,7 @@ from rfcheck.checking.request import SECOND, Request, changed, with_own_delta
 from rfcheck.checking.results import Result
 from rfcheck.checking.search.bench import START_WORK
 from rfcheck.checking.search.edits import Draft
+from rfcheck.checking.shrinking import shrink
 from rfcheck.checking.trials import Order, extended, play, sample_of
 from rfcheck.checking.verdicts import Sample
 from rfcheck.claims.claim import Case, Detail
@@ -18,7 +19,7 @@ from rfcheck.errors import UserCodeError
 
 _WORK = 2 * SECOND
 _ROUNDS = (4, 12, 16)  # a candidate that shows nothing in its first runs gets no more
-_MOST_CANDIDATES = 300
+_CANDIDATE_WORK = 4e6
 _STRONG_ENOUGH = 0.55  # the strength of failing half the time, where δ = 0.1
 
 
@@ -37,26 +38,24 @@ def smallest_refutation(request: Request, suspect: Sample, *, confirm_as_is: boo
 
 
 def _shrink(request: Request, suspect: Sample) -> Sample:
-    best, spent, tried = suspect, 0.0, set[object]()
-    wanted = min(0.8 * suspect.strength, _STRONG_ENOUGH)
-    improved = True
-    while improved:
-        improved = False
-        for case in _simpler_cases(request, best.case):
-            if spent > _WORK * request.effort or len(tried) >= _MOST_CANDIDATES:
-                return best
-            if (key := _identity(case)) in tried or not case.hypotheses_met:
-                continue
-            tried.add(key)
-            sample = _test(changed(case, seed=request.fresh_seed()), wanted)
-            spent += sample.work + START_WORK * (sample.runs + 4)
-            if sample.runs == sum(_ROUNDS) and sample.strength >= wanted:
-                best, improved = sample, True
-                break
-    return best
+    wanted, spent = min(0.8 * suspect.strength, _STRONG_ENOUGH), 0.0
+
+    def attempt(_: Sample, case: Case) -> Sample | None:
+        nonlocal spent
+        spent += _CANDIDATE_WORK
+        if not case.hypotheses_met:  # which include the setting
+            return None
+        sample = _test(changed(case, seed=request.fresh_seed()), wanted)
+        spent += sample.work + START_WORK * sample.runs
+        return sample if sample.runs == sum(_ROUNDS) and sample.strength >= wanted else None
+
+    def simpler(best: Sample) -> Iterator[Case]:
+        return _simpler_cases(request, best.case)
+
+    return shrink(suspect, simpler, attempt, key=_identity, is_spent=lambda: spent > _WORK * request.effort)
 
 
-def _identity(case: Case) -> object:
+def _identity(case: Case) -> Hashable:
     mdp, settings = case.mdp, case.settings
     tables = (mdp.lists.offsets, mdp.lists.states, mdp.lists.probabilities, mdp.required_rewards())
     return mdp.H, mdp.S, mdp.start, settings.but(seed=0), *(hash(table.tobytes()) for table in tables)
