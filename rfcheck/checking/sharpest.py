@@ -31,6 +31,7 @@ _MOST_SEARCHES = 12
 _MOST_ALTERNATIONS, _OVERSHOOT, _SETTLED = 6, 1.05, 1.03
 _RETREATS = (1.0, 1.04, 1.1, 1.25, 1.6)  # from a computed boundary that real runs do not bear out
 _PILOT_RUNS = 32
+_SURPRISE = 4.0  # so many times the failures predicted show that the boundary lies further out
 _QUICK_SHARE = 0.2
 
 
@@ -240,8 +241,11 @@ class _Bracket:
                 value = _round_towards(edge / retreat**self.safer, -self.safer)
                 optimiser.request, optimiser.trust = self.at(value)[0], 1.0
                 prediction = optimiser.best(afresh=False)
-                sample = prediction and optimiser.try_out(prediction)
-                if sample and sample.strength * sample.runs >= computed.SUSPECT and self._confirm(value, sample):
+                if prediction is None or (sample := optimiser.try_out(prediction)) is None:
+                    continue
+                if sample.strength * sample.runs >= computed.SUSPECT and self._confirm(value, sample):
+                    if sample.failures > _SURPRISE * sample.runs * computed.failure_rate(prediction.log_failures):
+                        self._push()
                     return True
         return False
 

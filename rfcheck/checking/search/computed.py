@@ -35,7 +35,8 @@ _RANDOM_POINTS = 24
 _SKEWS = {"H": 2.0, "A": 4.0, "depth": 2.0, "visits": 2.0, "eta": 3.0}
 _ROUNDS = ((3, 1), (2, 2))  # how many climbers go on, and for how many sweeps over the axes
 _PATIENCE, _PACE = 3, 0.1  # so many sweeps must close this share of the margin
-_JUMPS, _JAGGED, _CHEAP = 400, -2.0, 5.0
+_JUMPS, _JUMPS_WITH_MEMORY = 80, 400
+_JAGGED, _CHEAP = -2.0, 5.0  # the scores between which those random jumps are made
 _NEAR = -4.0  # a margin above this is worth a part of the work of confirming
 _OUT_OF_REACH = -1e9
 _LIKING_FOR_LARGE_DELTA = 0.15
@@ -219,7 +220,8 @@ class Optimiser:
             scores.append(leader.score)
             leader.sweep(self.score)
         # At small counts the margin is jagged, and its peaks are real. Close to a failure, they are worth a hunt.
-        for _ in range(math.ceil(_JUMPS * self.request.effort) if afresh else 0):
+        jumps = _JUMPS if self.request.algorithm.count_based else _JUMPS_WITH_MEMORY
+        for _ in range(math.ceil(jumps * self.request.effort) if afresh else 0):
             if not _JAGGED < leader.score < _CHEAP or self.spent > begun + self._limit(leader.score):
                 break
             scales = random.choice([0.0, 0.0, 0.02, 0.1], size)

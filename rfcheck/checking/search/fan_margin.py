@@ -44,7 +44,8 @@ def predict_fan(bench: Bench, point: Point, *, at_stop: bool) -> Prediction:
         arrivals = np.column_stack([k, n - k])
     else:
         arrivals = (n[:, None] + np.arange(ends)[::-1]) // ends
-    later = np.floor(arrivals * (rows / A) * (ends / cells))
+    usual = n[:, None] * [q, 1 - q] if is_coin else arrivals  # of the other rows
+    later = np.floor((arrivals + (rows - 1) * usual) / A * (ends / cells))
     counts = np.tile(np.hstack([arrivals, later]), actions) if algorithm.batchable else arrivals
     if at_stop and not bench.is_told:  # the safe action's row, and its state
         counts = np.hstack([counts[:, : -2 * ends], 0 * arrivals, later, n[:, None], np.repeat(n[:, None] // A, A, 1)])
@@ -67,12 +68,15 @@ def predict_fan(bench: Bench, point: Point, *, at_stop: bool) -> Prediction:
         )
     prize = min(H - 1, limit_on_total(algorithm, bench.assertion.guarantee.rewards, H) or H)
     limits = np.nan_to_num(bounds + 2 * tolerances.VALUE, nan=math.inf).clip(1e-300, 1e30) / prize
+    tries = rows
+    if at_stop and rows > 1:  # the gap can be the difference of any two rows' errors, and those overlap
+        limits, tries = limits / math.sqrt(2), rows * (rows - 1) // 2
     if is_coin:  # the bound was read at one level, and says nothing of counts nearer the truth
         edge = np.minimum(np.ceil(n * (q - limits)) - 1, chances.count_at_level(n, q, point["level"]))
         tails = chances.binomial_tail(n, q, edge)
     else:
         tails = chances.distance_tail(n, cells, limits)
-    log_failures = math.log(rows) + float(chances.ever_crossing(n, tails, bench.eta(probe)))
+    log_failures = math.log(tries) + float(chances.ever_crossing(n, tails, bench.eta(probe)))
     if log_failures < chances.NEVER / 2:
         log_failures = chances.NEVER - math.log(limits.min() / (q if is_coin else 1))
     work = bench.run_work(probe, n[-1] * A, replan_work) + at_stop * _ORACLE_WORK
