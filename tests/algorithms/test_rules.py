@@ -105,6 +105,7 @@ def test_rlsvi_adds_fresh_noise_of_its_variance_to_the_shrunk_estimate():
     for k, (run, samples) in enumerate(along(rfcheck.RLSVI()), 1):
         Q, V = run.tables["q_V"], run.tables["V"]
         assert_greedy(run, Q)
+        assert np.isnan([run.out.error_bound, run.out.gap_bound]).all() and not run.out.stop
         np.testing.assert_array_equal(V[:H], Q.max(axis=2))
         for h, s, a in np.ndindex(H, S, A):
             later, paid = later_and_paid(samples.get((h, s, a), []), V[h + 1])

@@ -106,6 +106,7 @@ class Runner:
         return (steps.PoolingState if own else steps.State)(
             sweep=sweep,
             bounds=np.zeros(len(BOUNDS)),
+            has_bound=np.array([name in rules.bounds for name in BOUNDS], np.int64),
             policy=_POLICIES[rules.policy],
             counts_arrivals=layout.counts_arrivals,
             sweeps_every_episode=layout.varies_by_episode,

@@ -1,5 +1,6 @@
 """What an engine calls on one run of a rule: `observe` after each episode or batch, and then `replan`."""
 
+import math
 from typing import Any
 
 from rfcheck.algorithms.rules.estimates import Estimates, refresh_if_due
@@ -8,7 +9,7 @@ from rfcheck.algorithms.rules.sweep import VISIT, Sweep, back_up, bound, run_tas
 from rfcheck.algorithms.state import RANDOMISED, Data, Outputs
 from rfcheck.jit import inlined_kernel, kernel
 from rfcheck.native.indexing import flat, unsigned
-from rfcheck.native.structs import Floats1, Struct
+from rfcheck.native.structs import Floats1, Ints1, Struct
 
 GREEDY, RANDOM_TIES, UNIFORM = range(3)
 _WORK_PER_ENTRY = 0.6
@@ -17,6 +18,7 @@ _WORK_PER_ENTRY = 0.6
 class State(Struct):
     sweep: Sweep
     bounds: Floats1  # as in `layout.BOUNDS`
+    has_bound: Ints1
     policy: int
     counts_arrivals: bool
     sweeps_every_episode: bool
@@ -73,7 +75,9 @@ def replan(state: State, data: Data, out: Outputs) -> None:
         if state.policy != GREEDY:
             _mix(sweep, out, state.policy)
     state.is_stale = False
-    out.error_bound, out.gap_bound, out.stop = state.bounds[0], state.bounds[1], state.bounds[2] != 0
+    out.error_bound = state.bounds[0] if state.has_bound[0] else math.nan
+    out.gap_bound = state.bounds[1] if state.has_bound[1] else math.nan
+    out.stop = state.has_bound[2] != 0 and state.bounds[2] != 0
 
 
 @inlined_kernel
