@@ -6,7 +6,8 @@ import math
 import numpy as np
 import pytest
 import sympy
-from theorems import assert_holds, runs_of
+from hypothesis import given
+from theorems import assert_holds, drawing, drawn_models, runs_of, violations
 
 import rfcheck
 from rfcheck.algorithms import q_learning
@@ -52,6 +53,25 @@ def test_pooled_ucbvi(algorithm, summarise):
     """On a stationary model V̂ ≥ V* throughout, and the regret is within its bound at a K where that is below KH."""
     results = runs_of(algorithm, ["optimism", "regret"], STATIONARY, effort=0.02)
     assert_holds(summarise(results("optimism") + results("regret")))
+
+
+def test_euler_brackets_the_optimal_values(summarise):
+    """With probability 1 − δ, V̲ ≤ V* ≤ V̄ at every episode, stage and state."""
+    results = runs_of("euler", ["optimism", "pessimism"], MODELS)
+    assert_holds(summarise(results("optimism") + results("pessimism")))
+
+
+@drawing
+@given(mdp=drawn_models)
+def test_euler_brackets_them_on_any_model(mdp):
+    assert violations("euler", ["optimism", "pessimism"], mdp) == 0
+
+
+def test_ucbmq_is_optimistic_even_with_1_for_the_53_of_its_bonus(summarise):
+    """Its Lemma 1. At 53, the term in H³ζ·log K/n keeps V at H for 600,000 episodes of this model."""
+    variant = rfcheck.UCBMQ(constants={"linear": 1}, name="ucbmq-linear-1")
+    results = runs_of(variant, ["optimism", "q-optimism"], "random:S=2,A=1,H=2,seed=21", episodes=15_000, effort=1)
+    assert_holds(summarise(results("optimism") + results("q-optimism")))
 
 
 @pytest.mark.parametrize(("algorithm", "verdict"), [("q-ucb-h", "holds"), ("q-ucb-b", "measured")])

@@ -1,6 +1,8 @@
 """The optimism of MVP, as Zhang et al. (2024) prove it, and the facts of their Appendix A."""
 
+from hypothesis import given
 from step_checks import false_as_printed, steps_of
+from theorems import assert_holds, drawing, drawn_noisy_models, runs_of, violations
 
 from rfcheck.claims.proofs import mvp as proof
 
@@ -34,3 +36,15 @@ def test_f_is_monotone_in_the_values(steps):
 
 def test_f_lies_between_the_true_mean_and_the_backup(steps):
     steps.hold(proof.mvp_bonus_covers_f, proof.mvp_radius, proof.mvp_f_covers_the_radius)
+
+
+def test_lemma_8_so_mvp_is_optimistic_on_noisy_rewards(summarise):
+    """With probability 1 − δ, Q ≥ Q* at every episode. `holds` needs runs so long that Q has fallen below H."""
+    results = runs_of("mvp", ["optimism", "q-optimism"], "garnet:S=3,A=2,H=3,seed=22,noisy=true")
+    assert_holds(summarise(results("optimism") + results("q-optimism")))
+
+
+@drawing
+@given(mdp=drawn_noisy_models)
+def test_lemma_8_on_any_model(mdp):
+    assert violations("mvp", ["q-optimism"], mdp) == 0

@@ -1,4 +1,4 @@
-"""RF-UCRL, RF-RL-Explore, UCBZero and reward-free LSVI, step by step."""
+"""RF-UCRL, RF-RL-Explore, UCBZero, reward-free LSVI and SSTP, step by step."""
 
 import math
 
@@ -51,10 +51,6 @@ def test_the_one_over_n_bonus_gains_a_factor_that_grows_with_the_horizon():
     assert 1 < long < short / 1.8
 
 
-def test_euler_is_optimistic(summarise):
-    assert_holds(summarise(runs_of(rfcheck.EULER(), ["optimism"], MODELS)("optimism")))
-
-
 def test_euler_finds_what_the_mixture_has_to_cover(summarise):
     """Once EULER reaches each target half as often as the best policy, its share 1/SH of the pool covers it."""
     options = {"mdps": "lock:S=3,A=2,H=2,seed=0", "runs": 8, **QUICK}
@@ -100,3 +96,10 @@ def test_lsvi_plans_within_twice_the_value_of_its_bonus(seed):
         policy = Q.argmax(axis=2)
         assert (Q >= best.Q).all()
         assert best.value - rfcheck.evaluate(mdp, policy, reward).value <= allowed
+
+
+def test_sstp(summarise):
+    """Staged sampling meets the condition on the data set, and on such data planning loses at most ε."""
+    proof = ["dataset-condition", "planner-gap", "pac"]
+    for results in map(runs_of("sstp", proof, "riverswim:S=3,H=3", effort=0.2, epsilon=0.5), proof):
+        assert_holds(summarise(results))

@@ -15,6 +15,9 @@ drawing = settings(
 )
 # With zero and tiny probabilities, tied actions, unreachable states, and a single state, action or stage.
 drawn_models = strategies.mdps(S=st.integers(1, 3), A=st.integers(1, 2), H=st.integers(1, 3))
+drawn_noisy_models = drawn_models.map(
+    lambda mdp: rfcheck.MDP(mdp.transitions, mdp.rewards, mdp.start, noisy_rewards=True)
+)
 
 
 def runs_of(algorithm, claims, mdps, effort=0.05, **options):

@@ -3,10 +3,11 @@
 from rfcheck.algorithms import catalogue as algorithms
 from rfcheck.checking.check import chosen_assertions, own_models, run_check, with_saved_witnesses
 from rfcheck.checking.lemmas.check import check_lemmas
+from rfcheck.checking.models import PANEL
 from rfcheck.checking.outcome import outcome_of
-from rfcheck.checking.panel import PANEL, Budget
 from rfcheck.checking.request import SECOND, Request
 from rfcheck.checking.results import Outcome, Result
+from rfcheck.checking.work import Budget
 from rfcheck.claims.catalogue import proofs
 from rfcheck.claims.proofs.proof import Proof
 from rfcheck.errors import unknown
