@@ -133,7 +133,7 @@ def check(
     if isinstance(found, list):
         refuse_options(claims=claims, mdps=mdps, epsilon=epsilon, horizon=horizon, episodes=episodes, runs=runs)
         refuse_options(engine=engine, rewards=rewards, baseline=baseline, save_baseline=save_baseline)
-        with _saving_when_interrupted(folder, algorithm):
+        with using(workers, scheduler, resume), _saving_when_interrupted(folder, algorithm):
             outcome = check_lemmas(
                 found, delta=fixed_delta, seed=seed, effort=effort, searches_delta=delta is None, quick=quick
             )

@@ -9,7 +9,7 @@ from typing import Any
 
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.checking.fitting import planned_case
-from rfcheck.checking.models import default_panel
+from rfcheck.checking.hypotheses import panel_within_hypotheses
 from rfcheck.checking.outcome import on_interrupt, outcome_of
 from rfcheck.checking.panel import judge_model, prior_model
 from rfcheck.checking.rates import follow_rates
@@ -17,7 +17,6 @@ from rfcheck.checking.request import Request
 from rfcheck.checking.results import Outcome, Result, SearchSummary, claim_verdicts
 from rfcheck.checking.search.explore import search_claim
 from rfcheck.checking.search.shrink import smallest_refutation
-from rfcheck.checking.setting import narrower_settings
 from rfcheck.checking.vacuity import advice
 from rfcheck.checking.work import OWN_MODEL_BUDGET, Budget
 from rfcheck.claims.catalogue import Assertion, assertions
@@ -136,16 +135,8 @@ class _Check:
         return list({prior_model(case).name: case.mdp for case in cases}.values())[::-1]
 
     def _panel_of(self, assertion: Assertion) -> Sequence[MDP]:
-        """The setting's panel. If the theorem's hypotheses admit none of it, that of a narrower setting."""
-        panels = (self._panel(narrower) for narrower in narrower_settings(self.request.algorithm))
-        for panel in panels if assertion.guarantee.applies else ():
-            if any(planned_case(self.request, assertion, mdp).hypotheses_met for mdp in panel):
-                return panel
-        return self._panel(self.request.algorithm)
-
-    def _panel(self, algorithm: Algorithm) -> Sequence[MDP]:
-        """The same objects each time, so that claims on one model share their runs."""
-        return [self._by_name.setdefault(mdp.name, mdp) for mdp in default_panel(algorithm)]
+        """The same object for a model each time, so that the claims on it share their runs."""
+        return [self._by_name.setdefault(mdp.name, mdp) for mdp in panel_within_hypotheses(self.request, assertion)]
 
     def search(self) -> None:
         open_ended = [a for a in self.chosen if a.claim.models is None and a.claim.monitor and a.claim.prior is None]

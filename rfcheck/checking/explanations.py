@@ -41,8 +41,9 @@ def explained(sample: Sample, verdict: Verdict) -> Result:
 
 def not_applicable(case: Case) -> Result:
     """The result of a case that the theorem does not speak of."""
-    mdp = case.mdp
-    why = why_outside(case.algorithm, mdp) or f"at {case.settings.context(mdp)!r}"
+    mdp, settings = case.mdp, case.settings
+    aim = f"ε = {settings.epsilon:g}" if settings.episodes is None else f"K = {count(settings.episodes)}"
+    why = why_outside(case.algorithm, mdp) or f"`applies` is false here at δ = {settings.delta:g} and {aim}"
     return Result(
         algorithm=case.algorithm.name,
         claim=case.claim.id,

@@ -1,16 +1,17 @@
 """Judges claims on one model, in samples that grow only while the verdict is open. Only this can give `holds`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from rfcheck.checking.confirming import confirm, has_own_law, refutation
 from rfcheck.checking.explanations import explained, not_applicable
 from rfcheck.checking.fine_costs import with_fine_costs
-from rfcheck.checking.fitting import Allowance, fit, is_cost, on_finest_engine, planned_case
+from rfcheck.checking.fitting import Allowance, fit, is_cost, on_finest_engine
+from rfcheck.checking.hypotheses import case_within_hypotheses
 from rfcheck.checking.models import PANEL as PANEL
-from rfcheck.checking.models import default_panel as default_panel
 from rfcheck.checking.request import SECOND, Request, changed
 from rfcheck.checking.results import Result, summarised
-from rfcheck.checking.scope import scope_of
+from rfcheck.checking.scope import count, scope_of
 from rfcheck.checking.statistics import INTERVAL_RISK, runs_to_certify
 from rfcheck.checking.trials import Order, extended, model_of_run, play, runs_in_python, samples, trial
 from rfcheck.checking.verdicts import FINE_ETA, Sample, Verdict
@@ -18,6 +19,7 @@ from rfcheck.checking.work import LEAST_RUNS, Budget, affordable_episodes, cost_
 from rfcheck.claims.catalogue import Assertion
 from rfcheck.claims.claim import Case, Detail
 from rfcheck.engine.settings import DEFAULT_ETA
+from rfcheck.errors import InputError
 from rfcheck.mdp.model import MDP
 
 _FIRST_LOOK = 16  # enough to refute a claim that mostly fails, or to see that a sample will show nothing
@@ -36,9 +38,11 @@ def judge_model(request: Request, assertions: Sequence[Assertion], mdp: MDP, bud
     groups: dict[object, list[Case]] = {}
     results, declared = [], {assertion.claim.id: assertion.declared for assertion in assertions}
     for assertion in assertions:
-        case = planned_case(request, assertion, mdp)
+        case = case_within_hypotheses(request, assertion, mdp)
         if case.claim.prior is not None:
-            case = planned_case(request, assertion, prior_model(case))
+            case = case_within_hypotheses(request, assertion, prior_model(case))
+        if case.hypotheses_met and case.allowed_failure < 0:
+            raise InputError(f"The failure probability of {case.claim.id} is {case.allowed_failure:g}, below 0.")
         if case.hypotheses_met:
             alone = case.claim.id if case.claim.experiment or case.draws_models else None
             groups.setdefault((case.settings, case.claim.length, case.claim.kind, alone), []).append(case)
@@ -83,7 +87,11 @@ class _Judge:
         needs_fine = any(is_cost(case) and (case.guarantee.open_constant or case.draws_models) for case in cases)
         comfortable = self.budget.most if needs_fine else self.budget.comfortable
         allowance = Allowance(comfortable / max(runs, LEAST_RUNS), self.budget.most / LEAST_RUNS)
-        cases, work = fit(self.request, cases, allowance)
+        planned, (cases, work) = cases, fit(self.request, cases, allowance)
+        if not all(case.hypotheses_met for case in cases):  # fitting chose a K of which the theorem does not speak
+            if planned[0].settings.engine == "exact":
+                return self._judge_those_met(planned, cases)
+            cases, work = fit(replace(self.request, episodes=planned[0].settings.episodes), planned, allowance)
         if not self.request.runs and cases[0].claim.kind == "always":  # more than the usual few only if they are cheap
             runs = min(runs, max(Budget.runs_of_an_invariant, int(self.budget.comfortable / (work + _WORK_TO_START))))
         elif not self.request.runs and runs > self._affordable_runs(work):  # δ cannot be shown, so they can only refute
@@ -92,6 +100,13 @@ class _Judge:
         glances = [] if self.request.runs else [size for size in glances if size < runs]
         results = [self.settle(sample, verdict) for sample, verdict in self.test(cases, [runs], work, glances)]
         return self._with_exact_runs(with_fine_costs(results, self.budget))
+
+    def _judge_those_met(self, planned: Sequence[Case], shortened: Sequence[Case]) -> list[Result]:
+        K = count(planned[0].settings.last_episode)
+        note = f"They are met at K = {K}, which exact runs do not reach at this effort: give that as episodes."
+        met = [case for case, short in zip(planned, shortened, strict=True) if short.hypotheses_met]
+        unmet = [not_applicable(case).noting(note) for case in shortened if not case.hypotheses_met]
+        return [*(self.judge(met) if met else ()), *unmet]
 
     def test(
         self, cases: Sequence[Case], looks: Sequence[int], work: float | None = None, glances: Sequence[int] = ()

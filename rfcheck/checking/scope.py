@@ -32,7 +32,7 @@ def _quantifiers(samples: Sequence[Sample]) -> str:
         is_capped = math.isinf(sample.span[1]) and not case.claim.at_least and not case.guarantee.open_constant
         return f"in expectation{models}" + (f", with values capped at {CAP} times the bound" if is_capped else "")
     failures = sorted({sample.case.allowed_failure for sample in samples}, reverse=True)
-    chances = [f"{1 - failure:.6g}" if failure >= 1e-4 else f"1 − {failure:.3g}" for failure in failures]
+    chances = [f"{max(1 - failure, 0):.6g}" if failure >= 1e-4 else f"1 − {failure:.3g}" for failure in failures]
     chance = "always" if case.claim.kind == "always" else f"with probability ≥ {_between(chances)}"
     if case.claim.experiment is not None or (case.claim.kind == "always" and case.claim.expected_of):
         return chance

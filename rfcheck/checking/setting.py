@@ -1,8 +1,5 @@
 """The setting of an algorithm: which models its guarantees speak of. No model outside it is ever evidence."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.algorithms.total_reward import largest_total
 from rfcheck.mdp.model import MDP
@@ -24,13 +21,6 @@ def describe_setting(algorithm: Algorithm) -> str:
     rewards = {"known": "known rewards", "observed": "learnt rewards", "hidden": "no rewards seen"}[algorithm.rewards]
     total = "" if algorithm.total_reward is None else f", rewards totalling at most {algorithm.total_reward:g}"
     return f"{kernels}, {rewards}{total}"
-
-
-def narrower_settings(algorithm: Algorithm) -> Iterator[Algorithm]:
-    """The algorithm in its own setting, and then in those that a hypothesis on the model most often asks for."""
-    for total in dict.fromkeys((algorithm.total_reward, min(algorithm.total_reward or 1.0, 1.0))):
-        for stationary in dict.fromkeys((algorithm.stationary_only, True)):
-            yield replace(algorithm, total_reward=total, stationary_only=stationary)
 
 
 def fit_to_setting(algorithm: Algorithm, mdp: MDP) -> MDP | None:

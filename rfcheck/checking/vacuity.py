@@ -1,5 +1,6 @@
 """What would make a vacuous bound say something: a larger K, or a smaller constant."""
 
+import math
 from dataclasses import replace
 
 from rfcheck.checking.fitting import trivial_regret
@@ -23,6 +24,8 @@ def advice(sample: Sample, budget: Budget, effort: float) -> str:
         return f"It may fail with probability {case.allowed_failure:.3g} at δ = {case.settings.delta:g}: lower δ."
     if case.claim.experiment is not None:
         return "Nothing in these runs could have violated it."
+    if case.guarantee.bound is not None and not case.claim.at_least and case.bound == math.inf:
+        return "Its bound is infinite."
     if case.algorithm.stops and (case.settings.epsilon or 0) >= case.mdp.H:
         return f"Any policy is ε-optimal at ε = {case.settings.epsilon:g}: lower ε."
     if case.claim.length == "cost" and case.guarantee.bound and not case.claim.at_least and not case.algorithm.stops:

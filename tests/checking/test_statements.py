@@ -74,6 +74,27 @@ def test_a_hypothesis_that_excludes_the_panel_gets_models_that_meet_it():
     assert outcome.verdict == "holds" and "within its hypotheses" in outcome.scopes["optimism"]
 
 
+def after_burn_in(least):
+    """A regret bound that is false at small K, where it is not claimed."""
+    return Guarantee("regret", lambda c: 500 * c.K**0.5 * (least <= c.K), applies=lambda c: least <= c.K)
+
+
+def test_a_bound_that_is_claimed_after_a_burn_in_is_judged_there():
+    (result,) = quick_check("ucbvi", [after_burn_in(1e11)], mdps=[MODEL], effort=0.01).results
+    assert (result.verdict, result.episodes) == ("holds", 10**11)
+    (result,) = quick_check("ucbvi", [after_burn_in(1e11)], mdps=[MODEL], effort=0.01, engine="exact").results
+    assert result.verdict == "vacuous" and "They are met at K = 1e11" in result.notes[1]
+
+
+def test_k_and_epsilon_are_kept_within_the_hypotheses():
+    short = Guarantee("optimism", applies=lambda c: c.K <= 1e7)
+    (result,) = quick_check(rfcheck.UCBVI(scale=1e3), [short], mdps=[MODEL], effort=0.01).results
+    assert (result.verdict, result.episodes) == ("vacuous", 10**6)
+    accurate = Guarantee("pac", applies=lambda c: c.epsilon <= 0.02)
+    (result,) = quick_check("rf-express", [accurate], mdps=[MODEL], effort=0.01).results
+    assert (result.verdict, result.epsilon) == ("holds", 0.01)
+
+
 def test_a_true_lemma_that_batches_overshoot_is_not_refuted():
     def pulls(run):
         """An action that loses D at the last stage is played at most H²L/D² + 1 times."""

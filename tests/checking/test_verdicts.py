@@ -196,6 +196,8 @@ def test_the_critical_scale_parts_the_bonuses_that_fail_from_those_that_hold():
         ({"claims": ["optimsm"]}, "Did you mean 'optimism'"),
         ({"claims": ["pac"]}, "needs the output 'stop'"),
         ({"claims": []}, "empty"),
+        ({"claims": [rfcheck.Guarantee("optimism", failure=-0.1)]}, "below 0"),
+        ({"claims": [rfcheck.Guarantee("optimism", prior="uniform")]}, "must be a function"),
         ({"mdps": []}, "empty"),
         ({"mdps": [rfcheck.MDP(np.ones((1, 1, 1, 1)))]}, "needs rewards"),
         ({"horizon": 3}, "your own models"),
