@@ -78,6 +78,10 @@ def test_an_open_constant_does_not_grow_with_the_budget(id, claim, budgets, summ
     assert long.verdict == "measured" and 0 < long.mean / long.bound < 2 * short.mean / short.bound
 
 
+_C = PlainContext(S=3, A=2, H=3, delta=1e-6, K=1e6, n=1e6)
+LSVI_WITH_A_KL_BONUS = rfcheck.RFLSVI(scale=_C.H * (1 + math.sqrt(rf_ucrl.beta(_C) / 2)) / rf_lsvi.beta(_C, 6))
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_lsvi_plans_within_twice_the_value_of_its_bonus(seed):
     """With one-hot features and β = H(1 + √(b/2)), u bounds the regression's error wherever KL(p̂, p) ≤ b/n.
@@ -85,8 +89,7 @@ def test_lsvi_plans_within_twice_the_value_of_its_bonus(seed):
     Then Q ≥ Q*, and the greedy policy loses at most 2·V*(u). That event fails with probability at most 5e-7 a run.
     """
     mdp, random = rfcheck.resolve(f"random:S=3,A=2,H=3,seed={seed}"), np.random.default_rng(seed)
-    c = PlainContext(S=3, A=2, H=3, delta=1e-6, K=1e6, n=1e6)
-    algorithm = rfcheck.RFLSVI(scale=c.H * (1 + math.sqrt(rf_ucrl.beta(c) / 2)) / rf_lsvi.beta(c, 6))
+    c, algorithm = _C, LSVI_WITH_A_KL_BONUS
     run = Simulation(algorithm, mdp, checked_settings(algorithm, mdp, episodes=c.K, delta=c.delta, seed=seed, eta=0.3))
     run.advance()
     allowed, counts = 2 * width_value(mdp, run.out.width), dense_counts(run.data)

@@ -1,11 +1,10 @@
 """Functions of distributions, along the last axis. Each works on doubles and on high-precision numbers."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from rfcheck.lemmas.precision import ANY_MATH
+from rfcheck.lemmas.precision import ANY_MATH, in_either_precision
 
 
 def sqrt(x: Any) -> Any:
@@ -133,10 +132,7 @@ def kl(p: Any, q: Any) -> Any:
     >>> float(kl(np.array([0.5, 0.5]), np.array([1.0, 0.0])))
     inf
     """
-    both = (p > 0) & (q > 0)
-    top, bottom = np.where(both, p, 1), np.where(both, q, 1)
-    gap = (top - bottom) / bottom
-    logarithm = np.where(gap > -0.5, ANY_MATH.log1p(np.maximum(gap, -0.5)), log(top / bottom))
+    from scipy.special import rel_entr  # here, since every built-in algorithm loads this module
+
     # Adding q − p, which sums to 0, makes every term non-negative, so that the terms do not cancel.
-    terms = np.where(both, top * logarithm - (top - bottom), np.where(p > 0, math.inf, q))
-    return np.maximum(terms, 0).sum(axis=-1)
+    return np.maximum(in_either_precision(rel_entr)(p, q) - (p - q), 0).sum(axis=-1)

@@ -16,6 +16,7 @@ DIGITS = 60
 # A context of its own has a number class of its own, so the methods added here change nobody else's mpmath.
 CONTEXT = mpmath.MPContext()
 CONTEXT.dps = DIGITS
+_OBJECTS = np.dtype(object)
 _ROUNDINGS: ContextVar[list[float] | None] = ContextVar("roundings", default=None)
 _FUNCTIONS = {
     "sqrt": lambda x: CONTEXT.sqrt(x) if x >= 0 else CONTEXT.nan,
@@ -57,7 +58,7 @@ def precise(value: Any) -> Any:
 
 
 def is_precise(value: Any) -> bool:
-    return isinstance(value, CONTEXT.mpf) or getattr(value, "dtype", None) == np.dtype(object)
+    return isinstance(value, CONTEXT.mpf) or getattr(value, "dtype", None) is _OBJECTS
 
 
 @contextmanager
@@ -118,7 +119,9 @@ _ELEMENTWISE: dict[str, tuple[Callable[..., Any], type]] = {
 }
 
 
-def _in_either_precision(original: Callable[..., Any]) -> Callable[..., Any]:
+@cache
+def in_either_precision(original: Callable[..., Any]) -> Callable[..., Any]:
+    """One of those functions, for high-precision numbers too."""
     function, dtype = _ELEMENTWISE[original.__name__]
 
     def either(*arguments: Any) -> Any:
@@ -149,10 +152,10 @@ class _Library:
 def _adapt(value: Any) -> Any:
     if isinstance(value, ModuleType) and value.__name__ in ("numpy", "scipy", "scipy.special"):
         return _Library(value)
-    return _in_either_precision(value) if isinstance(value, np.ufunc) and value.__name__ in _ELEMENTWISE else value
+    return in_either_precision(value) if isinstance(value, np.ufunc) and value.__name__ in _ELEMENTWISE else value
 
 
-vars(ANY_MATH).update({name: _in_either_precision(vars(math)[name]) for name in _ELEMENTWISE if name in vars(math)})
+vars(ANY_MATH).update({name: in_either_precision(vars(math)[name]) for name in _ELEMENTWISE if name in vars(math)})
 
 
 class _Globals(dict[str, Any]):

@@ -51,7 +51,7 @@ def test_a_size_grows_while_the_ratio_does_unless_the_lemma_limits_it():
 
     assert rfcheck.check(lemma(by_l2), effort=0.3).witnesses[0].case["S"] > 30**2
     assert rfcheck.check(lemma(by_l2, S=(2, 900)), effort=0.1).verdict == "holds"
-    (out_of_reach,) = rfcheck.check(lemma(by_l2).scaled(100), effort=0.3).results
+    (out_of_reach,) = rfcheck.check(lemma(by_l2).scaled(100)).results
     assert out_of_reach.verdict == "inconclusive" and "still grew as S^0.5" in out_of_reach.notes[0]
 
 

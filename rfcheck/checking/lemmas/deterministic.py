@@ -51,8 +51,8 @@ def judge(lemma: Claim, seed: int, effort: float, memory: list[Point] | None = N
     for lead in search.leads[: 1 if memory is None else 4]:
         if _WORTH_POLISHING < lead.score / lemma.scale < _TIGHT:
             search.polish(lead.point, budget // 8)
-    growth = Growth(search, budget)
-    growth.run(effort / lemma.cost)
+    growth = Growth(search, budget, effort / lemma.cost)
+    growth.run()
     fields = {"runs": search.met, "scope": ranges(lemma, search.reach), "notes": tuple(growth.notes)}
     if not search.leads:
         note = f"None of the {search.tried:,} cases tried met the hypotheses with a bound that says anything."

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Mapping
 from itertools import pairwise
 
 from rfcheck.checking.lemmas import moves
@@ -14,7 +15,8 @@ from rfcheck.lemmas.scoring import SAYS_NOTHING
 POWER = "power of growth"
 _FACTOR = 4
 _SHARE_PER_SIZE = 0.05
-_LARGEST_SIZE, _MOST_ENTRIES = 10**9, 600_000
+_LARGEST_SIZE, _MOST_WORK = 10**9, 600_000  # the work of one evaluation is counted in entries
+_WORK_OF_A_STAGE = 200  # a pass over tables takes a turn of a Python loop for each
 _AS_GOOD = 0.02  # the share of its score that a start may lose for being smaller
 _LEAST_POWER = 0.15  # growth below this power of a size may be a logarithm's, or the approach to a limit
 # A function that lists all paths or policies would never return at larger sizes, and only a clock can tell.
@@ -24,8 +26,8 @@ _MOST_SECONDS = 0.5
 class Growth:
     """One search's walk to larger sizes. A gain below the factor `rise` from one size to the next may be noise."""
 
-    def __init__(self, search: Search, budget: int, rise: float = 1.02) -> None:
-        self.search, self.lemma, self.budget, self.rise = search, search.lemma, budget, rise
+    def __init__(self, search: Search, budget: int, effort: float, rise: float = 1.02) -> None:
+        self.search, self.lemma, self.budget, self.effort, self.rise = search, search.lemma, budget, effort, rise
         self.notes: list[str] = []
         self.power: float | None = None  # at which the score still grew with a size that could be raised no further
 
@@ -35,14 +37,14 @@ class Growth:
             return result
         return result.but(verdict="inconclusive", figures={**result.figures, POWER: self.power})
 
-    def run(self, effort: float) -> None:
+    def run(self) -> None:
         """Each open size alone, so that one which does not matter takes no room. Then together those that paid."""
         if self.search.found is not None:
             return
         own, paid = self.lemma.sizes, []
         starts = [lead for lead in self.search.leads if all(lead.point.sizes[name] <= own[name][-1] for name in own)]
         # Where another case leads at small sizes the score is flat at first, so some steps are taken in any case.
-        patience = min(int(2.5 * effort), 2)
+        patience = min(int(2.5 * self.effort), 2)
         for name in self.lemma.open_sizes:
             start = self._start(name, starts)
             if self._follow(name, start, starts, patience).score > max(self.rise * start.score, 0):
@@ -67,7 +69,7 @@ class Growth:
         scores = [next(smaller, SAYS_NOTHING), lead.score]
         while self.search.found is None:
             room = self._room(name, lead.point)
-            if room == 0:
+            if room == 0 and self.effort >= 1:  # at smaller sizes, true lemmas often grow as a power too
                 self._note_power(name, lead.point.sizes[name], scores[1:])
             if room == 0 or not (len(scores) - 2 < patience or self._promises(scores, room)):
                 break
@@ -84,10 +86,14 @@ class Growth:
 
     def _room(self, name: str, point: Point) -> int:
         """How many more times this size can be raised."""
-        room, size = 0, _FACTOR * point.sizes[name]
-        while size <= _LARGEST_SIZE and entries(self.lemma, {**point.sizes, name: size}) <= _MOST_ENTRIES:
+        room, size, most = 0, _FACTOR * point.sizes[name], _MOST_WORK * min(self.effort**2, self.effort)
+        while size <= _LARGEST_SIZE and self._work({**point.sizes, name: size}) <= most:
             room, size = room + 1, _FACTOR * size
         return room
+
+    def _work(self, sizes: Mapping[str, int]) -> int:
+        has_stages = any("H" in kind.axes for kind in self.lemma.inputs.values())
+        return entries(self.lemma, sizes) + (_WORK_OF_A_STAGE * sizes["H"] if has_stages else 0)
 
     def _promises(self, scores: list[float], room: int) -> bool:
         """Whether the score grows as a power, or at a pace that could take it to 1 in the room that is left."""
@@ -122,8 +128,7 @@ class Growth:
                 return None
         points = [moves.enlarge(self.lemma, lead.point, sizes, pattern) for pattern in moves.PATTERNS]
         lemma = moves.pin(self.lemma, points[0])[0]
-        stages = sizes["H"] if any("H" in kind.axes for kind in lemma.inputs.values()) else 0
-        steps = max(int(_SHARE_PER_SIZE * self.budget / math.sqrt(1 + entries(lemma, sizes) / 2000 + stages / 10)), 6)
+        steps = max(int(_SHARE_PER_SIZE * self.budget / math.sqrt(1 + self._work(sizes) / 2000)), 6)
         leads = [search.visit(point) for point in (*points, *moves.flatten(lemma, points[0]))]
         best = best_first([*leads, *search.random_leads(lemma, steps // 2)])[0]
         # The tightest count often keeps in proportion to the size.

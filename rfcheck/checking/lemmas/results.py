@@ -53,6 +53,8 @@ def ranges(lemma: Claim, reach: Mapping[str, int], but: tuple[str, ...] = ()) ->
         f"{name} ≤ {reach[name]:,}" if name in lemma.open_sizes else f"{name} = {' or '.join(map(str, values))}"
         for name, values in lemma.sizes.items()
     ]
+    if sum(reach[name] > lemma.sizes[name][-1] for name in lemma.open_sizes) > 1:
+        parts[-1] += " (not all that large at once)"
     parts += [kind.describe(name) for name, kind in lemma.inputs.items() if not kind.is_drawn and name not in but]
     fixed = ", ".join(f"{name} = {value:g}" for name, value in lemma.constants.items())
     return (f"for all {', '.join(parts)}" if parts else "with no inputs") + (fixed and f", at {fixed}")

@@ -41,13 +41,13 @@ def judge(inquiry: Inquiry, searches_delta: bool = True) -> list[Result]:
     inquiry = inquiry._replace(lemma=lemma, effort=effort)
     search = Search(lemma, partial(_score, inquiry), inquiry.seed, enough=math.inf if inquiry.pushes else _ENOUGH)
     budget = int(effort * (_CASES_OF_PATHS if lemma.for_all else _CASES))
-    growth = Growth(search, 2 * budget, _RISE_ABOVE_NOISE)
+    growth = Growth(search, 2 * budget, effort, _RISE_ABOVE_NOISE)
     smaller = [small for small in _SMALLER_DELTAS if searches_delta and small < delta and _ranges_over(lemma, small)]
 
     def judge_in_turn() -> Iterator[Result]:
         yield from judge_coins(inquiry, follows_paths=True)
         search.run(budget)
-        growth.run(effort)
+        growth.run()
         yield from map(growth.qualify, _judge_leads(inquiry, search))
         for small in smaller if effort >= 0.25 else smaller[-1:]:
             yield from judge_coins(inquiry._replace(delta=small))
