@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from rfcheck.algorithms.algorithm import Algorithm, Guarantee, as_guarantees
 from rfcheck.claims.claim import Claim
 from rfcheck.claims.proofs.proof import Proof
-from rfcheck.claims.sanity import under_hypotheses
+from rfcheck.claims.sanity.setting import under_hypotheses
 from rfcheck.errors import InputError, unknown
 from rfcheck.registry import declared
 

@@ -269,6 +269,10 @@ def test_a_rule_cannot_change_its_inputs():
     assert findings(rule(), "inputs-unchanged") == {"satisfied"}
 
 
+def test_a_bonus_that_is_drawn_at_random_may_be_negative():
+    assert "widths-valid" not in {assertion.claim.id for assertion in assertions(resolve("rlsvi"))}
+
+
 def floor_at_one_stage(c):
     return 3 / math.sqrt(c.n) + 0.1 * (c.H == 1)
 

@@ -10,7 +10,7 @@ from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.algorithms.horizon_free import CONTROL, VARIANTS
 from rfcheck.algorithms.sstp import SSTP
 from rfcheck.checking.check import run_check
-from rfcheck.checking.rates import fit_exponent
+from rfcheck.checking.rates import CONFIDENCE, fit_exponent
 from rfcheck.checking.request import Request
 from rfcheck.checking.results import Result, claim_verdicts
 from rfcheck.checking.stored import Record
@@ -125,9 +125,9 @@ def blocks(report: "Report") -> Iterator[Block]:
         "Can a variant of RF-Express do without H when rewards total at most 1? This is evidence, and no proof. Each "
         "certificate gets the default check, where holds needs a bound below 1. The power of H is fitted to the "
         f"episodes at H = {horizons[-_FITTED]} to {horizons[-1]}, at ε near {_EPSILON}, from {_RUNS} runs each "
-        f"(η = {_ETA}), and is shown with its interval. A logarithm reads as a small power. The last variant is a "
-        "control that should be refuted. sstp is a reconstruction, and its episodes are the fewest with which its "
-        "data set meets its condition."
+        f"(η = {_ETA}), and is shown with its {CONFIDENCE:.0%} interval. A logarithm reads as a small power. The last "
+        "variant is a control that should be refuted. sstp is a reconstruction, whose schedule has three logarithms. "
+        "Its episodes are the fewest with which its data set meets its condition."
     )
     rows = []
     for name in (*(variant.name for variant in VARIANTS), CONTROL.name, "sstp"):

@@ -11,10 +11,10 @@ from rfcheck import tolerances
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.algorithms.state import dense_counts
 from rfcheck.arrays import Floats
-from rfcheck.claims import feeding
 from rfcheck.claims.claim import Case, Claim, Measurement, Place
-from rfcheck.claims.feeding import DataSet
-from rfcheck.claims.sanity import NO_EVIDENCE, SOURCE, in_setting, reward_unit
+from rfcheck.claims.sanity import feeding
+from rfcheck.claims.sanity.feeding import DataSet
+from rfcheck.claims.sanity.setting import NO_EVIDENCE, SOURCE, in_setting, reward_unit
 from rfcheck.claims.trivial import reachable
 from rfcheck.engine.settings import MOST_EPISODES
 from rfcheck.engine.simulation import Simulation

@@ -12,8 +12,8 @@ import numpy as np
 
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.claims.claim import LONG_RUN, Case, Claim, Measurement, Place
-from rfcheck.claims.late_means import LateMeans, is_deterministic, late_means
-from rfcheck.claims.sanity import NO_EVIDENCE, SOURCE, in_setting, reward_unit
+from rfcheck.claims.sanity.late_means import LateMeans, is_deterministic, late_means
+from rfcheck.claims.sanity.setting import NO_EVIDENCE, SOURCE, in_setting, reward_unit
 from rfcheck.claims.trivial import largest_values, per_model, worst_loss
 from rfcheck.engine.settings import Settings
 from rfcheck.mdp.model import MDP

@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 from rfcheck.claims.claim import Case, Claim, Detail, Measurement
-from rfcheck.claims.invariants import small_models
-from rfcheck.claims.sanity import SOURCE
+from rfcheck.claims.sanity.invariants import small_models
+from rfcheck.claims.sanity.setting import SOURCE
 from rfcheck.claims.tightest import Tally, TightestMoment, hold, is_due
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run
@@ -47,11 +47,11 @@ CLAIMS = (
         id="widths-valid",
         statement="Bonuses and error bounds are never negative, and a bonus is finite once its cell has 1,000 visits.",
         source=SOURCE,
-        hypotheses="The algorithm gives its widths or an error bound.",
+        hypotheses="The algorithm gives its widths or an error bound, and does not draw them at random.",
         sides=("the width", "its limit"),
         kind="always",
         monitor=_Monitor,
         models=small_models,
-        expected_of=lambda algorithm: bool(algorithm.outputs & {"width", "error_bound"}),
+        expected_of=lambda algorithm: bool(algorithm.outputs & {"width", "error_bound"}) and not algorithm.randomised,
     ),
 )
