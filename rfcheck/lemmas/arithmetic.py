@@ -134,5 +134,6 @@ def kl(p: Any, q: Any) -> Any:
     """
     from scipy.special import rel_entr  # here, since every built-in algorithm loads this module
 
+    p, q = np.maximum(p, 0), np.maximum(q, 0)  # 1 − x can round to just below 0
     # Adding q − p, which sums to 0, makes every term non-negative, so that the terms do not cancel.
     return np.maximum(in_either_precision(rel_entr)(p, q) - (p - q), 0).sum(axis=-1)

@@ -58,6 +58,7 @@ def test_kl_keeps_its_digits_near_0_and_handles_zeros():
     assert kl(p, q) == pytest.approx(2 * gap**2, rel=1e-6, abs=0)
     assert float(kl(precise(p), precise(q))) == pytest.approx(2 * gap**2, rel=1e-15, abs=0)
     assert (kl(np.array([1.0, 0.0]), q), kl(q, np.array([1.0, 0.0]))) == (pytest.approx(math.log(2)), math.inf)
+    assert kl([1.0, -1e-17], q) == pytest.approx(math.log(2))
 
 
 def helper(x):

@@ -56,7 +56,7 @@ def test_a_size_grows_while_the_ratio_does_unless_the_lemma_limits_it():
 
 
 def test_growth_ends_where_the_function_does():
-    (result,) = rfcheck.check(lemma(lambda p, S: (S / 1e6, 1 + 0 * 2.0**S)), effort=0.05).results
+    (result,) = rfcheck.check(lemma(lambda p, S: (S / 1e6, 1 + 0 * 2.0**S)), effort=0.2).results
     assert result.verdict == "holds" and "did not go past S = 400" in result.notes[0]
 
 
