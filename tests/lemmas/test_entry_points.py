@@ -1,6 +1,7 @@
 """Lemmas through the command line, witness files and pytest."""
 
 import json
+import math
 
 import pytest
 from typer.testing import CliRunner
@@ -9,6 +10,8 @@ import rfcheck
 from rfcheck.checking.lemmas.witness import LemmaWitness
 from rfcheck.claims.catalogue import lemmas as built_ins
 from rfcheck.cli import app
+from rfcheck.engine import executor
+from rfcheck.lemmas import L1Ball, l1
 
 SOURCE = '''
 from pathlib import Path
@@ -81,6 +84,14 @@ def test_list_shows_every_lemma_and_each_correction_is_one_of_them(command):
     assert len(ids) == len(set(ids)) and set(built_ins()) <= set(ids)
     corrections = {item["corrected_by"] for item in listed["lemmas"]} - {""}
     assert corrections and all(built_ins()[id].corrected_by is None for id in corrections)
+
+
+def test_a_list_of_lemmas_gives_the_same_outcome_in_other_processes(monkeypatch):
+    monkeypatch.setattr(executor, "_SECONDS_BEFORE_PROCESSES", 0.0)
+    ball = {"q": L1Ball(lambda n: math.sqrt(1 / n), around="p", axes="")}
+    lemmas = [built_ins()["tau-bound"], rfcheck.lemma(lambda p, q, n: (l1(p, q), 1 / n), over=ball, id="mine")]
+    here, there = (rfcheck.check(lemmas, effort=0.05, workers=workers) for workers in (1, 2))
+    assert here.to_json() == there.to_json() and here.claims == {"tau-bound": "holds", "mine": "refuted"}
 
 
 def test_expectations_in_pytest_are_strict_for_lemmas():

@@ -30,11 +30,6 @@ class Bracket(NamedTuple):
     witness: Witness | LemmaWitness | None
 
 
-def default_constant(lemma: Claim) -> str:
-    """The multiplier on its right side."""
-    return "scale"
-
-
 def sharpest_constant(
     lemma: Claim, constant: str, *, delta: float = 0.1, seed: int = 0, effort: float = 1.0, searches_delta: bool = True
 ) -> Bracket:
