@@ -34,7 +34,8 @@ _EPSILONS = (0.1, 0.03, 0.01, 1e-3, 1e-4)
 _LONG_BUDGET, _BUDGET_STEPS = 10**14, (1e-9, 1e-6, 1e-3, 1.0)
 _EXACT_BUDGET_STEPS = (1 / 64, 1 / 16, 1 / 4, 1.0)
 _REPEATS, _FITTED_POINTS = 4, 4
-_WORK_PER_RUN, _WORK_PER_RUN_IN_PYTHON, _WORK_PER_EXACT_RUN = 0.3 * SECOND, 0.6 * SECOND, 0.05 * SECOND
+_WORK_PER_RUN, _WORK_PER_RUN_IN_PYTHON, _WORK_PER_EXACT_RUN = 0.3 * SECOND, 0.6 * SECOND, 0.03 * SECOND
+_EXACT_EFFORT = 4  # with less, episodes played one by one barely begin to learn at any larger size
 _WIDEST_GAP = 0.8
 # Between these, logarithms add under 0.1 to a formula's slope. The leading term in K or 1/ε leads at any such size.
 _HUGE_SIZES, _HUGE_AIMS = (1e8, 1e16), (1e30, 1e60)
@@ -109,7 +110,8 @@ def _follow(
     study = _Study(request, assertion._replace(guarantee=replace(assertion.guarantee, open_constant=True)), models)
     aim = ["1/ε"] * (request.epsilon is None) if request.algorithm.stops else ["K"] * (request.episodes is None)
     # The error of one final answer is too noisy to fit over the narrow range of a size.
-    sizes = list(_BASE) if request.algorithm.stops or assertion.claim.length == "cost" else []
+    has_sizes = assertion.claim.length == "cost" and (request.is_batched(assertion) or request.effort >= _EXACT_EFFORT)
+    sizes = list(_BASE) if request.algorithm.stops or has_sizes else []
     variables = [*aim, *sizes] if models is None else [variable for variable in aim if variable == "1/ε"]
     for variable in track(variables, f"Following the constant of {assertion.claim.id}"):
         rate, sample = study.along(variable)
@@ -141,11 +143,13 @@ class _Study:
                 [{**_BASE, "1/ε": 1 / epsilon, variable: value} for value in _VALUES[variable]] for epsilon in _EPSILONS
             ]
             return max(([point for point in sweep if self._case(point, 0.0)] for sweep in sweeps), key=len)
-        K, steps = _LONG_BUDGET, _BUDGET_STEPS
-        if not self.request.is_batched(self.assertion) and (case := self._case({**_BASE, "K": 100}, 0.5)):
-            K, steps = affordable_episodes(case, _WORK_PER_EXACT_RUN * self.request.effort), _EXACT_BUDGET_STEPS
+        K, steps, base = _LONG_BUDGET, _BUDGET_STEPS, _BASE
+        if not self.request.is_batched(self.assertion):
+            base = {**_BASE, "H": 2} if variable == "K" else _BASE  # where learning starts soonest
+            if case := self._case({**base, "K": 100}, 0.5):
+                K, steps = affordable_episodes(case, _WORK_PER_EXACT_RUN * self.request.effort), _EXACT_BUDGET_STEPS
         values = _VALUES.get(variable) or [max(round(K * step), 1) for step in steps]
-        return [{**_BASE, "K": K, variable: value} for value in values]
+        return [{**base, "K": K, variable: value} for value in values]
 
     def _case(self, point: Point, gap: float, model: str | MDP = "forks") -> Case | None:
         """On `forks`, every state but three has A arms at every stage, and the best beats the rest by a share `gap`."""

@@ -257,9 +257,9 @@ class _Bracket:
             return optimiser.score(optimiser.climbers[0].x) > 0
 
         value, furthest = self.start, None
-        for attempt in range(_MOST_ALTERNATIONS):
+        for _ in range(_MOST_ALTERNATIONS):
             optimiser.request = self.at(value)[0]
-            if optimiser.best(afresh=attempt < 2) is None or (edge := _edge(fails, value, 0.01)) is None:
+            if optimiser.best() is None or (edge := _edge(fails, value, 0.01)) is None:
                 break
             self.safer = 1 if edge[1] > edge[0] else -1
             has_settled = furthest is not None and (edge[0] / furthest) ** self.safer < _SETTLED

@@ -32,7 +32,7 @@ _SUREST = 0.95  # no prediction is trusted beyond this failure rate
 _WORK, _WORK_ON_REAL_SIZES = 1.0 * SECOND, 3.0 * SECOND
 _RANDOM_POINTS = 24
 # Most faults show at moderate sizes, which are also the cheap ones, so random points lean that way.
-_SKEWS = {"H": 2.0, "A": 4.0, "depth": 2.0, "visits": 2.0, "eta": 3.0}
+_SKEWS = {"H": 2.0, "A": 5.0, "depth": 3.0, "visits": 2.0, "eta": 3.0}
 _ROUNDS = ((3, 1), (2, 2))  # how many climbers go on, and for how many sweeps over the axes
 _PATIENCE, _PACE = 3, 0.1  # so many sweeps must close this share of the margin
 _JUMPS, _JUMPS_WITH_MEMORY = 80, 400
@@ -77,9 +77,9 @@ def designs(request: Request, assertion: Assertion, allowance: float) -> Iterato
         forks = {"width": (1 if is_told else LEAST_REAL_WIDTH, max(widest, 8)), "visits": visits, **odds, **settings}
         forks["rarity"] = (1e-9 if is_batched else 1e-3, 1)
         if algorithm.batchable and algorithm.count_based and not algorithm.stationary_only:
-            forks["depth"] = (0.51, 100)
+            forks["depth"] = (0.51, max(longest, 4))
         if is_told and is_batched:
-            forks["A"] = (0.51, 1000)
+            forks["A"] = (0.51, max(longest, 4))
         outputs = sorted(claim.needs & {"upper", "lower", "q_upper", "q_lower"})
         noises = [False, True] if algorithm.learns_rewards and (algorithm.total_reward or 1) >= 1 else [False]
         for output, noise, recent in itertools.product(outputs, noises, sorted({False, not algorithm.count_based})):
@@ -91,7 +91,7 @@ def designs(request: Request, assertion: Assertion, allowance: float) -> Iterato
     if claim.id == "value-error" or at_stop:
         fan = {"H": (2, max(longest, 4)), **({"epsilon": (1e-6, 1.0)} if at_stop else {"visits": visits}), **settings}
         if is_told:
-            fan["A"] = (0.51, 1000)
+            fan["A"] = (0.51, max(longest, 4))
         predict = partial(predict_fan, at_stop=at_stop)
         yield Design(predict, {**fan, "width": (1, widest)})
         yield Design(predict, {**fan, **odds, "level": (0.5, 10.0)})

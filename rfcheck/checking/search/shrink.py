@@ -123,6 +123,8 @@ def _rounder(draft: Draft) -> Iterator[Draft]:
             yield replace(draft, rewards=rewards)
             if np.isin(R, (0, 1)).all():
                 break
+    if draft.weights.min() < 0.1:  # a rare transition that need not be
+        yield replace(draft, weights=1 / np.bincount(draft.rows)[draft.rows])
     for grid in (1.0, 0.5, 0.1, 10.0 ** np.floor(np.log10(draft.weights))):
         if (rounded := draft.round_weights(grid)) is not None:
             if np.allclose(rounded.weights, draft.weights, rtol=1e-9, atol=0):
