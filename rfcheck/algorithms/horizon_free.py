@@ -31,7 +31,8 @@ def _published_bound(c: Context) -> float:
 
 
 def _pinsker_bound(c: Context) -> float:
-    """Pinsker's inequality on the paths that meet no cap, and w for those that do."""
+    """Cut each path at its first capped pair, which under p̂ it meets with probability at most w. The laws of the cut
+    path are within w in divergence, so by Pinsker's inequality they differ with probability at most √(w/2)."""
     return math.sqrt(c.start.W / 2) + c.start.W
 
 

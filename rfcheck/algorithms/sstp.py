@@ -1,7 +1,10 @@
 """SSTP: Zhang, Du and Ji (2021), "Near optimal reward-free reinforcement learning", https://arxiv.org/abs/2010.05901.
 
 A reconstruction. Only the paper's first page could be read, so no verdict on it is a finding against the authors.
-docs/horizon-free.md says where each constant comes from.
+
+Two constants are rfcheck's own. The 2 in the condition is the least possible, since X₁ can be visited H times. And the
+planner ends an episode so rarely that the condition limits the loss to about ε/2: the recalled probability, 1/Zᵢ, is
+1/H for X₁, which would discount a last reward by 1/e at any ε.
 """
 
 import math
@@ -141,7 +144,7 @@ def _epsilon(c: Any) -> float:
 
 CLAIMS = (
     Guarantee(dataset_condition),
-    Guarantee("planner-gap", _epsilon, source=SOURCE),
+    Guarantee("planner-gap", _epsilon, open_constant=True, source=SOURCE),
     Guarantee("pac", source=f"{SOURCE}; for plain planning on its data"),
 )
 

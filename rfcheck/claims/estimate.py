@@ -4,11 +4,18 @@ from typing import Any
 
 import numpy as np
 
+from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.algorithms.rules.runner import Runner
+from rfcheck.claims.claim import LONG_RUN
+from rfcheck.engine.reference import Reference
+from rfcheck.engine.settings import Settings
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run, count_of, row_of
+from rfcheck.errors import InputError, UserCodeError
 from rfcheck.jit import allocating_kernel, inlined_kernel, kernel
+from rfcheck.mdp.model import MDP
 from rfcheck.mdp.successors import Successors
+from rfcheck.native.fingerprint import once_per_job
 from rfcheck.native.structs import Floats1, Ints1, Struct
 
 _ROWS = ("visits", "first", "seen", "successors", "counts")
@@ -29,10 +36,26 @@ class Estimate(Struct):
 
 
 def is_pooled(simulation: Simulation) -> bool | None:
-    """Whether it pools the stages. None for a planner or class that assumes a stationary model, and does not say."""
+    """Whether it pools the stages. None where it assumes a stationary model, does not say, and may well do so."""
     algorithm = simulation.algorithm
-    is_known = algorithm.pooled or not algorithm.stationary_only or isinstance(simulation.state, Runner)
-    return algorithm.pooled if is_known else None
+    if algorithm.pooled or not algorithm.stationary_only or isinstance(simulation.state, Runner):
+        return algorithm.pooled
+    return False if algorithm.batchable and _keeps_stages_apart(algorithm) else None
+
+
+@once_per_job
+def _keeps_stages_apart(algorithm: Algorithm) -> bool:
+    """Whether its output at the start responds to data, but not to those of the later stages alone."""
+    mdp, found = MDP(np.full((3, 2, 2, 2), 0.5), np.full((2, 2), 0.01)), []
+    aim: dict[str, Any] = {"epsilon": 1e-9} if algorithm.stops else {"episodes": LONG_RUN}
+    try:
+        run = Reference(algorithm, mdp, Settings("exact", 0.1, **aim))
+        for stages in [0, 0, 0], [0, 1, 1], [1, 0, 0]:
+            run.feed_counts(np.multiply.outer(stages, np.full((2, 2, 2), 10**13)))
+            found.append(run.out.error_bound if "error_bound" in algorithm.outputs else run.out.upper[0, 0])
+    except (InputError, UserCodeError):  # it may be made for one model
+        return False
+    return found[0] == found[1] > found[2]
 
 
 def estimate_of(simulation: Simulation) -> Estimate:

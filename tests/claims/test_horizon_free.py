@@ -107,11 +107,12 @@ def test_truncated_visits_is_the_best_over_every_history(Z):
 
 
 def test_its_claims_hold_and_a_mutant_with_short_phases_is_refuted():
-    claims = ["dataset-condition", "planner-gap", "pac"]
     sound = rfcheck.check("sstp", mdps=section.models(3)[1], epsilon=0.3, **QUICK)
-    assert {claim: sound.claims[claim] for claim in claims} == dict.fromkeys(claims, "holds")
-    hasty = rfcheck.check(rfcheck.SSTP(constants={"length": 1e-3}), claims, **QUICK)
-    assert hasty.claims == dict.fromkeys(claims, "refuted")
+    assert sound.claims == {"dataset-condition": "holds", "planner-gap": "measured", "pac": "holds"}
+    hasty = rfcheck.check(rfcheck.SSTP(constants={"length": 1e-3}), **QUICK)
+    assert hasty.claims["dataset-condition"] == hasty.claims["pac"] == "refuted"
+    constants = [next(r.constant for r in one.results if r.claim == "planner-gap") for one in (sound, hasty)]
+    assert constants[0] < 2 and constants[1] > 5
 
 
 def test_the_condition_catches_a_pair_that_leaves_too_soon():

@@ -304,6 +304,7 @@ def test_a_greedy_learner_of_rewards_is_judged_on_noisy_ones():
 SLOW = {
     "a rule with a huge bonus": rule(size=1e9),
     "a planner with a large bonus": planner(size=1e3),
+    "a planner with a huge bonus": planner(size=1e12),
     "a large bonus": learner(bonus=30.0),
     "a huge bonus": learner(bonus=1e4),
     "a slow rate": learner(rate=0.05),

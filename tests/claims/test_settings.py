@@ -39,7 +39,16 @@ def least_tried(counts, c):
     return n.argmin(axis=1), c.H**2 * math.sqrt(10 * c.S / max(n.min(), 1))
 
 
+def least_tried_by_stage(counts, c):
+    n = counts.sum(axis=3)
+    return n.argmin(axis=2), c.H**2 * math.sqrt(10 * c.S / max(min(n[0, c.start].min(), n[1:].min()), 1))
+
+
 EXPLORERS = {
+    "planner by stage": (
+        rfcheck.Planner(least_tried_by_stage, reward_free=True, stationary_only=True, compile=False),
+        lambda counts: counts,
+    ),
     "rule": (rfcheck.RFExpress(stationary_only=True), lambda counts: counts),
     "pooled rule": (rfcheck.RFExpress(pooled=True), pooled),
     "planner": (rfcheck.Planner(least_tried, reward_free=True, stationary_only=True, compile=False), pooled),

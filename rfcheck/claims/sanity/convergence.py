@@ -2,7 +2,11 @@
 
 Optimism and error bounds cannot see a fault that only pushes them up. These checks can. An algorithm that takes
 batches plays 1e15 episodes. Any other plays runs that grow fourfold, where being slow is no fault: it is refuted only
-by evidence that more episodes would not help.
+by evidence that more episodes would not help:
+
+- a wrong limit: two extrapolations agree on a positive one, which is nearly reached and is not the value's cap;
+- lagging a control: the quantity does not fall, though far fewer episodes teach it a model with no choice and no end;
+- worse than chance: on a bandit, it loses more than random play under both orders of the actions.
 """
 
 from collections.abc import Sequence
@@ -12,14 +16,18 @@ import numpy as np
 
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.claims.claim import LONG_RUN, Case, Claim, Measurement, Place
+from rfcheck.claims.sanity import feeding
 from rfcheck.claims.sanity.late_means import LateMeans, is_deterministic, late_means
 from rfcheck.claims.sanity.setting import NO_EVIDENCE, SOURCE, in_setting, reward_unit
 from rfcheck.claims.trivial import largest_values, per_model, worst_loss
 from rfcheck.engine.settings import Settings
+from rfcheck.engine.simulation import Simulation
+from rfcheck.errors import UserCodeError
 from rfcheck.mdp.model import MDP
 from rfcheck.native.fingerprint import once_per_job
 from rfcheck.planning.api import evaluate, plan
 
+_BEYOND_ANY_RUN = 1e60
 _SHORTEST_JUDGED = 1024
 _SMALL = {"excess": 1e-3, "error_bound": 1e-3, "loss": 0.02}  # below this a quantity needs to fall no further
 _FALL = 0.9  # a quantity has fallen if it is below this share of what it was
@@ -154,9 +162,31 @@ def _after_long_run(curve: _Curve, K: int) -> Measurement:
         return NO_EVIDENCE
     if curve(K) < _FALL * curve(K // 64):
         return _found(curve, K, curve.quantity != "loss" and curve.has_wrong_limit(K))
-    # A bonus so large that it still decides everything, but falls, is only slow.
-    is_slow = curve.unit / 20 < last.width < _FALL * curve.run(K // 64).width
-    return NO_EVIDENCE if is_slow else _found(curve, K, True)
+    return NO_EVIDENCE if _is_only_loose(curve) else _found(curve, K, True)
+
+
+def _is_only_loose(curve: _Curve) -> bool:
+    """Whether its bonus is so large that it still decides everything, and yet vanishes at counts beyond any run."""
+    algorithm, mdp = curve.algorithm, curve.mdp
+    if not algorithm.can_be_fed or algorithm.outputs.isdisjoint({"upper", "error_bound"}):
+        return False
+    run = Simulation(algorithm, mdp, curve.settings)
+    data, out = run.data, run.out
+
+    def excess() -> float:
+        return out.error_bound if "error_bound" in algorithm.outputs else out.upper[0, data.start] - plan(mdp).value
+
+    list(feeding.batches(mdp, (1, LONG_RUN), np.random.default_rng(0)).feed(run))
+    if not (before := excess()) > _LEAST_WRONG_LIMIT * curve.unit:
+        return False
+    data.counts[:], data.visits[:] = data.counts * _BEYOND_ANY_RUN, data.visits * _BEYOND_ANY_RUN
+    data.step_count = int(np.count_nonzero(data.visits))  # the last batch's cells, which are all that can be visited
+    try:
+        run.call(run.observe)
+        run.call(run.replan)
+    except UserCodeError:  # as when it turns its counts into integers
+        return False
+    return excess() < before / 10
 
 
 def _after_short_runs(curve: _Curve, most_episodes: int, work: float) -> Measurement:

@@ -26,7 +26,6 @@ class LateMeans(NamedTuple):
     distance: float  # |V̂ − V*| there
     error_bound: float
     loss: float  # of the recommended policy, or else of the one played
-    width: float  # the least bonus at the start, at the end of the run
     is_whole: bool  # the run played all K episodes
     stopped: bool
     work: float
@@ -82,7 +81,6 @@ def _played(algorithm: Algorithm, mdp: MDP, settings: Settings, index: int, K: i
         distance=sums.distance / count,
         error_bound=sums.error_bound / count,
         loss=loss / count,
-        width=float(simulation.out.width[0, data.start].min()),
         is_whole=data.episodes == K,
         stopped=simulation.stopped,
         work=data.work,
