@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rfcheck.checking.results import Result, median
 from rfcheck.checking.setting import describe_setting
-from rfcheck.checking.verdicts import CAP, FINE_ETA, Sample
+from rfcheck.checking.verdicts import FINE_ETA, Sample
 from rfcheck.engine.settings import MOST_EPISODES
 
 
@@ -29,8 +29,11 @@ def _quantifiers(samples: Sequence[Sample]) -> str:
     sample, case = samples[0], samples[0].case
     models = ", with each run drawing its own model" if case.draws_models else ""
     if case.guarantee.in_expectation:
-        is_capped = math.isinf(sample.span[1]) and not case.claim.at_least and not case.guarantee.open_constant
-        return f"in expectation{models}" + (f", with values capped at {CAP} times the bound" if is_capped else "")
+        if case.guarantee.open_constant or (case.claim.function is None and math.isfinite(sample.span[1])):
+            return f"in expectation{models}"
+        ends = [sample.judged_range for sample in samples]  # no sample bounds a mean without a range
+        least, most = max(low for low, _ in ends), min(high for _, high in ends)
+        return f"in expectation{models}, with values taken to lie in [{least:.3g}, {most:.3g}]"
     failures = sorted({sample.case.allowed_failure for sample in samples}, reverse=True)
     chances = [f"{max(1 - failure, 0):.6g}" if failure >= 1e-4 else f"1 − {failure:.3g}" for failure in failures]
     chance = "always" if case.claim.kind == "always" else f"with probability ≥ {_between(chances)}"

@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 
+from rfcheck.arrays import Floats
 from rfcheck.checking.statistics import INTERVAL_RISK, Bet, Failures, bet_against, excess_rate
 from rfcheck.claims.claim import Case, Measurement
 from rfcheck.claims.costs import batch_allowance
@@ -158,21 +159,30 @@ class Sample:
         spans = [m.span or (0.0, math.inf) for m in self.measurements]
         return min(least for least, _ in spans), max(most for _, most in spans)
 
+    @property
+    def _sides(self) -> tuple[Floats, Floats]:
+        case, measurements = self.case, self.measurements
+        left = np.array([m.measured or 0.0 for m in measurements])
+        return left, np.array([case.bound if case.guarantee.bound else m.bound or 0.0 for m in measurements])
+
+    @property
+    def judged_range(self) -> tuple[float, float]:
+        """The range that the tests of a mean take its values to lie in: the `span`, where that is known."""
+        (left, right), (least, most) = self._sides, self.span
+        # A lemma's side that may be negative, or that is random, has no known range, and is given one from its size.
+        is_signed = self.case.claim.function is not None and (left.min() < least or right.min() <= 0)
+        if math.isinf(most):
+            most = CAP * float(np.abs([*right, *(left if is_signed else ())]).max())
+        # Small values do not rule out a rare one of the size of a return, which could balance them all.
+        return float(min(-most, left.min(), -self.case.mdp.H)) if is_signed else least, most
+
     def _bets(self) -> tuple[Bet, Bet]:
         """The evidence that the mean violates its bound, and that it satisfies it."""
-        case, (least, most) = self.case, self.span
-        left = np.array([m.measured or 0.0 for m in self.measurements])
-        right = np.array([case.bound if case.guarantee.bound else m.bound or 0.0 for m in self.measurements])
+        case, (left, right) = self.case, self._sides
         is_final = np.array([m.is_final for m in self.measurements])
         if not np.isfinite(right).all():
             return (Bet(math.inf, 0.0), Bet()) if case.claim.at_least == (right.max() > 0) else (Bet(), Bet(0, 0.0))
-        # A lemma's side that may be negative, or that is random, has no known range, and is given one from its size.
-        is_signed = case.claim.function is not None and (left.min() < least or right.min() <= 0)
-        cap = CAP * float(np.abs([*right, *(left if is_signed else ())]).max())
-        is_capped = math.isinf(most)
-        most = cap if is_capped else most
-        # Small values do not rule out a rare one of the size of a return, which could balance them all.
-        least = min(-most, left.min(), -case.mdp.H) if is_signed else least
+        (least, most), is_capped = self.judged_range, math.isinf(self.span[1])
         smallest, largest = (right[0], right[0]) if right.min() == right.max() else (min(least, right.min()), most)
 
         def above(factor: float) -> Bet:

@@ -8,6 +8,7 @@ import numpy as np
 
 from rfcheck.checking.lemmas.witness import LemmaWitness
 from rfcheck.checking.witness import DRAWN_MODEL, Witness
+from rfcheck.engine.settings import MOST_EPISODES
 from rfcheck.mdp.model import MDP
 from rfcheck.reporting import lemma_text
 from rfcheck.reporting.phrases import counted
@@ -23,6 +24,8 @@ def describe(witness: Witness | LemmaWitness, path: str | None = None) -> str:
         return lemma_text.describe(witness, path)
     mdp, settings = witness.mdp, witness.settings
     aim = f"ε = {number(settings.epsilon)}" if settings.episodes is None else f"K = {number(settings.episodes)}"
+    if settings.limit < (settings.episodes or MOST_EPISODES):
+        aim += f"; the runs were cut off after {number(settings.limit)} episodes"
     start = _state(mdp, int(mdp.start_distribution.argmax()))
     is_drawn = DRAWN_MODEL in witness.violation.evidence
     lines = [

@@ -10,6 +10,8 @@ from support.cases import case_of, quick_check
 import rfcheck
 from rfcheck import Guarantee
 from rfcheck.checking.models import default_panel
+from rfcheck.checking.results import summarised
+from rfcheck.checking.scope import scope_of
 from rfcheck.checking.verdicts import FINE_ETA, Sample
 from rfcheck.claims.claim import Measurement
 from rfcheck.claims.trivial import worst_loss
@@ -207,10 +209,11 @@ def test_a_rare_large_value_keeps_a_signed_mean_from_being_refuted():
     lemma = rfcheck.lemma(lambda run: (0.0, 0.0), id="mean", algorithm="ucbvi", in_expectation=True)
     case = case_of(rfcheck.UCBVI(), Guarantee(lemma), MODEL, episodes=10)
 
-    def verdict(value):
-        return Sample(case, [Measurement(finding="satisfied", measured=value, bound=0.0)] * 500).verdict(1e-6)
+    def sample(value):
+        return Sample(case, [Measurement(finding="satisfied", measured=value, bound=0.0)] * 500, episodes=[10] * 500)
 
-    assert (verdict(0.001), verdict(0.5)) == ("inconclusive", "refuted")
+    assert (sample(0.001).verdict(1e-6), sample(0.5).verdict(1e-6)) == ("inconclusive", "refuted")
+    assert "taken to lie in [-5, 5]" in scope_of([summarised(sample(0.5), "refuted")])
 
 
 def test_sanity_checks_alone_never_give_holds():
