@@ -25,7 +25,7 @@ test-oldest: $(VENV)-oldest/.installed
 	$(VENV)-oldest/bin/pytest -q $(QUICK)
 
 test-rlberry: $(VENV)-rlberry/.installed
-	$(VENV)-rlberry/bin/pytest -q tests/algorithms/test_library_examples.py -k rlberry
+	$(VENV)-rlberry/bin/pytest -q tests/algorithms/test_gym_agent.py -k rlberry
 
 # BASELINE is the Python of another release, to compare with.
 benchmarks: $(VENV)/.installed $(VENV)-rlberry/.installed
@@ -45,5 +45,5 @@ $(VENV)-oldest/.installed: pyproject.toml .ci/oldest.txt
 # rlberry pins an old gymnasium, so it gets an environment of its own.
 $(VENV)-rlberry/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)-rlberry
-	$(VENV)-rlberry/bin/pip install --quiet --editable . rlberry-scool==0.7.3
+	$(VENV)-rlberry/bin/pip install --quiet --editable . greenlet rlberry-scool==0.7.3
 	touch $@

@@ -70,8 +70,7 @@ nav:
   - The literature:
       - findings.md
       - rf-pinsker.md
-      - algorithms-reward-free.md
-      - algorithms-with-rewards.md
+      - algorithms.md
       - horizon-free.md
       - sources.md
   - Look up:

@@ -84,7 +84,7 @@ def _precompile_on_another_core() -> None:
     with suppress(OSError):
         marker.parent.mkdir(parents=True, exist_ok=True)
         marker.touch(exist_ok=False)
-        command = [sys.executable, "-P", "-m", "rfcheck.engine.precompile"]
+        command = [sys.executable, "-P", "-m", "rfcheck.precompile"]
         process = subprocess.Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
         atexit.register(lambda: (process.kill(), process.wait()))
 

@@ -165,3 +165,12 @@ def test_ctrl_c_ends_a_formula_that_never_returns_and_names_it(tmp_path):
             assert "bonus (" in process.stderr.read()
         finally:
             process.kill()
+
+
+def test_the_kernels_compiled_ahead_are_those_that_a_run_calls():
+    from rfcheck import precompile
+
+    precompile.main()
+    rfcheck.run("ucbvi", MODEL, 5000, runs=16)
+    rfcheck.run("ucbvi", MODEL, 5000)
+    assert [len(kernel.signatures) for kernel in precompile.KERNELS] == [1] * len(precompile.KERNELS)
