@@ -166,7 +166,13 @@ def measure_curve(
             return tuple(mean_of(mdp.to_original_units(row), -math.inf) for row in held)
         return tuple(map(mean_of, held * (1 if name == "mistakes" else mdp.origin.reward_scale)))
 
-    outside = why_outside(algorithm, mdp)
+    notes = []
+    if outside := why_outside(algorithm, mdp):
+        notes.append(f"{mdp.name} is outside the setting of {algorithm.name}: {outside}.")
+    if "true_error" in own and algorithm.total_reward is not None:
+        notes.append(
+            f"The true error of {algorithm.name} is over rewards that total at most {algorithm.total_reward:g}."
+        )
     return Curve(
         algorithm=algorithm.name,
         mdp=mdp.name,
@@ -178,7 +184,7 @@ def measure_curve(
         metrics={name: estimates(name) for name in own if all(name in trace.readings for trace in traces)},
         stopping_time=mean_of(np.column_stack([ends, ends])) if len(ends) == runs else None,
         stops=algorithm.stops,
-        notes=(f"{mdp.name} is outside the setting of {algorithm.name}: {outside}.",) if outside else (),
+        notes=tuple(notes),
     )
 
 

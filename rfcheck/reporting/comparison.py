@@ -117,7 +117,7 @@ class Comparison(Shown):
 
     def blocks(self) -> Iterator[Block]:
         yield self.table()
-        if notes := [*self.notes, *(note for curve in self.curves for note in curve.notes)]:
+        if notes := list(dict.fromkeys([*self.notes, *(note for curve in self.curves for note in curve.notes)])):
             yield Items(notes)
         yield self.figure()
 

@@ -37,14 +37,13 @@ class LowerBounds(Record):
     results: tuple[Result, ...]
 
 
-def judge_lower_bounds(scope: Scope) -> LowerBounds:
-    """Those on the family's smallest instance, for each algorithm that they speak of."""
-    mdp, results = domingues(*_SIZES, x=0.0, member=0), []
-    for algorithm in scope.field:
-        if _identifies_a_policy(algorithm):
-            results += _judge(scope, algorithm, mdp, _ON_STOPPING)
-        elif plays_for_reward(algorithm) and algorithm.admits(mdp):
-            results += [result for ids in _ON_A_BUDGET for result in _judge(scope, algorithm, mdp, ids)]
+def judge_lower_bounds(scope: Scope, name: str) -> LowerBounds:
+    """Those that speak of this algorithm, on the family's smallest instance."""
+    algorithm, mdp, results = scope.algorithm(name), domingues(*_SIZES, x=0.0, member=0), []
+    if _identifies_a_policy(algorithm):
+        results += _judge(scope, algorithm, mdp, _ON_STOPPING)
+    elif plays_for_reward(algorithm) and algorithm.admits(mdp):
+        results += [result for ids in _ON_A_BUDGET for result in _judge(scope, algorithm, mdp, ids)]
     statements = {claim.id: f"{claim.statement} {claim.source}." for claim in lower_bounds.CLAIMS}
     return LowerBounds(mdp=mdp.name, statements=statements, results=tuple(results))
 
@@ -83,7 +82,8 @@ def _row(result: Result) -> tuple[str, ...]:
 
 
 def tasks(scope: Scope) -> Iterator[Task]:
-    yield Task(10, partial(judge_lower_bounds, scope))
+    for algorithm in scope.field:
+        yield Task(4, partial(judge_lower_bounds, scope, algorithm.name))
 
 
 SECTIONS = (Section(id="lower-bounds", title="The lower bounds", position=62, tasks=tasks, blocks=blocks),)

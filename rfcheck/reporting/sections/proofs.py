@@ -42,7 +42,7 @@ def _check(scope: Scope, id: str) -> Steps:
     if proof.algorithm not in scope.names and "survey" not in scope.sections:
         proof = replace(proof, steps=[step for step in proof.steps if step.domain != "runs"])
     results = check_proof(proof, delta=scope.delta, seed=scope.seed, effort=scope.effort).results
-    return Steps(results=tuple(result.but(trace=(), worst_case=None) for result in results))
+    return Steps(results=results)
 
 
 def _crossings(scope: Scope) -> Steps:

@@ -26,7 +26,7 @@ def tasks(scope: Scope) -> Iterator[Task]:
 
 
 def _study(scope: Scope, name: str) -> Rates:
-    options = {"delta": scope.delta, "effort": scope.effort}
+    options = {"delta": scope.delta, "effort": max(scope.effort, 1)}  # shorter runs would fit the cost of starting up
     return Rates(rates=fitted_rates(scope.algorithm(name), "regret", seed=scope.seed, **options))
 
 

@@ -45,7 +45,7 @@ def blocks(report: "Report") -> Iterator[Block]:
     yield Paragraph(
         "The bonus is multiplied by a scale, and the whole algorithm is run afresh, until the claim starts to fail. "
         "A critical scale belongs to its one model. The constant that a theorem needs is rfcheck sharpest's. A claim "
-        "is left out if its runs are too dear, or if its worst case could only be bracketed."
+        "is left out if its runs are too slow, or if its worst case could only be bracketed."
     )
     rows = [
         (r.algorithm, r.claim, r.mdp, wording.critical_scale(r), engines([curve]).removeprefix("the "))

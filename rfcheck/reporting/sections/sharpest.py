@@ -84,7 +84,8 @@ def blocks(report: "Report") -> Iterator[Block]:
     columns = ("algorithm", "claim", "constant", "as given", "refuted at", "survives at", "counterexample (S, A, H)")
     yield Table((*columns, "δ", "failing runs"), [_row(found) for found in report.sharpest])
     if shown := list(_counterexamples(report.sharpest)):
-        yield Details("The counterexamples", shown)
+        how = "To replay one, name the algorithm at that value, as algorithm.with_constants(scale=...) gives it."
+        yield Details("The counterexamples", [Paragraph(how), *shown])
 
 
 def _row(found: SharpestConstant) -> tuple[str, ...]:

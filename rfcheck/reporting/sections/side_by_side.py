@@ -196,15 +196,20 @@ class Comparisons(Record):
 
 
 def _groups(scope: Scope, mdp: MDP) -> list[list[Algorithm]]:
-    """Those that play for reward, and those that explore; or all together, if neither kind has two."""
+    """Algorithms of one kind. Those that the user named go together unless two play for reward and two explore."""
     field = [a for a in scope.field if mdp.rewards is not None or a.rewards == "hidden"]
-    field = [a for a in field if scope.is_named or a.admits(mdp)]
-    kinds = [[a for a in field if plays_for_reward(a) == is_playing] for is_playing in (True, False)]
-    return kinds if min(map(len, kinds)) > 1 else [field] * (len(field) > 1)
+    kinds: dict[tuple[bool, ...], list[Algorithm]] = {}
+    for a in field:
+        if scope.is_named:
+            kinds.setdefault((plays_for_reward(a),), []).append(a)
+        elif a.admits(mdp):  # apart, so that the slowest does not set the budget of all
+            kinds.setdefault((plays_for_reward(a), a.stops, a.batchable), []).append(a)
+    groups = [field] if scope.is_named and min(map(len, kinds.values()), default=0) < 2 else kinds.values()
+    return [group for group in groups if len(group) > 1]
 
 
 def tasks(scope: Scope) -> Iterator[Task]:
-    for mdp in scope.models or map(resolve, _MODELS):
+    for mdp in scope.models or map(resolve, _MODELS if scope.is_named else _MODELS[:1]):
         for place, group in enumerate(_groups(scope, mdp)):
             yield Task(len(group), partial(_study, scope, mdp.with_fixed_start(), place))
 

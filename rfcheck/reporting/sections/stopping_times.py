@@ -316,7 +316,7 @@ def tasks(scope: Scope) -> Iterator[Task]:
 
 def _study(scope: Scope) -> StoppingTimes:
     stopping = [algorithm for algorithm in scope.field if algorithm.stops]
-    return compare_stopping_times(stopping, delta=scope.delta, seed=scope.seed, effort=scope.effort)
+    return compare_stopping_times(stopping, delta=scope.delta, seed=scope.seed, effort=max(scope.effort, 1))
 
 
 SECTIONS = (

@@ -25,11 +25,15 @@ _MEANINGS = {
         "The bound ÷ what it bounds, as a median over runs: 1 is tight, and “a to b” could only be bracketed. For "
         "optimism it is what the bonuses add ÷ what the estimate falls short, at the run's tightest moment.",
     ),
-    "slack, typical model": ("Typical", "The median over the census of random models."),
+    "slack, typical model": (
+        "Models",
+        "The typical slack is the median over the census of random models. The tightest model is among those and the "
+        "checked ones; the models that the search builds can be far tighter.",
+    ),
     "sharpest constant": (
         "Sharpest",
         "The last value at which the search found a model that breaks the claim, to the first at which it found none. "
-        "The scale multiplies the bonus.",
+        "The scale multiplies the bonus, as published or as you gave it.",
     ),
     "critical scale": (
         "Critical scale",
