@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, Field, SerializeAsAny
 
@@ -25,6 +25,8 @@ from rfcheck.reporting.sections.learning_curves import LearningCurve
 from rfcheck.reporting.sections.sharpest import SharpestConstant
 from rfcheck.reporting.sections.tightest import Tightest
 from rfcheck.reporting.sections.verdicts import Omission
+
+Kind = TypeVar("Kind", bound=Record)
 
 
 class AlgorithmSummary(Record):
@@ -100,6 +102,11 @@ class Report(Record):
 
     def results_of(self, algorithm: str, claim: str) -> list[Result]:
         return [result for result in self.results if (result.algorithm, result.claim) == (algorithm, claim)]
+
+    def record(self, section: str, kind: type[Kind]) -> Kind | None:
+        """A section's record, also of a report that was loaded. Version 1 had other records, which stay plain data."""
+        found = self.sections.get(section)
+        return None if found is None or self.format_version == 1 else kind.model_validate(found)
 
     def model(self, name: str) -> ModelSummary | None:
         return next((model for model in self.models if model.name == name), None)

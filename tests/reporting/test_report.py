@@ -186,6 +186,7 @@ def test_a_report_of_version_1_opens_whole():
             return all(within(value, new[key]) for key, value in old.items())
         return all(map(within, old, new)) and len(old) == len(new) if isinstance(old, list) else old == new
 
+    assert 'class="verdict' in Report.load(path)._repr_html_()
     assert all(stored[name] for name in ("results", "courses", "curves", "sweeps", "tightest", "sections"))
     assert [name for name in stored if not within(stored[name], opened[name])] == []
 

@@ -11,6 +11,7 @@ import rfcheck
 from rfcheck.claims.catalogue import proofs
 from rfcheck.claims.findings import FINDINGS
 from rfcheck.mutants.mutant import Mutant
+from rfcheck.reporting.report import Report
 from rfcheck.reporting.section import Scope
 from rfcheck.reporting.sections import mutants, scales, summary
 from rfcheck.reporting.sections import proofs as proofs_section
@@ -29,7 +30,7 @@ def write(tmp_path):
     return written
 
 
-def test_each_finding_has_its_page_cause_witness_and_consequence(write, monkeypatch):
+def test_each_finding_has_its_page_cause_witness_and_consequence(write, monkeypatch, tmp_path):
     whole = proofs()["rf-express-stopping"]
     short = replace(whole, steps=[step for step in whole.steps if step.id.startswith("inversion")])
     monkeypatch.setattr(proofs_section, "proofs", lambda: {short.id: short})
@@ -37,6 +38,7 @@ def test_each_finding_has_its_page_cause_witness_and_consequence(write, monkeypa
     assert all(part in page for finding in FINDINGS for part in finding[:5])
     assert "inversion-as-printed refuted, inversion holds" in page and "1 finding " in page
     assert not [id for id in WITHDRAWN if id in page] and "also refutes" not in page
+    assert "1 finding " in Report.load(tmp_path / "report.json")._repr_html_()
     (lemma_13,) = (result for result in report.sections["proofs"].results if result.claim == "inversion-as-printed")
     assert rfcheck.replay(lemma_13.witness).verdict == "refuted"
 
@@ -56,6 +58,7 @@ def test_the_answer_has_the_census_and_the_sharpest_constant_beside_the_given_on
     optimism, regret = (dict(zip(table.columns, row, strict=True)) for row in table.rows)
     assert optimism["sharpest constant"] == f"{found['refuted_at']:g} to {found['holds_at']:g}"
     assert optimism["as given"] == "scale = 1" and regret["the step that loses most"].startswith("optimism (×")
+    assert summary.table(Report.load(tmp_path / "report.json")) == table
     assert page.index("sharpest constant</th>") < page.index("<figure")
 
 

@@ -141,7 +141,7 @@ def _spread_table(found: Sequence[ClaimCensus]) -> Table:
     caption = (
         "Coverage is over all models together, and the least is one model's. Slack is that of one run, so it varies "
         "with luck as well as with the model. A bound is vacuous on a model if it never falls below the trivial one; "
-        "the last column is the median number of episodes until it does."
+        "the last column is the median number of episodes until it does at the start state, or ∞ if not within the run."
     )
     columns = ("algorithm", "claim", "models", *coverage, *slack, "vacuous on", "vacuous until")
     return Table(columns, [_table_row(one) for one in found], caption)

@@ -35,7 +35,7 @@ def blocks(report: "Report") -> Iterator[Block]:
         "report.json holds every number."
     )
     default = Scope(names=(), is_named=False)
-    further = (id for id, section in sections().items() if not section.by_default(default))
+    further = (id for id, section in sections().items() if not (section.by_default(default) or id in report.sections))
     yield Paragraph(f"Further sections, with --section NAME or --all: {', '.join(further)}.")
     if rows := [(a.name, a.reconstructed) for a in report.algorithms if a.reconstructed]:
         yield Table(("algorithm", "what is reconstructed"), rows)

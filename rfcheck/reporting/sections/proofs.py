@@ -51,9 +51,9 @@ def _crossings(scope: Scope) -> Steps:
 
 
 def overview(report: "Report") -> str:
-    if "proofs" not in report.sections:
+    if (record := report.record("proofs", Steps)) is None:
         return ""
-    verdicts = claim_verdicts(list(report.sections["proofs"].results))
+    verdicts = claim_verdicts(list(record.results))
     found = sum(any(verdicts.get(id) == "refuted" for id in finding.refuted) for finding in FINDINGS)
     text = f"Checking {len(verdicts)} steps of the proofs one at a time gives {counted(found, 'finding')} against them."
     known = {id for finding in (*FINDINGS, *REMARKS) for id in finding.refuted}

@@ -304,7 +304,7 @@ def _study(scope: Scope, name: str) -> Waterfalls:
 
 
 def _of(report: "Report", algorithm: str) -> list[Waterfall]:
-    record = report.sections.get("waterfalls")
+    record = report.record("waterfalls", Waterfalls)
     return [found for found in record.waterfalls if found.algorithm == algorithm] if record else []
 
 
