@@ -13,7 +13,7 @@ from rfcheck.claims.findings import FINDINGS
 from rfcheck.mutants.mutant import Mutant
 from rfcheck.reporting.report import Report
 from rfcheck.reporting.section import Scope
-from rfcheck.reporting.sections import mutants, scales, summary
+from rfcheck.reporting.sections import lower_bounds, mutants, scales, summary
 from rfcheck.reporting.sections import proofs as proofs_section
 
 WITHDRAWN = ("simulation-step-as-equality", "error-lemma-as-printed", "counts-agree-as-printed", "start-bound-at-later")
@@ -91,7 +91,8 @@ def test_the_regret_grows_as_the_root_of_the_budget(write):
     assert in_K.exponent == pytest.approx(0.5, abs=0.1) and "claimed 0.5" in page
 
 
-def test_each_algorithm_meets_only_the_lower_bounds_that_speak_of_it(write):
+def test_each_algorithm_meets_only_the_lower_bounds_that_speak_of_it(write, monkeypatch):
+    monkeypatch.setattr(lower_bounds, "_EPISODES", 2000)
     pooled = rfcheck.UCBVI(stationary_only=True, name="pooled")
     report, _ = write(["ucbvi", pooled, "bpi-ucbvi"], "lower-bounds", effort=0.1)
     results = report.sections["lower-bounds"].results
