@@ -1,11 +1,12 @@
-"""The sharpest constants of UCBMQ's bonus that the search can reach, with and without its √ term."""
-
-import sys
+"""The sharpest constants of UCBMQ's bonus that the search can reach, and what its √ term is needed for."""
 
 import rfcheck
 
-effort = float(sys.argv[1]) if sys.argv[1:] else 1.0
-for constant, others in ("linear", {"root": 2}), ("linear", {"root": 0}), ("root", {"linear": 0.01}):
-    algorithm = rfcheck.UCBMQ(constants={"linear": 0.1, **others})
-    found = rfcheck.sharpest(algorithm, constant, "optimism", delta=0.1, effort=effort, workers=1)
-    print(f"{constant}, at {others}: refuted at {found.refuted_at}, holds at {found.holds_at}", flush=True)
+options = {"delta": 0.1, "effort": 0.3, "workers": 1}
+for linear in 0.003, 0.01, 0.1:
+    without = rfcheck.UCBMQ(constants={"root": 0, "linear": linear})
+    outcome = rfcheck.check(without, ["optimism"], fail_fast=True, critical_scale=False, **options)
+    print(f"no √ term, linear = {linear}: {outcome.verdict}", flush=True)
+for constant, constants in ("root", {"root": 0.5, "linear": 0.003}), ("linear", {"linear": 0.1}):
+    found = rfcheck.sharpest(rfcheck.UCBMQ(constants=constants), constant, "optimism", **options)
+    print(f"{constant}, from {constants}: refuted at {found.refuted_at}, holds at {found.holds_at}", flush=True)
