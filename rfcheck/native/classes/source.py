@@ -1,9 +1,9 @@
 """The syntax tree of a function, checked against the code that Python really runs."""
 
 import ast
-import copy
 import dis
 import linecache
+import pickle
 from collections.abc import Iterator
 from functools import lru_cache
 from types import CodeType, FunctionType
@@ -15,6 +15,11 @@ from rfcheck.native.user_code import NotCompilable
 _PLUMBING = {"PUSH_NULL", "EXTENDED_ARG", "NOP"}
 
 
+def copied(tree: Any) -> Any:
+    """Several times as fast as `copy.deepcopy`."""
+    return pickle.loads(pickle.dumps(tree))
+
+
 def definition(function: FunctionType) -> ast.FunctionDef:
     """A fresh copy of the function's tree, with its file's line numbers. A lambda is made a `def`."""
     code = function.__code__
@@ -23,7 +28,7 @@ def definition(function: FunctionType) -> ast.FunctionDef:
     if node is None:
         place = f"{code.co_filename}, line {code.co_firstlineno}"
         raise NotCompilable(f"{place}: the source of {code.co_name} is missing, or has changed since it was loaded")
-    node = copy.deepcopy(node)
+    node = copied(node)
     if isinstance(node, ast.FunctionDef):
         return node
     body: list[ast.stmt] = [ast.copy_location(ast.Return(node.body), node.body)]

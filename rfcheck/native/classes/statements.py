@@ -1,7 +1,6 @@
 """Rewrites statements, and adds those that count work and note the line."""
 
 import ast
-import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +10,7 @@ from rfcheck.native.classes import arithmetic, forms
 from rfcheck.native.classes.attributes import Item, Known, Slot, is_data
 from rfcheck.native.classes.expressions import Expressions, count_operations
 from rfcheck.native.classes.library import RECORD, Unsupported, call, charged
+from rfcheck.native.classes.source import copied
 from rfcheck.native.origins import origin_of_file
 
 _ENDLESS = 10**10  # of work in one step. Python then takes the step, where Ctrl-C is heard.
@@ -100,7 +100,7 @@ class Rewriter(Expressions):
         unrolled = []
         for index in range(len(items.value)):
             unrolled += self.unpack(node.target, self.member(items, Item(index)))
-            unrolled += self.statements(copy.deepcopy(node.body))
+            unrolled += self.statements(copied(node.body))
         return unrolled + self.statements(node.orelse)
 
     def unpack(self, target: ast.expr, item: Known | Slot) -> list[ast.stmt]:
@@ -195,7 +195,7 @@ class Rewriter(Expressions):
         return self.member(owner, target.attr, is_assigned=True)  # type: ignore[return-value]
 
     def visit_AugAssign(self, node: ast.AugAssign) -> Any:
-        target, loaded = node.target, copy.deepcopy(node.target)
+        target, loaded = node.target, copied(node.target)
         loaded.ctx = ast.Load()
         careful = self.careful(ast.BinOp(loaded, node.op, node.value), True)
         is_array, value = self.rank(loaded) or self.rank(node.value), self.visit(node.value)

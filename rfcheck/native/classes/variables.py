@@ -1,13 +1,14 @@
 """What a function's text tells about its numbers: which are Python's own, which become floats, which may be unset."""
 
 import ast
-import copy
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+
+from rfcheck.native.classes.source import copied
 
 ValueOf = Callable[[Any], Any]  # an expression's value if that is known, or else None
 
@@ -35,7 +36,7 @@ class Variables:
     def __init__(self, tree: ast.FunctionDef, plain_parameters: dict[str, bool], value_of: ValueOf) -> None:
         self.value_of, self.parameters = value_of, plain_parameters
         self.bindings: dict[str, list[ast.expr | None]] = defaultdict(list)
-        for name, value in _bindings(copy.deepcopy(tree)):  # the tree itself is rewritten in place
+        for name, value in _bindings(copied(tree)):  # the tree itself is rewritten in place
             self.bindings[name].append(value)
         self.maybe_unset: set[str] = set()
         self._follow(tree.body, set(plain_parameters))
