@@ -79,5 +79,5 @@ def _shown(value: Any) -> str:
         return f"{value!r:.200}"
     if array.size > 1 and np.all(array == array.flat[0]):
         return f"{array.flat[0]:.6g} everywhere"
-    formats: Any = {"float": "{:.6g}".format}
+    formats: Any = {"float": lambda x: f"{x:.0f}" if x % 1 == 0 and abs(x) < 1e15 else f"{x:.6g}"}
     return " ".join(np.array2string(array, threshold=_MOST_ENTRIES, separator=", ", formatter=formats).split())

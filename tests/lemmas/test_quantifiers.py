@@ -7,7 +7,7 @@ import pytest
 import rfcheck
 from rfcheck import lemma
 from rfcheck.checking.lemmas.check import check_lemmas
-from rfcheck.lemmas import l1, variance
+from rfcheck.lemmas import l1, mean, optimal_values, variance
 from rfcheck.oracles.crossing import mean_crossing
 
 QUICK = {"effort": 0.1}
@@ -69,6 +69,15 @@ def test_p_hat_as_a_table_is_drawn_beside_n_and_chosen_without_it():
     assert rfcheck.check(lemma(drawn), **QUICK).verdict == "holds"
     assert rfcheck.check(lemma(drawn).scaled(0.5), **QUICK).witnesses[0].sample is not None
     assert rfcheck.check(lemma(on_an_event), **QUICK).witnesses[0].sample is None
+
+
+def test_a_table_is_summed_exactly_where_only_the_next_values_show_a_draw():
+    def no_range_term(P, P_hat, r, n, delta, S, A, H):
+        V, L = optimal_values(P, r)[1:, None, None], math.log(2 * S * A * H / delta)
+        return mean(P_hat - P, V), (2 * variance(P, V) * L / n) ** 0.5
+
+    (witness,) = rfcheck.check(lemma(no_range_term)).witnesses
+    assert (witness.sample.method, witness.case["H"]) == ("sum", 2)
 
 
 def test_the_empirical_variance_is_biased_by_one_draw():

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -109,6 +110,8 @@ def _over_coins(lemma: Claim) -> Claim | None:
     sizes = {
         name: tuple(size for size in values if name != "S" or size > 1)[:1] for name, values in lemma.sizes.items()
     }
+    if "H" in drawn.axes:  # the last stage has no next value, so a draw may matter only at H = 2
+        sizes["H"] = lemma.sizes["H"][:2]
     if len(lemma.drawn) > 1 or not sizes["S"] or type(lemma.inputs[drawn.of]) is not Distribution:
         return None
     inputs = {drawn.count: lemma.inputs[drawn.count], **lemma.inputs, drawn.of: Coin(drawn.axes, count=drawn.count)}
@@ -124,13 +127,13 @@ def _grid(inquiry: Inquiry, coins: Claim) -> Iterator[Point]:
     drawn: Any = lemma.inputs[lemma.drawn[0]]
     count: Any = coins.inputs[drawn.count]
     coin: Any = coins.inputs[drawn.of]
-    sizes = {name: values[0] for name, values in coins.sizes.items()}
     blocks = {name: np.ones(shape) for name, shape in block_shapes(coins).items()}
     for name, kind in coins.inputs.items():
         if isinstance(kind, Real) and "S" in kind.axes:
             np.moveaxis(blocks[name], kind.axes.index("S"), 0)[1:] = 0
     wanted = [count.most] if lemma.for_all else _COUNTS[:: 1 if effort >= 0.5 else 3] + _COUNTS[-3:-2]
-    for place in sorted({count.coordinate(n) for n in wanted}):
+    every_size = [dict(zip(coins.sizes, values, strict=True)) for values in product(*coins.sizes.values())]
+    for sizes, place in product(every_size, sorted({count.coordinate(n) for n in wanted})):
         at_n = {**blocks, drawn.count: np.full(blocks[drawn.count].shape, place)}
         case = inquiry.case(Point(sizes, at_n), coins)
         n, tail = max(np.ravel(case[drawn.count])[0], 1), 1.001 * samples.allowed_failure(lemma, case, delta)
