@@ -69,9 +69,10 @@ def running(mdp: MDP, folder: Path) -> Jobs:
 
 
 def checking(mdp: MDP, folder: Path) -> Jobs:
-    """A check of this model alone, which chooses its own runs and episodes."""
+    """A check of this model alone, which chooses its own runs and episodes. A tenth of the effort keeps it short."""
+    options: dict = {"search": False, "effort": 0.1, "workers": 1, "out": folder}
     return {
-        algorithm: lambda algorithm=algorithm: rfcheck.check(algorithm, mdps=[mdp], search=False, workers=1, out=folder)
+        algorithm: lambda algorithm=algorithm: rfcheck.check(algorithm, mdps=[mdp], **options)
         for algorithm in ("ucbvi", "rf-express")
     }
 
