@@ -53,6 +53,11 @@ def trivial_regret(case: Case) -> float:
     return loss or min(case.mdp.H, case.algorithm.total_reward or case.mdp.H)
 
 
+def is_at_stop(case: Case) -> bool:
+    """Whether the claim is decided only once the algorithm stops."""
+    return case.algorithm.stops and not case.claim.time_uniform and case.claim.length != "endless"
+
+
 def trivial_epsilon(case: Case) -> float:
     """The ε from which whatever is handed over at a stop is ε-optimal."""
     return worst_loss(case.mdp) if "recommendation" in case.algorithm.outputs else largest_return(case)
@@ -75,9 +80,7 @@ def fit(request: Request, cases: Sequence[Case], allowance: Allowance) -> tuple[
     pilot = trial(cases, 0, Detail.PROBE)
     if request.episodes is None and not request.algorithm.stops:
         cases, pilot = _until_informative(cases, pilot)
-    elif (
-        request.epsilon is None and cases[0].settings.engine == "exact" and any("stop" in c.claim.needs for c in cases)
-    ):
+    elif request.epsilon is None and cases[0].settings.engine == "exact" and any(map(is_at_stop, cases)):
         cases, pilot = _until_stopping(cases, pilot)
     work = pilot.work
     # A run that is violated may have ended early, and says little of the cost.

@@ -8,7 +8,7 @@ from statistics import fmean
 import numpy as np
 
 from rfcheck.checking.confirming import confirmed, runs_to_refute
-from rfcheck.checking.fitting import trivial_epsilon
+from rfcheck.checking.fitting import is_at_stop, trivial_epsilon
 from rfcheck.checking.request import SECOND, Request, changed, with_own_delta
 from rfcheck.checking.results import Result, SearchSummary
 from rfcheck.checking.search import computed, probes
@@ -170,8 +170,8 @@ class _Search:
             if probe.numbers.get("rare", 1) * episodes < 1:  # a state that is never reached shows nothing
                 probe = replace(probe, numbers={**probe.numbers, "rare": float(f"{min(10 / episodes, 0.5):.1g}")})
                 case = replace(case, mdp=probe.model(request.algorithm) or case.mdp)
-        is_at_stop = "stop" in case.claim.needs and request.epsilon is None
-        if is_at_stop and case.settings.engine == "exact" and probe.epsilon == probes.FINEST_EPSILON:  # never reached
+        awaits_stop = is_at_stop(case) and request.epsilon is None
+        if awaits_stop and case.settings.engine == "exact" and probe.epsilon == probes.FINEST_EPSILON:  # never reached
             probe = replace(probe, epsilon=float(f"{0.3 * (trivial_epsilon(case) or 1):.1g}"))
             case = with_own_delta(changed(case, epsilon=probe.epsilon))
         case = changed(case, seed=request.fresh_seed(), work_limit=2 * work + 100 * probe.entries(self.is_dense))

@@ -80,8 +80,9 @@ def predict_forks(bench: Bench, point: Point, *, output: str, noise: bool, recen
     elif (n[basis] < n / 1.3).sum() > len(n) / 4:  # its estimate is refreshed only now and then
         crossings = chances.once_an_octave(n[basis, 0], tails[:, 0])
     else:
-        crossings = np.logaddexp.reduce(chances.ever_crossing(n, tails, bench.eta(probe)))
-    log_failures = math.log(width * arms * reach / len(stages)) + crossings
+        by_stage = chances.ever_crossing(n, tails, bench.eta(probe))
+        crossings = np.logaddexp.reduce(np.interp(np.arange(1, reach + 1), stages, by_stage))
+    log_failures = math.log(width * arms) + crossings
     if log_failures < _FAR:
         left = np.nan_to_num(margins[..., -1] / np.abs(margins[..., 0]), nan=1)  # of the margin, at the worst luck
         log_failures = _FAR - 100 * float(left.clip(0, 1).min())

@@ -13,7 +13,8 @@ from rfcheck.checking.search.bench import START_WORK
 from rfcheck.checking.search.edits import Draft
 from rfcheck.checking.shrinking import shrink
 from rfcheck.checking.trials import Order, extended, play, sample_of
-from rfcheck.checking.verdicts import Sample
+from rfcheck.checking.verdicts import FINE_ETA, Sample
+from rfcheck.claims.catalogue import Assertion
 from rfcheck.claims.claim import Case, Detail
 from rfcheck.errors import UserCodeError
 
@@ -25,11 +26,10 @@ _STRONG_ENOUGH = 0.55  # the strength of failing half the time, where δ = 0.1
 
 def smallest_refutation(request: Request, suspect: Sample, *, confirm_as_is: bool) -> Result | None:
     """Shrink the suspect case and confirm it on fresh runs. If that fails, try the case as it is, if asked to."""
-    could_tell = (
-        suspect.strength * sum(_ROUNDS) > 3 and suspect.work / suspect.runs * sum(_ROUNDS) < _WORK * request.effort
-    )
-    small = _shrink(request, suspect) if could_tell else suspect
-    if small is not suspect:
+    start = _on_quickest_engine(request, suspect)
+    could_tell = suspect.strength * sum(_ROUNDS) > 3 and start.work / start.runs * sum(_ROUNDS) < _WORK * request.effort
+    small = _shrink(request, start, min(0.8 * suspect.strength, _STRONG_ENOUGH)) if could_tell else start
+    if small is not start:
         if small.case.claim.kind != "always":  # its runs picked it, so they overstate it
             small = sample_of(changed(small.case, seed=request.fresh_seed()), sum(_ROUNDS), Detail.PROBE)
         if small.strength > 0 and (result := confirmed(request, small, found_by="search")):
@@ -37,8 +37,18 @@ def smallest_refutation(request: Request, suspect: Sample, *, confirm_as_is: boo
     return confirmed(request, suspect, found_by="search") if confirm_as_is else None
 
 
-def _shrink(request: Request, suspect: Sample) -> Sample:
-    wanted, spent = min(0.8 * suspect.strength, _STRONG_ENOUGH), 0.0
+def _on_quickest_engine(request: Request, suspect: Sample) -> Sample:
+    """Long exact runs would use up the budget on a few candidates. The confirmation goes back to them if it can."""
+    case = suspect.case
+    may_batch = case.claim.scalable and request.is_batched(Assertion(case.claim, case.guarantee))
+    if case.settings.engine == "batched" or not may_batch or suspect.work / suspect.runs < 4 * START_WORK:
+        return suspect
+    return sample_of(changed(case, engine="batched", eta=FINE_ETA, work_limit=None), 1, Detail.PROBE)
+
+
+def _shrink(request: Request, suspect: Sample, wanted: float) -> Sample:
+    """The simplest case found whose runs have at least the `wanted` strength."""
+    spent = 0.0
 
     def attempt(_: Sample, case: Case) -> Sample | None:
         nonlocal spent
@@ -123,8 +133,8 @@ def _rounder(draft: Draft) -> Iterator[Draft]:
             yield replace(draft, rewards=rewards)
             if np.isin(R, (0, 1)).all():
                 break
-    if draft.weights.min() < 0.1:  # a rare transition that need not be
-        yield replace(draft, weights=1 / np.bincount(draft.rows)[draft.rows])
+    if not np.allclose(even := 1 / np.bincount(draft.rows)[draft.rows], draft.weights):
+        yield replace(draft, weights=even)
     for grid in (1.0, 0.5, 0.1, 10.0 ** np.floor(np.log10(draft.weights))):
         if (rounded := draft.round_weights(grid)) is not None:
             if np.allclose(rounded.weights, draft.weights, rtol=1e-9, atol=0):
