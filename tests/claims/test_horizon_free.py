@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from support.cases import case_of
 
 import rfcheck
@@ -17,6 +18,7 @@ from rfcheck.checking.trials import trial
 from rfcheck.claims.claim import Detail
 from rfcheck.engine.settings import Settings
 from rfcheck.engine.simulation import Simulation
+from rfcheck.native.fingerprint import snapshot
 from rfcheck.reporting.section import Scope
 from rfcheck.reporting.sections import horizon_free as section
 
@@ -155,5 +157,23 @@ def test_the_control_fails_where_the_variants_do_not():
 
 @pytest.mark.parametrize(("index", "power"), [(1, 2), (2, 1), (3, 0)])
 def test_the_measured_power_of_the_horizon_is_that_of_the_bonus(index, power):
-    (growth,) = section.measure_variant(Scope(names=(), effort=0.1), index, 0).growths
+    with snapshot():
+        (growth,) = section.measure_variant(Scope(names=(), effort=0.1), index, 0).growths
     assert growth.unsatisfied == 0 and power < growth.power < power + 0.3
+
+
+def test_the_section_shows_each_fit_and_any_run_that_did_not_satisfy_its_certificate():
+    runs = [[10 * H**2, 20 * H**2, 40 * H**2] for H in (4, 8, 16, 32)]
+    growths = [section._growth("pooled", model, (4, 8, 16, 32), runs, model).growths[0] for model in range(2)]
+    _, table, figure = section.blocks(SimpleNamespace(sections={"horizon-free": section.HorizonFree(growths=growths)}))
+    assert table.rows[2][1:] == ("–, but not in 1 of the timed runs", *["2.00 (2.00 to 2.00)"] * 2, "20,500")
+    figure.draw(canvas := Figure())
+    assert [len(axes.lines) for axes in canvas.axes] == [1, 1]
+
+
+def test_sstp_needs_more_episodes_than_its_last_phase_needs_samples():
+    """The start of `fork` is met in every episode, so both its pairs must leave by the phase with 2H/2ⁱ = 1."""
+    with snapshot():
+        episodes = section.fewest_episodes(section.models(4)[0], Scope(names=()), 0)
+    c = SimpleNamespace(S=3, A=2, H=4, delta=0.1, epsilon=0.25, **sstp.OPEN_CONSTANTS)
+    assert 2 * sstp.samples_needed(c, 3) <= episodes < sstp.phases(c) * sstp.phase_length(c) / 2

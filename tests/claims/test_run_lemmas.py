@@ -1,7 +1,6 @@
 """Lemmas about a run: where they are evaluated, what they see, and that compiled code agrees with Python."""
 
 import math
-from functools import partial
 
 import numpy as np
 import pytest
@@ -79,6 +78,16 @@ def estimate(run):
         return np.abs(run.P_hat - run.mdp.transitions), math.sqrt(run.S / run.episodes) + 1, 2.0
 
 
+class InPython:
+    """An object, which numba does not compile."""
+
+    def __init__(self, function):
+        self.function = function
+
+    def __call__(self, run):
+        return self.function(run)
+
+
 def summed(run):
     run.sums[0] += run.batch * (run.occupancy / np.sqrt(np.maximum(run.counts, 1))).sum()
     return run.sums[0], 3 * math.sqrt(run.H * run.H * run.S * run.A * (run.episodes + 1))
@@ -89,7 +98,7 @@ def summed(run):
 def test_compiled_code_finds_what_python_does_for_far_less_work(function):
     fast = played(function, episodes=2000)
     with pytest.warns(SlowCodeWarning):
-        slow = played(partial(function), episodes=2000)
+        slow = played(InPython(function), episodes=2000)
     assert 0 < fast.measurements[0].closeness == pytest.approx(slow.measurements[0].closeness)
     assert fast.measurements[0].margin == pytest.approx(slow.measurements[0].margin)
     assert 5 * fast.work < slow.work

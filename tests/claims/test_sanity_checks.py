@@ -148,7 +148,7 @@ class Recommending:
 
 
 def planner(fault="", function=plan, **options):
-    return rfcheck.Planner(partial(function, fault=fault, **options), reward_free=function is bound)
+    return rfcheck.Planner(partial(function, fault=fault, **options), reward_free=function is bound, compile=False)
 
 
 def learner(kind=Learner, **numbers):
@@ -173,13 +173,16 @@ def rule(floor=0.0, size=3.0, flip=0.0, **options):
 
 
 class Stale:
-    """A rule sees no labels and no order, so only a variable left over from the last call can bring them in."""
+    """A rule sees no labels and no order, so only a variable left over from the last call can bring them in.
+
+    One that shows from the start is refused as impure. This one shows only after a warm-up.
+    """
 
     def __init__(self, leak):
         self.leak, self.n = leak, 1.0
 
     def __call__(self, c):
-        self.n = c.n + self.n * (self.leak and c.episodes > 0)
+        self.n = c.n + self.n * (self.leak and c.episodes > 200)
         return min(c.H - c.h, c.r + c.mean.V + 3 / math.sqrt(self.n))
 
 
@@ -269,8 +272,15 @@ def test_a_rule_cannot_change_its_inputs():
     assert findings(rule(), "inputs-unchanged") == {"satisfied"}
 
 
-def test_a_bonus_that_is_drawn_at_random_may_be_negative():
-    assert "widths-valid" not in {assertion.claim.id for assertion in assertions(resolve("rlsvi"))}
+def noisy_rule(bonus):
+    return rfcheck.ValueIteration(
+        lambda c: c.r + c.mean.V + c.bonus, {"V": rfcheck.Max(unvisited=9)}, per_visit={"bonus": bonus}, randomised=True
+    )
+
+
+def test_a_randomised_algorithm_may_have_a_negative_bonus_only_if_that_is_drawn():
+    assert findings(noisy_rule(lambda c: c.noise / c.n), "widths-valid") == set()
+    assert findings(noisy_rule(lambda c: -1 / c.n), "widths-valid") == {"violated"}
 
 
 def floor_at_one_stage(c):

@@ -3,9 +3,11 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from rfcheck.claims.claim import Case, Claim, Detail, Measurement
 from rfcheck.claims.sanity.invariants import small_models
-from rfcheck.claims.sanity.setting import SOURCE
+from rfcheck.claims.sanity.setting import NO_EVIDENCE, SOURCE
 from rfcheck.claims.tightest import Tally, TightestMoment, hold, is_due
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run
@@ -38,8 +40,18 @@ class _Monitor(TightestMoment):
         super().__init__(case, min(detail, Detail.SLACK))
 
     def measure(self, simulation: Simulation, **own: Any) -> Measurement:
+        if self.tally.stage >= 0 and self.case.algorithm.randomised and _draws_widths(simulation):
+            return NO_EVIDENCE
         finding = "violated" if self.tally.violated else "satisfied"
         return super().measure(simulation, finding=finding, informative=True, slack=None, bound=None)
+
+
+def _draws_widths(simulation: Simulation) -> bool:
+    """Whether planning again on the same data gives other widths. Noise may be negative."""
+    before = simulation.out.width.copy()
+    simulation.call(simulation.observe)
+    simulation.call(simulation.replan)
+    return not np.array_equal(before, simulation.out.width)
 
 
 CLAIMS = (
@@ -47,11 +59,11 @@ CLAIMS = (
         id="widths-valid",
         statement="Bonuses and error bounds are never negative, and a bonus is finite once its cell has 1,000 visits.",
         source=SOURCE,
-        hypotheses="The algorithm gives its widths or an error bound, and does not draw them at random.",
+        hypotheses="The algorithm gives its widths or an error bound.",
         sides=("the width", "its limit"),
         kind="always",
         monitor=_Monitor,
         models=small_models,
-        expected_of=lambda algorithm: bool(algorithm.outputs & {"width", "error_bound"}) and not algorithm.randomised,
+        expected_of=lambda algorithm: bool(algorithm.outputs & {"width", "error_bound"}),
     ),
 )

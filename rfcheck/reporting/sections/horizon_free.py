@@ -37,7 +37,7 @@ def models(H: int) -> tuple[MDP, MDP]:
 
     def model(name: str, rate: float) -> MDP:
         start = [[1 - rate, rate / 2, rate / 2], [1 - rate, rate / 4, 3 * rate / 4]]
-        return MDP([[start, [[0, 1, 0]] * 2, [[0, 0, 1]] * 2]] * H, name=name)
+        return MDP([[start, [[0.0, 1.0, 0.0]] * 2, [[0.0, 0.0, 1.0]] * 2]] * H, name=name)
 
     return model("fork", 1.0), model("leak", 1 / H)
 
