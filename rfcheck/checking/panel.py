@@ -8,7 +8,6 @@ from rfcheck.checking.explanations import explained, not_applicable
 from rfcheck.checking.fine_costs import with_fine_costs
 from rfcheck.checking.fitting import Allowance, fit, is_cost, on_finest_engine
 from rfcheck.checking.hypotheses import case_within_hypotheses
-from rfcheck.checking.models import PANEL as PANEL
 from rfcheck.checking.request import SECOND, Request, changed
 from rfcheck.checking.results import Result, summarised
 from rfcheck.checking.scope import count, scope_of
