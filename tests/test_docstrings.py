@@ -61,7 +61,7 @@ def test_the_parameters_are_described(module, name):
         return
     parameters = inspect.signature(getattr(value, "py_func", value)).parameters.values()
     names = {parameter.name for parameter in parameters if not parameter.name.startswith("_")}
-    if "Other Parameters" in sections(docstring(value)):  # which spells out **options
+    if described(docstring(value)) - names:  # it spells out what **options takes
         names.discard("options")
     assert names - described(docstring(value)) == set()
 
