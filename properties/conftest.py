@@ -1,10 +1,32 @@
-"""Collects the results of the checks, and prints their coverage and slack at the end."""
+"""Starts the steps' searches on a second core, and prints the checks' coverage and slack at the end."""
 
+import os
+
+import joblib
 import pytest
+from joblib.externals.loky import ProcessPoolExecutor
+from step_checks import search
 
+from rfcheck.checking.verdicts import combined
+from rfcheck.claims.catalogue import lemmas
 from rfcheck.reporting import wording
 
 _COLUMNS = ("algorithm", "claim", "verdict", "models", "runs", "least coverage [99%]", "least slack")
+_FEW_TESTS = 20  # for which a second process is not worth its start
+
+
+@pytest.fixture(scope="session", autouse=True)
+def searches(request):
+    """A future for each step that needs no run. A search holds the interpreter, so threads would not overlap it."""
+    wanted = sum("steps" in item.fixturenames for item in request.session.items)
+    if wanted < _FEW_TESTS or joblib.cpu_count() < 2 or "PYTEST_XDIST_WORKER" in os.environ:
+        yield {}
+        return
+    with ProcessPoolExecutor(1) as pool:
+        futures = {id: pool.submit(search, id) for id in lemmas()}
+        yield futures
+        for future in futures.values():
+            future.cancel()
 
 
 @pytest.fixture
@@ -22,8 +44,6 @@ def summarise(record_property):
 
 
 def _row(results):
-    from rfcheck.checking.verdicts import combined
-
     least_covered = min(results, key=lambda result: 1 if result.coverage is None else result.coverage)
     slacks = [result.slack for result in results if result.slack is not None]
     return [

@@ -5,9 +5,7 @@ from dataclasses import replace
 import pytest
 
 import rfcheck
-from rfcheck.checking.lemmas import deterministic, samples
-from rfcheck.checking.lemmas.cases import restore
-from rfcheck.checking.statistics import AlarmBudget
+from rfcheck.claims.catalogue import lemmas
 
 RUNS = {
     "mdps": ["random:S=3,A=2,H=3,seed=0"],
@@ -26,38 +24,46 @@ class Refuted(Exception):
 false_as_printed = pytest.mark.xfail(strict=True, raises=Refuted, reason="see docs/findings.md")
 
 
+def search(id):
+    """For a step that needs no run: its outcome at its own sizes, and the verdict of a new search once it is cut.
+
+    The right side is cut to just below the tightest ratio that was found; for a sampled step, to 0.6 of that.
+    """
+    step = replace(lemmas()[id], open_sizes=())
+    options = {"delta": 0.1, "effort": 1 if step.corrected_by else 0.2}
+    outcome = rfcheck.check(step, **options)
+    if outcome.verdict != "holds" or step.symbolic:
+        return outcome, None
+    slack = min(result.slack for result in outcome.results if result.engine != "crossing")
+    return outcome, rfcheck.check(step.scaled((0.6 if step.drawn else 0.99) / slack), **options).verdict
+
+
 class Steps:
     """Checks the steps of one proof, and adds them to the summary."""
 
-    def __init__(self, proof, summarise):
-        self.proof, self.summarise = proof, summarise
+    def __init__(self, proof, summarise, searches):
+        self.proof, self.summarise, self.searches = proof, summarise, searches
 
     def hold(self, *steps):
         """The tightest ratio of the last."""
         for step in steps:
-            if step.domain == "runs":
-                outcome = rfcheck.check(self.proof.algorithm, [step], **RUNS)
-            else:
-                outcome = rfcheck.check(replace(step, open_sizes=()), delta=0.1, effort=1 if step.corrected_by else 0.2)
+            outcome, when_cut = self._on_runs(step) if step.domain == "runs" else self._on_inputs(step)
             if self.summarise(outcome).witnesses:
                 raise Refuted(step.statement)
             assert outcome.verdict == "holds", step.id
-            if step.domain == "symbols":
+            if step.symbolic:
                 assert outcome.results[0].engine == "sympy", f"{step.id} was not proved for all values"
             else:
-                cut = _cut_on_runs if step.domain == "runs" else _cut_on_inputs
-                assert cut(step, outcome).verdict == "refuted", f"{step.id} could not have failed"
+                assert when_cut == "refuted", f"{step.id} could not have failed"
         return max(result.figures.get("tightest ratio", 0) for result in outcome.results)
 
+    def _on_inputs(self, step):
+        started = self.searches.get(step.id)
+        return search(step.id) if started is None or started.cancel() else started.result()
 
-def _cut_on_inputs(step, outcome):
-    """At its tightest case, with its right side just below the ratio there; if sampled, to 0.6 of that."""
-    drawn = [result for result in outcome.results if result.engine != "crossing"]
-    tightest = min(drawn, key=lambda result: result.slack)
-    case = restore(step, tightest.worst_case)
-    if not step.drawn:
-        return deterministic.judge_case(step.scaled(0.99 / tightest.slack), case)
-    return samples.judge_case(step.scaled(0.6 / tightest.slack), case, 0.1, 2, AlarmBudget())
+    def _on_runs(self, step):
+        outcome = rfcheck.check(self.proof.algorithm, [step], **RUNS)
+        return outcome, _cut_on_runs(step, outcome).verdict if outcome.verdict == "holds" else None
 
 
 def _cut_on_runs(step, outcome):
@@ -86,4 +92,4 @@ def _cut_on_runs(step, outcome):
 
 def steps_of(proof):
     """The fixture `steps`, for a file that follows this proof."""
-    return pytest.fixture(name="steps")(lambda summarise: Steps(proof, summarise))
+    return pytest.fixture(name="steps")(lambda summarise, searches: Steps(proof, summarise, searches))
