@@ -54,6 +54,7 @@ def test_the_answer_has_the_census_and_the_sharpest_constant_beside_the_given_on
     assert (found["algorithm"], found["claim"]) == ("ucbvi", "optimism")
     assert 0.1 < found["refuted_at"] < found["holds_at"] < 0.71
     assert rfcheck.replay(found["witness"], rfcheck.UCBVI(scale=found["refuted_at"]), workers=1).verdict == "refuted"
+    assert f"rfcheck replay {found['witness']}</pre>" in page and rfcheck.replay(found["witness"]).verdict == "refuted"
     table = summary.table(report)
     optimism, regret = (dict(zip(table.columns, row, strict=True)) for row in table.rows)
     assert optimism["sharpest constant"] == f"{found['refuted_at']:g} to {found['holds_at']:g}"

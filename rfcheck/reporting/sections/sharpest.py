@@ -1,5 +1,6 @@
 """The sharpest constant of each headline claim over all models, beside the one that the algorithm has."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -13,7 +14,7 @@ from rfcheck.checking.stored import Record
 from rfcheck.checking.witness import Witness
 from rfcheck.reporting import wording
 from rfcheck.reporting.display import witness_blocks
-from rfcheck.reporting.document import Block, Details, Heading, Paragraph, Table
+from rfcheck.reporting.document import Block, Details, Heading, Listing, Paragraph, Table
 from rfcheck.reporting.section import Fields, Scope, Section, Task, over_all_models
 from rfcheck.reporting.sections.census import surveyable
 from rfcheck.reporting.wording import NOTHING, number
@@ -84,8 +85,7 @@ def blocks(report: "Report") -> Iterator[Block]:
     columns = ("algorithm", "claim", "constant", "as given", "refuted at", "survives at", "counterexample (S, A, H)")
     yield Table((*columns, "δ", "failing runs"), [_row(found) for found in report.sharpest])
     if shown := list(_counterexamples(report.sharpest)):
-        how = "To replay one, name the algorithm at that value, as algorithm.with_constants(scale=...) gives it."
-        yield Details("The counterexamples", [Paragraph(how), *shown])
+        yield Details("The counterexamples", shown)
 
 
 def _row(found: SharpestConstant) -> tuple[str, ...]:
@@ -100,7 +100,8 @@ def _counterexamples(brackets: Sequence[SharpestConstant]) -> Iterator[Block]:
     for found in brackets:
         if found.counterexample is not None:
             yield Heading(f"{found.algorithm} violates {found.claim} at {found.constant} = {number(found.refuted_at)}")
-            yield from witness_blocks(found.counterexample, found.witness)
+            yield from witness_blocks(found.counterexample)
+            yield Listing(shlex.join(["rfcheck", "replay", str(found.witness)]))  # the algorithm as given would pass
 
 
 SECTIONS = (
