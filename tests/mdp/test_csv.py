@@ -119,11 +119,16 @@ def test_a_name_in_utf_8_is_never_read_in_another_encoding(load, name):
     assert load(f"s,a,next,p\n{name},x,{name},1", start=name).origin.state_names == (name,)
 
 
-@pytest.mark.parametrize(
-    ("name", "page"), [*((name, "cp1252") for name in ("spät", "año", "élevé", "grøn")), ("сломан", "cp1251")]
-)
-def test_a_name_keeps_its_letters_in_a_windows_code_page(load, name, page):
-    assert load(CLEAN.replace("worn", name).encode(page)).origin.state_names[1] == name
+@pytest.mark.parametrize("name", ["spät", "año", "élevé", "grøn"])
+def test_a_name_keeps_its_letters_in_the_western_code_page(load, name):
+    assert load(CLEAN.replace("worn", name).encode("cp1252")).origin.state_names[1] == name
+
+
+@pytest.mark.parametrize(("name", "page"), [("сломан", "cp1251"), ("故障", "cp932"), ("故障", "gbk")])
+def test_one_word_cannot_tell_other_code_pages_apart_so_the_numbers_are_kept_and_the_guess_is_noted(load, name, page):
+    mdp = load(CLEAN.replace("worn", name).encode(page))
+    np.testing.assert_array_equal(mdp.transitions, load(CLEAN).transitions)
+    assert "The text is read as" in mdp.origin.notes[0]
 
 
 def test_an_accent_is_one_name_however_it_is_composed(load):
