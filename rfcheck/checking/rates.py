@@ -205,7 +205,7 @@ class _Study:
         costs = constants + np.log([[s.case.bound for s in samples] for _, samples in worst]).reshape(-1, _REPEATS)
         exponent = interval = excess = excess_interval = None
         diverges = False
-        if len(values) >= 3:
+        if len(values) >= 3 + (variable in _BASE):  # one more than the terms fitted
             last = slice(-_FITTED_POINTS, None)
             # A cost like (H − 2)³ outgrows H³ for a while. A term in 1/H absorbs that, and a true power survives it.
             exponent, interval = fit_exponent(values[last], costs[last], transient=variable in _BASE)

@@ -3,6 +3,7 @@
 import json
 import math
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -14,7 +15,7 @@ from rfcheck.cli import app
 
 
 def test_ucbvi_is_refuted_well_above_any_easy_models_scale_and_below_the_proved_one():
-    found = rfcheck.sharpest("ucbvi", claim="optimism", effort=0.2)
+    found = rfcheck.sharpest("ucbvi", claim="optimism", effort=0.2, workers=1)
     assert 0.25 <= found.refuted_at < found.holds_at <= 1.25 * found.refuted_at < 1 / math.sqrt(2)
     assert rfcheck.replay(found.witness, rfcheck.UCBVI(scale=found.refuted_at)).verdict == "refuted"
 
@@ -24,9 +25,38 @@ def test_ucbvi_is_refuted_well_above_any_easy_models_scale_and_below_the_proved_
 )
 def test_a_named_constant_is_bracketed_on_either_side(cap, given, safer):
     """A cap below H cuts below V* where every reward is 1, and no other cap does."""
-    found = rfcheck.sharpest(rfcheck.UCBVI(cap=cap, constants={"kappa": given}), "kappa", effort=0.1)
+    found = rfcheck.sharpest(rfcheck.UCBVI(cap=cap, constants={"kappa": given}), "kappa", effort=0.05, workers=1)
     assert found.given == given and found.refuted_at**safer < 1 <= found.holds_at**safer
     assert (found.holds_at / found.refuted_at) ** safer <= 1.25
+
+
+def scaled_steps_left(c):
+    return c.kappa * np.outer(np.arange(c.H, 0, -1), np.ones(c.S))
+
+
+def never_plans(counts, c):
+    return np.zeros((c.H, c.S), int), scaled_steps_left(c)
+
+
+class NeverLearns:
+    def __init__(self, c):
+        self.V = scaled_steps_left(c)
+
+    def act(self, h, s):
+        return 0
+
+    def observe(self, h, s, a, reward, next_state):
+        pass
+
+    def values(self):
+        return self.V
+
+
+@pytest.mark.parametrize(("way", "code"), [(rfcheck.Planner, never_plans), (rfcheck.Agent, NeverLearns)])
+def test_planners_and_classes_have_sharpest_constants_too(way, code):
+    """κ·(H − h) is optimistic just when κ ≥ 1."""
+    found = rfcheck.sharpest(way(code, constants={"kappa": 2.0}, compile=False), effort=0.03, workers=1)
+    assert found.constant == "kappa" and found.refuted_at < 1 <= found.holds_at <= 1.25 * found.refuted_at
 
 
 def test_a_constant_that_does_not_exist_is_named():
@@ -35,7 +65,19 @@ def test_a_constant_that_does_not_exist_is_named():
 
 
 def test_the_command_prints_a_record_and_saves_its_witness(tmp_path):
-    arguments = ["sharpest", "rf-express", "--claim", "pac", "--effort", "0.1", "--json", "--out", str(tmp_path)]
+    arguments = [
+        "sharpest",
+        "rf-express",
+        "--claim",
+        "pac",
+        "--effort",
+        "0.1",
+        "--json",
+        "--workers",
+        "1",
+        "--out",
+        str(tmp_path),
+    ]
     answer = CliRunner().invoke(app, arguments)
     found = Sharpest.model_validate(json.loads(answer.stdout))
     assert answer.exit_code == 0 and 0 < found.refuted_at < found.holds_at <= 1.25 * found.refuted_at < 1
@@ -51,7 +93,7 @@ def claiming(power):
 
 
 def test_a_bound_with_too_low_a_power_diverges_and_the_true_one_is_measured():
-    wrong, right = (rfcheck.check(claiming(power), ["stopping-time"], effort=0.3) for power in (2, 3))
+    wrong, right = (rfcheck.check(claiming(power), ["stopping-time"], effort=0.3, workers=1) for power in (2, 3))
     assert (wrong.verdict, right.verdict) == ("diverges", "measured")
     assert any("H^" in note and "interval" in note for result in wrong.results for note in result.notes)
 

@@ -18,6 +18,7 @@ from rfcheck.claims.catalogue import Assertion
 from rfcheck.engine.simulation import Simulation
 
 _TOLD_TIMES, _REAL_TIMES = 32, 16
+_LEAST_ALLOWED = 1e-12  # in place of a failure probability of 0, whose divergences are infinite
 UNREACHED = 1e-12  # an ε at which nothing stops
 # The work of a run: its start and each cell's share of that; each batch's scan of a cell, and its draws at a live one.
 START_WORK, _CELL_WORK, _SCAN_WORK, _DRAW_WORK = 6e5, 150.0, 8.0, 130.0
@@ -109,7 +110,7 @@ class Bench:
         if len(readings.values) < 2:
             raise OutOfReach
         replans = len(readings.values) if case.algorithm.batchable else simulation.data.episodes
-        return readings, simulation, case.allowed_failure, engine + work / max(replans, 1)
+        return readings, simulation, max(case.allowed_failure, _LEAST_ALLOWED), engine + work / max(replans, 1)
 
     def run_work(self, probe: Probe, episodes: float, replan_work: float) -> float:
         S, A, H = probe.sizes

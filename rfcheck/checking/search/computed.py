@@ -2,19 +2,16 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from rfcheck.arrays import Floats
-from rfcheck.checking.request import LARGEST_ETA, SECOND, Request, changed
-from rfcheck.checking.search.bench import START_WORK, Bench, OutOfReach, Point, Prediction
-from rfcheck.checking.search.fan_margin import predict_fan
-from rfcheck.checking.search.fork_margin import LEAST_REAL_WIDTH, predict_forks
-from rfcheck.checking.search.probes import LONGEST, SMALLEST_DELTA
+from rfcheck.checking.request import SECOND, Request, changed
+from rfcheck.checking.search.bench import START_WORK, Bench, OutOfReach, Prediction
+from rfcheck.checking.search.designs import Design, designs
+from rfcheck.checking.search.probes import SMALLEST_DELTA
 from rfcheck.checking.statistics import bernoulli_kl
 from rfcheck.checking.trials import Order, extended, play
 from rfcheck.checking.verdicts import Sample
@@ -27,7 +24,6 @@ EVIDENCE = 42.0
 SUSPECT = 7.0  # a pilot sample with this much goes on to fresh runs
 LEAST_RUNS = 24
 _FAILURES_PER_LOOK = 4.0
-_FINEST_ETA = 0.01  # finer batches cost more, and show more of the crossings
 _SUREST = 0.95  # no prediction is trusted beyond this failure rate
 _WORK, _WORK_ON_REAL_SIZES = 1.0 * SECOND, 3.0 * SECOND
 _RANDOM_POINTS = 24
@@ -40,61 +36,6 @@ _JAGGED, _CHEAP = -2.0, 5.0  # the scores between which those random jumps are m
 _NEAR = -4.0  # a margin above this is worth a part of the work of confirming
 _OUT_OF_REACH = -1e9
 _LIKING_FOR_LARGE_DELTA = 0.15
-_VALUE_CLAIMS = ("optimism", "pessimism", "q-bracket", "q-optimism", "q-pessimism")
-
-
-class Design(NamedTuple):
-    """A way to fail, and the range of each of its numbers. Only the cost of confirming bounds the sizes."""
-
-    predict: Callable[[Bench, Point], Prediction]
-    ranges: dict[str, tuple[float, float]]
-
-    def point(self, x: Floats) -> Point:
-        """Numbers from a point of the unit cube, on log scales."""
-        return {name: low * (high / low) ** t for (name, (low, high)), t in zip(self.ranges.items(), x, strict=True)}
-
-
-def designs(request: Request, assertion: Assertion, allowance: float) -> Iterator[Design]:
-    """The ways in which one pair's bad luck can break the claim. `allowance` is the work that confirming may take."""
-    algorithm, claim, guarantee = request.algorithm, assertion.claim, assertion.guarantee
-    if (
-        algorithm.randomised
-        or guarantee.in_expectation
-        or claim.prior
-        or "each" in (claim.episodes, guarantee.episodes)
-    ):
-        return
-    is_told, is_batched = algorithm.takes_told_sizes and algorithm.batchable, request.is_batched(assertion)
-    cells = max(allowance / LEAST_RUNS / (500 if is_told else 5000), 100.0)
-    widest, longest = (cells / 3, cells / 50) if is_told else (math.sqrt(cells), math.sqrt(cells))
-    visits = (1.0, LONGEST if is_batched else max(cells / 10, 100.0))
-    settings = {
-        "delta": (min(SMALLEST_DELTA, request.delta) if request.searches_delta else request.delta, request.delta)
-    }
-    settings |= {"eta": (LARGEST_ETA, _FINEST_ETA)} if is_batched else {}
-    odds = {"odds": (1e-6 if is_batched else 1e-3, 100.0)}
-    if claim.id in _VALUE_CLAIMS:
-        forks = {"width": (1 if is_told else LEAST_REAL_WIDTH, max(widest, 8)), "visits": visits, **odds, **settings}
-        forks["rarity"] = (1e-9 if is_batched else 1e-3, 1)
-        if algorithm.batchable and algorithm.count_based and not algorithm.stationary_only:
-            forks["depth"] = (0.51, max(longest, 4))
-        if is_told and is_batched:
-            forks["A"] = (0.51, max(longest, 4))
-        outputs = sorted(claim.needs & {"upper", "lower", "q_upper", "q_lower"})
-        noises = [False, True] if algorithm.learns_rewards and (algorithm.total_reward or 1) >= 1 else [False]
-        for output, noise, recent in itertools.product(outputs, noises, sorted({False, not algorithm.count_based})):
-            predict = partial(predict_forks, output=output, noise=noise, recent=recent)
-            # At higher odds, no lucky block can make up for an unlucky one.
-            even = {"odds": (odds["odds"][0], 2.0)} if recent else {}
-            yield Design(predict, {"H": (3 - noise, max(longest, 4)), **forks, **even})
-    at_stop = claim.id == "pac" and algorithm.batchable and "recommendation" not in algorithm.outputs
-    if claim.id == "value-error" or at_stop:
-        fan = {"H": (2, max(longest, 4)), **({"epsilon": (1e-6, 1.0)} if at_stop else {"visits": visits}), **settings}
-        if is_told:
-            fan["A"] = (0.51, max(longest, 4))
-        predict = partial(predict_fan, at_stop=at_stop)
-        yield Design(predict, {**fan, "width": (1, widest)})
-        yield Design(predict, {**fan, **odds, "level": (0.5, 10.0)})
 
 
 def failure_rate(log_failures: float) -> float:
@@ -122,7 +63,7 @@ def margin(prediction: Prediction, allowance: float) -> float:
 
 @dataclass
 class _Climber:
-    """A compass search in the unit cube. The margin is smooth and often best at a face, which this reaches quickly."""
+    """A compass search in the unit cube. The margin is often best at a face, which this reaches quickly."""
 
     x: Floats
     score: float
@@ -262,6 +203,6 @@ def beyond_reach(prediction: Prediction, allowance: float) -> list[str]:
 
 def optimisers(request: Request, assertion: Assertion, allowance: float) -> list[Optimiser]:
     """One for each design."""
-    found = list(designs(request, assertion, allowance))
+    found = list(designs(request, assertion, allowance / LEAST_RUNS))
     work = request.effort * (_WORK if request.algorithm.takes_told_sizes else _WORK_ON_REAL_SIZES)
     return [Optimiser(design, request, assertion, allowance, work / math.sqrt(len(found))) for design in found]

@@ -17,6 +17,7 @@ _LEVELS = np.array([0.0, 2.0, 3.0, 4.0, 5.5, 8.0, 16.0])  # of bad luck, in stan
 LEAST_REAL_WIDTH = len(_LEVELS)
 _MILD_LEVELS = np.array([0.0, 1.0, 1.8, 2.6, 3.5, 5.0, 16.0])  # a running minimum hides what follows a failure
 _LOOK_BACK = 12  # times
+_STALE = 1.3  # an estimate that rests on a count this many times smaller is stale
 _FED_STAGES = 3
 _FAR = -200.0  # below this log of a chance, only the direction is of any use
 
@@ -71,22 +72,31 @@ def predict_forks(bench: Bench, point: Point, *, output: str, noise: bool, recen
     reached = chances.count_reached(n[times, :, 0], probe.episodes, rates)
     n, k = (table[times] - table[times - 1] * recent for table in (n, k))
     n, margins = np.maximum(n[..., 0], 1), np.nan_to_num(margins[times], nan=1e30, posinf=1e30, neginf=-1e30)
-    moved = np.ones(margins.shape, bool)  # a margin that stands still may be a running minimum, and then says nothing
-    moved[1:] = margins[1:] != margins[:-1]
-    basis = _find_basis(k[:, 0], margins[:, 0], moved[:, 0]) if has_memory else np.arange(len(n))
-    tails = chances.binomial_tail(n[basis], q, _find_boundary(k[basis], margins, moved)) + reached
+    basis, boundary = _read_margins(k, margins, has_memory)
+    tails = chances.binomial_tail(n[basis], q, boundary) + reached
     if recent:  # only every other block was unlucky
         crossings = math.log(2) + np.logaddexp.reduce(tails.ravel())
-    elif (n[basis] < n / 1.3).sum() > len(n) / 4:  # its estimate is refreshed only now and then
+    elif (n[basis] < n / _STALE).mean() > 1 / 4:  # its estimate is refreshed only now and then
         crossings = chances.once_an_octave(n[basis, 0], tails[:, 0])
     else:
         by_stage = chances.ever_crossing(n, tails, bench.eta(probe))
         crossings = np.logaddexp.reduce(np.interp(np.arange(1, reach + 1), stages, by_stage))
-    log_failures = math.log(width * arms) + crossings
-    if log_failures < _FAR:
-        left = np.nan_to_num(margins[..., -1] / np.abs(margins[..., 0]), nan=1)  # of the margin, at the worst luck
-        log_failures = _FAR - 100 * float(left.clip(0, 1).min())
+    log_failures = _with_direction(math.log(width * arms) + crossings, margins)
     return Prediction(probe, log_failures, allowed, bench.run_work(probe, probe.episodes, replan_work))
+
+
+def _with_direction(log_failures: float, margins: Floats) -> float:
+    """Where nothing fails, the share of the margin that the worst luck leaves says which way is closer."""
+    left = np.nan_to_num(margins[..., -1] / np.abs(margins[..., 0]), nan=1)
+    return log_failures if log_failures >= _FAR else _FAR - 100 * float(left.clip(0, 1).min())
+
+
+def _read_margins(k: Floats, margins: Floats, has_memory: bool) -> tuple[Ints, Floats]:
+    """For each time, the time whose counts decide, and the largest of those counts that fails."""
+    moved = np.ones(margins.shape, bool)  # a margin that stands still may be a running minimum, and then says nothing
+    moved[1:] = margins[1:] != margins[:-1]
+    basis = _find_basis(k[:, 0], margins[:, 0], moved[:, 0]) if has_memory else np.arange(len(k))
+    return basis, _find_boundary(k[basis], margins, moved)
 
 
 def _choose_probe(bench: Bench, point: Point, output: str, noise: bool) -> Probe:
