@@ -5,7 +5,7 @@ use_directory_urls: false  # so that site/index.html works from disk
 exclude_docs: |
   *.py
   __pycache__/
-hooks: [docs/reference.py, docs/links.py]
+hooks: [docs/reference.py, docs/links.py, docs/formulas.py]
 validation:
   omitted_files: warn
   unrecognized_links: warn

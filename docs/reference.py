@@ -46,7 +46,8 @@ class LiveDocstrings(griffe.Extension):
             if value is not None and value.__doc__:
                 found = pkg[path.removeprefix("rfcheck.")]
                 found = found.final_target if found.is_alias else found
-                found.docstring = griffe.Docstring(inspect.cleandoc(value.__doc__), parent=found, **parsing)
+                text = inspect.cleandoc(value.__doc__).replace("of ``c``", "of c")  # a type is shown as code already
+                found.docstring = griffe.Docstring(text, parent=found, **parsing)
                 for section in found.docstring.parsed:
                     if isinstance(section, griffe.DocstringSectionParameters | griffe.DocstringSectionOtherParameters):
                         section.value = list(join_shared(section.value))
