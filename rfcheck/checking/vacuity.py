@@ -58,7 +58,7 @@ class _Scout:
 
     def __init__(self, sample: Sample, budget: Budget, effort: float) -> None:
         self.case, self.reached, self.budget, self.effort = sample.case, max([*sample.episodes, 1]), budget, effort
-        self.work = max(budget.comfortable * effort, 4 * sample.work / sample.runs)
+        self.work = max(budget.comfortable * effort, 2 * sample.work / sample.runs)
         self.excess = _excess(sample.measurements[0])
         if self.case.algorithm.batchable and not self.case.claim.exact_only:
             self.case = changed(self.case, engine="batched", eta=COARSE_ETA)
