@@ -23,6 +23,8 @@ def binomial_tail(n: Floats, q: float, k: Floats) -> Floats:
     """log P(Binomial(n, q) ≤ k): exact for small k, else by the signed root of the divergence."""
     f = np.clip((k + 0.5) / n, 0, 1 - 1e-16)
     root = np.sign(f - q) * np.sqrt(2 * n * np.abs(special.rel_entr(f, q) + (1 - f) * np.log1p((q - f) / (1 - q))))
+    if not np.any((k >= 0) & (k < _SUMMED)):
+        return np.where(k < 0, NEVER, special.log_ndtr(root)).clip(NEVER, 0)
     j, trials = np.arange(_SUMMED), np.asarray(n)[..., None]
     choices = np.log(np.maximum(trials - j + 1, 1e-300) / np.maximum(j, 1)).cumsum(axis=-1) - np.log(trials + 1)
     terms = choices + j * math.log(q) + (trials - j) * math.log1p(-q)

@@ -33,6 +33,7 @@ _ROUNDS = ((3, 1), (2, 2))  # how many climbers go on, and for how many sweeps o
 _PATIENCE, _PACE = 3, 0.1  # so many sweeps must close this share of the margin
 _JUMPS, _JUMPS_WITH_MEMORY = 80, 400
 _JAGGED, _CHEAP = -2.0, 5.0  # the scores between which those random jumps are made
+_REMOTE = -1e4
 _NEAR = -4.0  # a margin above this is worth a part of the work of confirming
 _OUT_OF_REACH = -1e9
 _LIKING_FOR_LARGE_DELTA = 0.15
@@ -152,6 +153,8 @@ class Optimiser:
                 for _, climber in itertools.product(range(sweeps), new):
                     if self.spent < begun + self.work:
                         climber.sweep(self.score)
+                if _OUT_OF_REACH < _ranked(new)[0].score < _REMOTE:  # the leader's pace decides from here
+                    break
             climbers += new
         self.climbers = _ranked(climbers)[:1]
         leader, scores = self.climbers[0], [-math.inf] * _PATIENCE
