@@ -2,7 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 # Enough to compile each way in, and to read each kind of file.
-QUICK := tests/native tests/engine/test_runs.py tests/mdp
+QUICK := tests/mdp tests/native/test_structs.py tests/engine/test_runs.py \
+	tests/test_docs.py::test_each_way_in_has_an_example_that_holds
 
 .PHONY: report test lint manual test-oldest test-rlberry benchmarks
 
@@ -39,11 +40,11 @@ $(VENV)/.installed: pyproject.toml
 
 $(VENV)-oldest/.installed: pyproject.toml .ci/oldest.txt
 	$(PYTHON) -m venv $(VENV)-oldest
-	$(VENV)-oldest/bin/pip install --quiet --constraint .ci/oldest.txt --editable ".[gym,frames]"
+	$(VENV)-oldest/bin/pip install --quiet --constraint .ci/oldest.txt --no-compile --editable ".[gym,frames]"
 	touch $@
 
 # rlberry pins an old gymnasium, so it gets an environment of its own.
 $(VENV)-rlberry/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)-rlberry
-	$(VENV)-rlberry/bin/pip install --quiet --editable . greenlet rlberry-scool==0.7.3
+	$(VENV)-rlberry/bin/pip install --quiet --no-compile --editable . greenlet rlberry-scool==0.7.3
 	touch $@

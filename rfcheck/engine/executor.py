@@ -86,7 +86,8 @@ def _precompile_on_another_core() -> None:
         marker.touch(exist_ok=False)
         command = [sys.executable, "-P", "-m", "rfcheck.precompile"]
         process = subprocess.Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
-        atexit.register(lambda: (process.kill(), process.wait()))
+        atexit.register(process.wait)
+        atexit.register(process.kill)  # the last registered runs first
 
 
 def raise_if_cancelled() -> None:
@@ -113,7 +114,7 @@ def resumable(
     Each item has a `work`, and is made of the dataclasses and named tuples in `records`.
     """
     checkpoints = _JOB.get().checkpoints
-    kept = [checkpoints and checkpoints.read((function, unit), records, holds_interpreter) for unit in units]
+    kept = [checkpoints.read((function, unit), records, holds_interpreter) if checkpoints else None for unit in units]
     missing = [unit for unit, items in zip(units, kept, strict=True) if items is None]
     computed = spread(function, missing, holds_interpreter=holds_interpreter)
     try:

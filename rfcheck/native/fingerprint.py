@@ -62,7 +62,7 @@ def once_per_job(function: Function) -> Function:
         answers = _ANSWERS.get()
         if answers is None:
             return function(*arguments)
-        key = function, *(item if type(item).__hash__ else id(item) for item in arguments)
+        key = function, *(id(item) if type(item).__hash__ is None else item for item in arguments)
         if key not in answers:
             with _ONE_AT_A_TIME:
                 if key not in answers:

@@ -83,8 +83,8 @@ def evaluate(step: Step, fields: dict[str, Any], where: Callable[[], str]) -> li
     raise UserCodeError(f"{traced(function, c)[1]}, {where()} ({c!r}): the {step.role} {fault}.")
 
 
-def _is_number(value: object) -> bool:
-    return isinstance(value, (float, Real, np.bool_)) or (hasattr(value, "__float__") and np.ndim(value) == 0)  # type: ignore[call-overload]
+def _is_number(value: Any) -> bool:
+    return isinstance(value, (float, Real, np.bool_)) or (hasattr(value, "__float__") and np.ndim(value) == 0)
 
 
 def _nested(inputs: dict[str, float]) -> dict[str, Any]:

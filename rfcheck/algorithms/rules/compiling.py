@@ -159,7 +159,7 @@ def _call(step: Step, call: str) -> list[str]:
 def _context(step: Step, fields: list[str], scope: dict[str, Any]) -> str:
     def record(members: dict[str, str]) -> str:
         name = f"Context{len(scope)}"
-        scope[name] = namedtuple(name, members)  # type: ignore[misc]
+        scope[name] = namedtuple(name, members)
         return f"{name}({', '.join(f'{member}={value}' for member, value in members.items())})"
 
     members, groups = {"S": _local("S")}, dict[str, dict[str, str]]()

@@ -44,7 +44,7 @@ class _Problem(NamedTuple):
     constants: tuple[float, ...]
 
     def block(self, per_stage: Floats, first_values: Floats, table: Floats, scratch: Floats) -> Block:
-        fields = {name: math.nan if value is None else value for name, value in self._asdict().items()}
+        fields: dict[str, Any] = {name: math.nan if value is None else value for name, value in self._asdict().items()}
         fields["constants"] = np.array(self.constants, np.float64)
         return Block(**fields, per_stage=per_stage, first_values=first_values, table=table, scratch=scratch)
 
@@ -91,7 +91,7 @@ class Runner:
 
     def _state(self) -> steps.State:
         layout, rules, data = self.layout, self.layout.rules, self.data
-        own = {"estimates": blank_estimates(rules, data)} if rules.keeps_own_counts else {}
+        own: dict[str, Any] = {"estimates": blank_estimates(rules, data)} if rules.keeps_own_counts else {}
         rows: Any = own.get("estimates", data)
         paid = rows if rules.rewards == "observed" else data
         sweep = Sweep(
@@ -182,7 +182,7 @@ class Runner:
             "min or max hides it."
         )
 
-    def side_by_side(self, **counts: np.ndarray) -> LaneSweep:
+    def side_by_side(self, **counts: Any) -> LaneSweep:
         """The sweep for runs that all start as this one does, given the fields of their counts."""
         data, rules = self.data, self.layout.rules
         pairs, states = (lane_table(table.size) for table in (self.pairs, self.states))
