@@ -68,7 +68,7 @@ def _shrink(request: Request, suspect: Sample, wanted: float) -> Sample:
 def _identity(case: Case) -> Hashable:
     mdp, settings = case.mdp, case.settings
     tables = (mdp.lists.offsets, mdp.lists.states, mdp.lists.probabilities, mdp.required_rewards())
-    return mdp.H, mdp.S, mdp.start, settings.but(seed=0), *(hash(table.tobytes()) for table in tables)
+    return mdp.H, mdp.S, int(mdp.start), settings.but(seed=0), hash(tuple(table.tobytes() for table in tables))
 
 
 def _test(case: Case, wanted: float) -> Sample:
