@@ -1,17 +1,23 @@
 """Run as a program beside a first job, this puts in the cache the kernels that the job comes to later."""
 
+import os
 from typing import get_type_hints
 
 from numba import types
 
 from rfcheck.checking.search import feeding
-from rfcheck.claims import optimism, value_error
+from rfcheck.claims import value_error
+from rfcheck.claims.sanity import feeding as sanity_feeding
+from rfcheck.claims.sanity import widths
 from rfcheck.engine import compiled, lanes
 from rfcheck.native.numba_internals import native_address
+from rfcheck.native.structs import numba_type
 
+# In the order in which a check comes to them, once it has compiled its own algorithm.
 KERNELS = (
     compiled.advance,
-    optimism.step,
+    sanity_feeding._feed,
+    widths.step,
     feeding._feed_batches,
     lanes.play,
     lanes.hand_over_counts,
@@ -21,10 +27,12 @@ KERNELS = (
 
 def main() -> None:
     for kernel in KERNELS:
-        hints = [hint for name, hint in get_type_hints(kernel).items() if name != "return"]
-        kinds = [{int: types.int64, float: types.float64}.get(hint) or hint._numba_type_ for hint in hints]
+        hints = get_type_hints(kernel, include_extras=True)
+        kinds = [numba_type(hint) for name, hint in hints.items() if name != "return"]
         native_address(kernel, types.void(*kinds))
 
 
 if __name__ == "__main__":
+    if hasattr(os, "nice"):
+        os.nice(19)  # it must never hold the job itself up
     main()

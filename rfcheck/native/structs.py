@@ -131,6 +131,11 @@ def _field_kinds(owner: type, name: str, hint: Any) -> tuple[Any, Any]:
     return kind, ctypes.c_int64 * (1 + kind.ndim)
 
 
+def numba_type(hint: Any) -> Any:
+    """Of an annotation that a struct's field can have."""
+    return _field_kinds(Struct, "field", hint)[0]
+
+
 def _scalar_property(name: str) -> property:
     return property(lambda self: getattr(self._memory, name), lambda self, value: setattr(self._memory, name, value))
 

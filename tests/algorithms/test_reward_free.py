@@ -193,7 +193,7 @@ def test_a_record_survives_pickling(constructor):
 @pytest.mark.parametrize(
     ("build", "message"),
     [
-        (lambda: rfcheck.RFUCRL(threshold="fichter"), "Did you mean 'fiechter'"),
+        (lambda: rfcheck.RFUCRL(threshold="fichter"), "Choose from: kl, fiechter"),
         (lambda: rfcheck.RFUCRL(rf_ucrl.beta, threshold="fiechter"), "not both"),
         (lambda: rfcheck.RFUCRL(discount=1.5), "at most 1"),
         (lambda: rfcheck.RFUCRL(discount=0), "discount"),

@@ -14,6 +14,7 @@ from rfcheck.engine.true_model import Run, row_of
 from rfcheck.jit import kernel
 from rfcheck.mdp.model import MDP
 from rfcheck.native.calls import invoke
+from rfcheck.native.structs import Ints2
 
 _STAGE, _STATE, _ACTION, _NEXT, _TIMES, _NOISE, _ITEM = range(7)
 
@@ -79,7 +80,7 @@ def batches(mdp: MDP, sizes: tuple[int, ...], random: np.random.Generator) -> Da
 
 
 @kernel
-def _feed(run: Run, rows: Ints) -> None:
+def _feed(run: Run, rows: Ints2) -> None:
     model, data, times, played = run.true_model, run.data, 0.0, 0
     data.step_count = 0
     for i in range(len(rows)):
