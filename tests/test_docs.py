@@ -77,7 +77,7 @@ def test_the_site_builds_with_no_warning_and_lists_every_public_name(tmp_path):
     finished = subprocess.run(command, cwd=ROOT, capture_output=True, check=False)
     assert finished.returncode == 0, finished.stderr.decode()
     reference = (tmp_path / "reference.html").read_text(encoding="utf-8")
-    assert [name for name in rfcheck.__all__ if f">rfcheck.{name}<" not in reference] == []
+    assert [name for name in rfcheck.__all__ if not re.search(rf">\s*rfcheck\.{name}\s*<", reference)] == []
 
 
 def assert_refuted_then_mended(rfcheck, wrong, mend):

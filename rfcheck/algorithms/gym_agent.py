@@ -63,7 +63,7 @@ def GymAgent(
     Algorithm('first')
     """
     if not (find_spec("gymnasium") and find_spec("greenlet")):
-        raise InputError('GymAgent needs gymnasium and greenlet: pip install "rfcheck[gym]".')
+        raise InputError('GymAgent needs gymnasium and greenlet. In a clone of rfcheck, run: pip install ".[gym]"')
     given = {"values": values, "recommendation": recommendation, "policy": policy, "visits": visits}
     callbacks = {name: callback for name, callback in given.items() if callback is not None}
     for name, callback in {"make": make, "learn": learn, **callbacks}.items():

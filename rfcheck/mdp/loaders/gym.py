@@ -69,7 +69,7 @@ def _make(id: str, options: Mapping[str, Any]) -> Any:
     try:
         import gymnasium
     except ImportError:
-        raise InputError("Reading an environment needs gymnasium: pip install 'rfcheck[gym]'.") from None
+        raise InputError('An environment needs gymnasium. In a clone of rfcheck, run: pip install ".[gym]"') from None
     try:
         return gymnasium.make(id, **options)
     except Exception as error:  # an environment's constructor may raise anything on a bad option
