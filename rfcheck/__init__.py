@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from rfcheck.garbage import collecting_later
+
 __version__ = "0.2.0"
 
 # Names load on first use, which keeps numba and SciPy off the path of `rfcheck --help`.
@@ -157,7 +159,8 @@ def __getattr__(name: str) -> Any:
         return import_module("rfcheck.lemmas")
     if name not in _HOMES:
         raise AttributeError(f"module 'rfcheck' has no attribute {name!r}")
-    return getattr(import_module(f"rfcheck.{_HOMES[name]}"), name)
+    with collecting_later():
+        return getattr(import_module(f"rfcheck.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -5,20 +5,20 @@ from typing import get_type_hints
 
 from numba import types
 
-from rfcheck.checking.search import feeding
+from rfcheck.checking.search import routes
 from rfcheck.claims import value_error
-from rfcheck.claims.sanity import feeding as sanity_feeding
 from rfcheck.claims.sanity import widths
-from rfcheck.engine import compiled, lanes
+from rfcheck.engine import compiled, feeding, lanes
 from rfcheck.native.numba_internals import native_address
 from rfcheck.native.structs import numba_type
 
 # In the order in which a check comes to them, once it has compiled its own algorithm.
 KERNELS = (
+    compiled.look,
     compiled.advance,
-    sanity_feeding._feed,
+    feeding.feed_rows,
     widths.step,
-    feeding._feed_batches,
+    routes.feed_batches,
     lanes.play,
     lanes.hand_over_counts,
     value_error.step,

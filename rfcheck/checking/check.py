@@ -16,9 +16,11 @@ from rfcheck.checking.rates import follow_rates
 from rfcheck.checking.request import Request
 from rfcheck.checking.results import Outcome, Result, SearchSummary, claim_verdicts
 from rfcheck.checking.search.explore import search_claim
+from rfcheck.checking.search.groundwork import Groundwork
 from rfcheck.checking.search.shrink import smallest_refutation
+from rfcheck.checking.trials import runs_in_python
 from rfcheck.checking.vacuity import advice
-from rfcheck.checking.work import OWN_MODEL_BUDGET, Budget
+from rfcheck.checking.work import BUDGET_BEFORE_A_SEARCH, OWN_MODEL_BUDGET, Budget
 from rfcheck.claims.catalogue import Assertion, assertions
 from rfcheck.errors import InputError
 from rfcheck.mdp.model import MDP
@@ -78,23 +80,27 @@ def run_check(
     budget: Budget | None = None,
 ) -> Outcome:
     """Judge the claims on the user's models, or on the panel and then by the search."""
-    check = _Check(request, chosen, models, budget or (OWN_MODEL_BUDGET if models else Budget()))
+    usual = OWN_MODEL_BUDGET if models else BUDGET_BEFORE_A_SEARCH if search and not request.fail_fast else Budget()
+    check = _Check(request, chosen, models, budget or usual, search)
     with on_interrupt(check.outcome):
         check.judge_models()
-        if search:
-            check.search()
+        check.search()
         check.advise()
     return check.outcome()
 
 
 class _Check:
     def __init__(
-        self, request: Request, chosen: Sequence[Assertion], models: Sequence[MDP] | None, budget: Budget
+        self, request: Request, chosen: Sequence[Assertion], models: Sequence[MDP] | None, budget: Budget, search: bool
     ) -> None:
         self.request, self.chosen, self.models, self.budget = request, chosen, models, budget
         self.results: list[Result] = []
         self.searches: list[SearchSummary] = []
         self._by_name: dict[str, MDP] = {}
+        open_ended = [a for a in chosen if search and a.claim.models is None and a.claim.monitor and not a.claim.prior]
+        self._searched = [assertion for assertion in open_ended if not assertion.guarantee.open_constant]
+        self._fitted = [assertion for assertion in open_ended if assertion.guarantee.open_constant]
+        self._groundwork = Groundwork(request, self._searched)
 
     @property
     def refuted(self) -> dict[str, Result]:
@@ -123,7 +129,12 @@ class _Check:
                 wanted = [
                     a for a in wanted if a.claim.id not in self.refuted and tested[a.claim.id] < _MODELS_ONCE_REFUTED
                 ]
-            self.results += judge_model(self.request, wanted, mdp, self.budget)
+            self.results += (found := judge_model(self.request, wanted, mdp, self.budget))
+            for claim in self.refuted:
+                self._groundwork.drop(claim)
+            cases = [r.sample.case for r in found if r.sample and r.claim in self._groundwork.waiting]
+            if cases and self.models is None and not self.refuted:  # most wrong algorithms do not come this far
+                self._groundwork.begin(may_thread=not any(map(runs_in_python, cases)))
 
     def _models_of(self, assertion: Assertion) -> Sequence[MDP]:
         algorithm, claim = self.request.algorithm, assertion.claim
@@ -139,21 +150,22 @@ class _Check:
         return [self._by_name.setdefault(mdp.name, mdp) for mdp in panel_within_hypotheses(self.request, assertion)]
 
     def search(self) -> None:
-        open_ended = [a for a in self.chosen if a.claim.models is None and a.claim.monitor and a.claim.prior is None]
-        searchable = [assertion for assertion in open_ended if not assertion.guarantee.open_constant]
-        for assertion in searchable:
+        for assertion in self._searched:
             if self.is_over:
                 return
             if (known := self.refuted.get(assertion.claim.id)) is None:
                 # Once the verdict is settled, the other claims get a shorter search.
-                share, shrink = (0.3 if self.refuted else 1.0) / len(searchable), not self.request.fail_fast
-                found, summary = search_claim(self.request, assertion, self.models, share, shrink=shrink)
+                share, shrink = (0.3 if self.refuted else 1.0) / len(self._searched), not self.request.fail_fast
+                found, summary = search_claim(
+                    self.request, assertion, self.models, share, shrink=shrink, groundwork=self._groundwork
+                )
                 self.searches.append(summary)
             else:
                 found = None if self.models else smallest_refutation(self.request, known.sample, confirm_as_is=False)
+            self._groundwork.drop(assertion.claim.id)
             if found is not None:
                 self.results.append(found.but(declared=assertion.declared))
-        for assertion in (assertion for assertion in open_ended if assertion.guarantee.open_constant):
+        for assertion in self._fitted:
             if not self.is_over and (found := follow_rates(self.request, assertion, self.models)) is not None:
                 self.results.append(found.but(declared=assertion.declared))
 

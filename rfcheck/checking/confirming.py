@@ -9,18 +9,22 @@ from rfcheck.checking.fitting import is_cost
 from rfcheck.checking.request import SECOND, Request, changed
 from rfcheck.checking.results import Result, summarised
 from rfcheck.checking.statistics import excess_rate
-from rfcheck.checking.trials import Order, extended, play
+from rfcheck.checking.trials import Order, extended, play, suits_lanes
 from rfcheck.checking.verdicts import FINE_ETA, Sample
 from rfcheck.checking.witness import witness_of
 from rfcheck.checking.work import CONFIRMATION, EXACT_CONFIRMATION, affordable_episodes, at_eta, cost_ratio, round_down
 from rfcheck.claims.claim import Case, Detail
+from rfcheck.native.vectors import LANES
 
 _LEAST_RUNS = 16
 _MOST_RUNS = 50_000
+_LANE_RUNS = 2 * LANES
 # The sample that raised the suspicion was picked for looking bad, so its strength is taken to be this much too high.
 _SELECTION_BIAS = 2.5
 # The sizes, as shares of the runs expected to be needed, at which a fresh sample is tested.
 _LOOKS = (0.35, 0.6, 1.0, 1.7, 3.0)
+_LEAST_EARLY = 5  # violations, for their share of the runs to be trusted
+_EPISODES_TO_START = 500  # a run costs as much
 _DEPTH = "deepest violation"
 _RUNS_OF_A_DEPTH = 8
 # A tenfold finer η divides the depth of a mere overshoot by ten. Between these shares, go finer again.
@@ -36,8 +40,11 @@ def runs_to_refute(request: Request, suspect: Sample) -> int:
     """How many fresh runs should be enough, if the suspicion is sound."""
     if suspect.case.claim.kind == "always":
         return math.ceil(3 * suspect.runs / max(suspect.failures, 1))
-    needed = _SELECTION_BIAS * -math.log(request.alarms.next_level) / max(suspect.strength, 1e-9)
-    return max(math.ceil(needed), _LEAST_RUNS)
+    return _runs_at(request, suspect.strength)
+
+
+def _runs_at(request: Request, strength: float) -> int:
+    return max(math.ceil(_SELECTION_BIAS * -math.log(request.alarms.next_level) / max(strength, 1e-9)), _LEAST_RUNS)
 
 
 def has_own_law(case: Case) -> bool:
@@ -62,20 +69,47 @@ def confirmed(request: Request, suspect: Sample, runs: int | None = None, **labe
     return result and result.but(**labels)
 
 
-def confirm(request: Request, suspect: Sample, runs: int | None = None) -> Confirmation:
-    """Test the suspect's case afresh: on the exact engine if that is affordable, else at a finer η."""
+def confirm(
+    request: Request, suspect: Sample, runs: int | None = None, exact_work: float = EXACT_CONFIRMATION
+) -> Confirmation:
+    """Test the suspect's case afresh: on the exact engine if that takes at most `exact_work`, else at a finer η."""
     if suspect.case.claim.kind == "always" and has_own_law(suspect.case):
         return Confirmation(refutation(suspect))
     expected, case, work = runs or runs_to_refute(request, suspect), _cut_short(suspect), suspect.work / suspect.runs
     budget = math.inf if runs else CONFIRMATION * request.effort
+    episodes, exact_work = _episodes_needed(suspect, case), exact_work * request.effort
+    if runs is None and (early := _by_early_violations(request, suspect, expected * episodes, exact_work)):
+        return Confirmation(refutation(early))
     if case.settings.engine == "batched" and case.claim.experiment is None:
-        allowed = EXACT_CONFIRMATION * request.effort / expected
-        if _episodes_needed(suspect, case) <= affordable_episodes(case, allowed, expected):
-            case, work = changed(case, engine="exact", eta=None), allowed
+        if episodes <= affordable_episodes(case, exact_work / expected, expected):
+            case, work = changed(case, engine="exact", eta=None), exact_work / expected
         elif not has_own_law(case):
             return _at_finer_eta(request, replace(suspect, case=case), expected, budget)
     fresh, is_refuted = _test(request, case, expected, work, budget)
     return Confirmation(refutation(fresh)) if is_refuted else Confirmation(None, _has_faded(fresh))
+
+
+def _by_early_violations(request: Request, suspect: Sample, episodes_otherwise: float, work: float) -> Sample | None:
+    """Fresh exact runs that refute the claim, cut far shorter than it takes to see most violations.
+
+    First violations often have a long tail, and runs without one are played to their end. So more, shorter runs can be
+    many times cheaper.
+    """
+    case = suspect.case
+    is_plain = case.claim.time_uniform and not (suspect.is_per_episode or case.guarantee.in_expectation)
+    times = sorted(m.place.episode for m in suspect.measurements if m.finding == "violated" and m.place)
+    plans = []
+    for seen, time in enumerate(times if is_plain and case.claim.experiment is None else (), 1):
+        if seen >= _LEAST_EARLY and (strength := excess_rate(seen / suspect.runs, case.allowed_failure)) > 0:
+            plans.append((_runs_at(request, strength), min(round_down(2 * time + 10), case.settings.limit)))
+    runs, limit = min(plans, key=lambda plan: plan[0] * (plan[1] + _EPISODES_TO_START), default=(0, 0))
+    if not plans or case.claim.kind == "always" or runs * (limit + _EPISODES_TO_START) > episodes_otherwise / 2:
+        return None
+    short, allowed = changed(case, engine="exact", eta=None, limit=limit), work / runs
+    if limit > (affordable := affordable_episodes(short, allowed)):
+        return None
+    fresh, is_refuted = _test(request, short, runs, allowed * limit / affordable, CONFIRMATION * request.effort)
+    return fresh if is_refuted else None
 
 
 def refutation(sample: Sample, how: str | None = None) -> Result:
@@ -131,6 +165,8 @@ def _test(request: Request, case: Case, expected: int, work_per_run: float, budg
     most = int(min(max(budget / max(work_per_run, 1.0), _LEAST_RUNS), max(_MOST_RUNS, expected)))
     least = 2 if case.claim.kind == "always" and has_own_law(case) else _LEAST_RUNS // 2
     looks = sorted({min(max(math.ceil(share * expected), least), most) for share in _LOOKS})
+    if suits_lanes([case], looks[0]):  # a lane that is left empty costs as much
+        looks = sorted({_LANE_RUNS * math.ceil(runs / _LANE_RUNS) for runs in looks})
     level = request.alarms.spend() / len(looks)
     sample = Sample(changed(case, seed=request.fresh_seed(), work_limit=20 * work_per_run + SECOND / 10))
     for runs in looks:

@@ -128,7 +128,8 @@ class _Sweep:
             scaled = replace(self.case, algorithm=self.case.algorithm.scaled(scale))
             self.samples[scale] = Sample(changed(scaled, seed=derived_seed(self.case.settings.seed, "scale", scale)))
         sample = self.samples[scale]
-        extended(sample, play([Order((sample.case,), range(sample.runs, runs), Detail.VERDICT)])[0])
+        work = sample.work / sample.runs if sample.runs else None
+        extended(sample, play([Order((sample.case,), range(sample.runs, runs), Detail.VERDICT, work)])[0])
         return 1 - sample.failures / sample.runs >= self.target
 
     def _holds_at(self, scale: float) -> bool:

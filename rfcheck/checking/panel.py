@@ -14,7 +14,7 @@ from rfcheck.checking.scope import count, scope_of
 from rfcheck.checking.statistics import INTERVAL_RISK, runs_to_certify
 from rfcheck.checking.trials import Order, extended, model_of_run, play, runs_in_python, samples, trial
 from rfcheck.checking.verdicts import FINE_ETA, Sample, Verdict
-from rfcheck.checking.work import LEAST_RUNS, Budget, affordable_episodes, cost_ratio, round_down
+from rfcheck.checking.work import EXACT_CONFIRMATION, LEAST_RUNS, Budget, affordable_episodes, cost_ratio, round_down
 from rfcheck.claims.catalogue import Assertion
 from rfcheck.claims.claim import Case, Detail
 from rfcheck.engine.settings import DEFAULT_ETA
@@ -157,7 +157,8 @@ class _Judge:
             return explained(sample, verdict)
         if has_own_law(sample.case):
             return refutation(sample)
-        result, faded = confirm(self.request, sample)
+        exact_work = self.budget.exact_confirmation if sample.case.claim.scalable else EXACT_CONFIRMATION
+        result, faded = confirm(self.request, sample, exact_work=exact_work)
         if result is not None:
             return result
         if faded and self.request.engine is None and sample.case.claim.time_uniform:

@@ -1,5 +1,6 @@
 """Plays runs with claims watching. One trial is one whole run."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,6 +11,7 @@ from rfcheck.checking.verdicts import Sample
 from rfcheck.claims.claim import Case, Detail, Measurement, Monitor, Place, TracePoint
 from rfcheck.engine import lanes
 from rfcheck.engine.executor import resumable, runs_per_unit
+from rfcheck.engine.settings import episode_work
 from rfcheck.engine.simulation import Simulation
 from rfcheck.errors import InputError
 from rfcheck.mdp.model import MDP
@@ -18,6 +20,8 @@ from rfcheck.native.vectors import LANES
 from rfcheck.progress import track
 
 _WORK_PER_EXPERIMENT = 5e6
+_LEAST_WORK_IN_LANES = 5e8  # below this, the monitors' looks take what the lanes save
+_FEW_RUNS = 2  # as of a pilot or a probe, which are not worth preparing to restart
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,31 @@ def trial(cases: Sequence[Case], index: int, detail: Detail) -> Trial:
     first = cases[0]
     if first.claim.experiment is not None:
         return Trial((first.claim.experiment(first, index),), _WORK_PER_EXPERIMENT)
-    simulation, monitors = _begun(cases, index, detail)
+    spare = _spare(threading.get_ident())
+    key = *map(id, cases), detail
+    if key in spare:
+        _, simulation, monitors = spare.pop(key)
+        simulation.restart(index)
+        is_kept = True
+    else:
+        simulation, monitors = _begun(cases, index, detail)
+        has_fellows = index >= _FEW_RUNS and detail <= Detail.SLACK and not first.draws_models
+        is_kept = has_fellows and all(monitor.can_restart for monitor in monitors) and simulation.remember_start()
+    _play_to_end(simulation, monitors)
+    found = _concluded(simulation, monitors, is_kept)
+    if is_kept:
+        spare.clear()
+        spare[key] = cases, simulation, monitors
+    return found
+
+
+@once_per_job
+def _spare(thread: int) -> dict[tuple[int, ...], tuple[Sequence[Case], Simulation, list[Monitor]]]:
+    """The thread's last run, which the next one of the same cases can restart."""
+    return {}
+
+
+def _play_to_end(simulation: Simulation, monitors: Sequence[Monitor]) -> None:
     pauses = [(monitor, set(monitor.pauses)) for monitor in monitors]
     for episode in sorted({episode for _, episodes in pauses for episode in episodes}):
         simulation.advance(episode)
@@ -56,7 +84,6 @@ def trial(cases: Sequence[Case], index: int, detail: Detail) -> Trial:
             if episode in episodes:
                 monitor.pause(simulation)
     simulation.advance()
-    return _concluded(simulation, monitors)
 
 
 def _begun(cases: Sequence[Case], index: int, detail: Detail) -> tuple[Simulation, list[Monitor]]:
@@ -80,10 +107,12 @@ def model_of_run(case: Case, index: int) -> MDP:
     return mdp.with_fixed_start() if case.claim.prior is not None else mdp
 
 
-def _concluded(simulation: Simulation, monitors: Sequence[Monitor]) -> Trial:
+def _concluded(simulation: Simulation, monitors: Sequence[Monitor], is_kept: bool = False) -> Trial:
     simulation.refuse_nan()
     out_of_work = simulation.out_of_work
     measurements = tuple(monitor.conclude(simulation) for monitor in monitors)
+    for monitor in () if is_kept else monitors:
+        monitor.release()
     return Trial(measurements, simulation.data.work, simulation.data.episodes, simulation.stopped, out_of_work)
 
 
@@ -91,6 +120,8 @@ def suits_lanes(cases: Sequence[Case], runs: int) -> bool:
     """Whether this many runs of the cases can be played side by side."""
     first = cases[0]
     if first.draws_models or not lanes.suits(first.algorithm, first.mdp, first.settings, runs):
+        return False
+    if runs * first.settings.last_episode * episode_work(first.mdp) < _LEAST_WORK_IN_LANES:
         return False
     return all(case.claim.monitor and case.claim.monitor(case, Detail.VERDICT).guard is not None for case in cases)
 
@@ -113,7 +144,7 @@ def _unit(cases: tuple[Case, ...], runs: tuple[tuple[int, Detail], ...], in_lane
 def _units(order: Order) -> list[tuple[Any, ...]]:
     runs = tuple((index, order.detail(index) if callable(order.detail) else order.detail) for index in order.indices)
     in_lanes = suits_lanes(order.cases, len(runs))
-    size = LANES if in_lanes else runs_per_unit(order.work_per_run)
+    size = LANES if in_lanes else runs_per_unit(order.work_per_run, len(runs))
     return [(order.cases, runs[first : first + size], in_lanes) for first in range(0, len(runs), size)]
 
 

@@ -10,6 +10,7 @@ from rfcheck.engine import lanes
 from rfcheck.engine.settings import episode_work
 
 LEAST_RUNS = 51  # without a failure, they show δ = 0.1
+EXACT_CONFIRMATION = 2 * SECOND  # a refutation goes to the exact engine if that costs no more
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Budget:
     runs_of_an_invariant: int = 8  # of a claim that must always hold; the panel's models add up to more
     traced: bool = False  # whether the first run records both sides along the way
     glances_at_sanity: bool = False  # whether a sanity check gets few runs even where it was asked for by name
+    exact_confirmation: float = EXACT_CONFIRMATION  # of a bound that scales
 
     def times(self, effort: float, in_python: bool) -> "Budget":
         most = effort * (max(self.most, self.most_in_python) if in_python else self.most)
@@ -29,8 +31,9 @@ class Budget:
 
 
 OWN_MODEL_BUDGET = Budget(5 * SECOND, 100 * SECOND, runs_of_an_invariant=LEAST_RUNS)
+# A refutation on the panel is then shrunk, and it is the shrunk one that is worth exact runs.
+BUDGET_BEFORE_A_SEARCH = Budget(exact_confirmation=0.3 * SECOND)
 QUICK_BUDGET = Budget(0.1 * SECOND, 1 * SECOND, 1 * SECOND, glances_at_sanity=True)  # for a test at every commit
-EXACT_CONFIRMATION = 2 * SECOND  # a refutation goes to the exact engine if that costs no more
 CONFIRMATION = 30 * SECOND
 CRITICAL_SCALE = 1 * SECOND  # for each claim
 

@@ -158,6 +158,7 @@ class Monitor:
     kernel: Callable[[Any, Run], None] | None = None  # gets what `bind` gave, at every replanning from episode 0
     pauses: Sequence[int] = ()  # episodes after which `pause` is called, at the next replanning
     guard: Guard | None = None  # lets runs be played side by side, if the monitor reads only the upper values
+    can_restart = False  # short of a trace or evidence, it keeps all that it notes of a run in what `bind` gave
 
     def __init__(self, case: Case, detail: Detail) -> None:
         self.case, self.detail = case, detail
@@ -176,9 +177,14 @@ class Monitor:
     def conclude(self, simulation: Simulation) -> Measurement:
         raise NotImplementedError
 
+    def release(self) -> None:
+        """Drop what refers back to this monitor, which would keep the whole run alive."""
+
 
 class AtTheEnd(Monitor):
     """For a claim that only the end of a run decides: `partial(AtTheEnd, measure)`."""
+
+    can_restart = True
 
     def __init__(self, measure: Callable[[Case, Simulation, Detail], Measurement], case: Case, detail: Detail) -> None:
         super().__init__(case, detail)

@@ -18,6 +18,7 @@ def mistakes_figure(accuracy: float) -> str:
 
 class RegretMonitor(Monitor):
     kernel = staticmethod(add_regret)
+    can_restart = True
 
     def __init__(self, case: Case, detail: Detail) -> None:
         super().__init__(case, detail)

@@ -149,6 +149,7 @@ class LemmaMonitor(TightestMoment):
             at_end_only=self.case.guarantee.in_expectation,
             is_checked=not getattr(self.function, "__module__", "").startswith("rfcheck."),
         )
+        self.can_restart = not self.in_python
         if self.in_python:
             _warn(self.function, str(address))
         return self.evaluation
@@ -205,8 +206,11 @@ class LemmaMonitor(TightestMoment):
     def _situation(self) -> str:
         return f"after {self.simulation.data.episodes} episodes on {self.simulation.mdp.name}"
 
+    def release(self) -> None:
+        super().release()
+        self.readers.clear()
+
     def measure(self, simulation: Simulation, **own: Any) -> Measurement:
-        self.readers.clear()  # they refer back to this monitor
         if self.case.guarantee.in_expectation:
             return self._at_the_end(simulation)
         return super().measure(simulation, **({"measured": None, "bound": None} if math.isnan(self.tally.left) else {}))

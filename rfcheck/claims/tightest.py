@@ -85,6 +85,8 @@ def trace_pauses(case: Case, detail: Detail) -> list[int]:
 class TightestMoment(Monitor):
     """Concludes from a tally. A subclass has a `kernel`, and may say how its run is traced."""
 
+    can_restart = True
+
     def __init__(self, case: Case, detail: Detail) -> None:
         super().__init__(case, detail)
         # Evidence is read from a run that ends at its violation.
@@ -113,8 +115,10 @@ class TightestMoment(Monitor):
         if not self.trace or self.trace[-1].episode < simulation.data.episodes:
             self.trace.append(TracePoint(simulation.data.episodes, *self.traced(simulation)))
 
+    def release(self) -> None:
+        self.callbacks.clear()
+
     def conclude(self, simulation: Simulation) -> Measurement:
-        self.callbacks.clear()  # they refer back to this monitor, which would keep the whole run alive
         for error in self.errors:
             raise error
         return self.measure(simulation)

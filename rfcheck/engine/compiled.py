@@ -12,6 +12,7 @@ from rfcheck.native.calls import call_at, invoke
 from rfcheck.native.streams import uniform
 
 OBSERVING, REPLANNING, ACTING = 1, 2, 3
+NO_NOISE = -1.0
 _WORK_PER_DRAW = 35.0
 
 
@@ -98,21 +99,29 @@ def _discover(run: Run, h: int, s: int, a: int, entry: int) -> None:
 
 
 @inlined_kernel
-def visit(run: Run, h: int, s: int, a: int, following: int, times: float) -> None:
-    """Count visits to a cell, and list it for `observe`."""
-    data, step = run.data, run.data.step_count
+def visit(run: Run, h: int, s: int, a: int, following: int, times: float, share: float) -> None:
+    """Count visits to a cell, and list it for `observe`.
+
+    This share of their rewards is 1 and the rest 0. If it is no share, each reward is the mean.
+    """
+    data, step, mean = run.data, run.data.step_count, run.true_model.rewards[h, s, a]
     data.visits[h, s, a] += times
     data.steps[step, 0], data.steps[step, 1], data.steps[step, 2], data.steps[step, 3] = h, s, a, following
-    data.step_count = step + 1
-    reward = run.true_model.rewards[h, s, a]
-    run.earned += times * reward
+    data.step_count, reward = step + 1, mean
+    run.earned += times * mean
     if run.observes_rewards:
-        if run.true_model.noisy_rewards:
-            reward = binomial(run.random, times, reward) / times
-        square, weight = reward if run.true_model.noisy_rewards else reward**2, times / data.visits[h, s, a]
+        reward, square = (share, share) if share >= 0 else (mean, mean * mean)
+        weight = times / data.visits[h, s, a]
         data.rewards[h, s, a] += (reward - data.rewards[h, s, a]) * weight
         data.reward_squares[h, s, a] += (square - data.reward_squares[h, s, a]) * weight
     data.step_rewards[step] = math.nan if run.hides_rewards else reward
+
+
+@inlined_kernel
+def _draw_rewards(run: Run, h: int, s: int, a: int, times: float) -> float:
+    """The share for `visit`."""
+    is_noisy = run.observes_rewards and run.true_model.noisy_rewards
+    return binomial(run.random, times, run.true_model.rewards[h, s, a]) / times if is_noisy else NO_NOISE
 
 
 @kernel
@@ -150,7 +159,7 @@ def _play_episode(run: Run) -> None:
         for candidate in range(np.uint64(entry), np.uint64(true_model.offsets[row + 1] - 1)):
             entry += true_model.cumulative[candidate] <= u  # counted, not searched: a mispredicted branch costs more
         record(run, h, s, a, entry, 1.0)
-        visit(run, h, s, a, true_model.states[entry], 1.0)
+        visit(run, h, s, a, true_model.states[entry], 1.0, _draw_rewards(run, h, s, a, 1.0))
         s = true_model.states[entry]
     run.data.work += 15 * true_model.H
 
@@ -243,5 +252,5 @@ def _spread(run: Run, h: int, s: int, a: int, times: float, arrivals: np.ndarray
             arrivals[true_model.states[entry]] += drawn
             left -= drawn
         entry += 1
-    visit(run, h, s, a, -1, times)
+    visit(run, h, s, a, -1, times, _draw_rewards(run, h, s, a, times))
     run.data.work += _WORK_PER_DRAW * (entry - first - 0.5)

@@ -11,10 +11,10 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar, copy_context
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from subprocess import DEVNULL
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import joblib
 from joblib.externals.loky import get_reusable_executor
@@ -33,6 +33,8 @@ Result = TypeVar("Result")
 _SECONDS_BEFORE_PROCESSES = 2.0
 # A unit of less work than this is quicker to do again than to keep.
 _WORTH_KEEPING = 1e7
+_WORTH_HANDING_OUT = 1e6
+_UNITS_TO_SHARE = 16
 _MOST_RUNS_PER_UNIT = 64
 
 
@@ -42,12 +44,24 @@ class _Interpreter:
     may_send: bool = True
 
 
+@dataclass
+class _Spare:
+    thread: ThreadPoolExecutor = field(default_factory=partial(ThreadPoolExecutor, 1))
+    cancellations: list[threading.Event] = field(default_factory=list)
+
+    def close(self) -> None:
+        for cancelled in self.cancellations:
+            cancelled.set()
+        self.thread.shutdown()
+
+
 @dataclass(frozen=True)
 class _Job:
     workers: int | None = None
     cluster: Cluster | None = None
     checkpoints: Checkpoints | None = None
     interpreter: _Interpreter | None = None
+    spare: _Spare | None = None
 
 
 _JOB: ContextVar[_Job] = ContextVar("job", default=_Job())  # noqa: B039 (it is frozen)
@@ -62,19 +76,25 @@ def using(workers: int | None, scheduler: str | None = None, resume: bool = Fals
     runs in Python can read what no fingerprint sees, so its units are taken up only with `resume`.
     """
     outer = _JOB.get()
-    job = replace(outer, workers=outer.workers if workers is None else whole_number("workers", workers))
+    job = replace(outer, workers=count_workers() if workers is None else whole_number("workers", workers))
     with ExitStack() as stack:
         if scheduler is not None:
             job = replace(job, cluster=stack.enter_context(Cluster(scheduler)))
         if outer.checkpoints is None:
-            job = replace(job, checkpoints=Checkpoints(resume), interpreter=_Interpreter())
-            if (job.workers or joblib.cpu_count()) > 1:
+            job = replace(job, checkpoints=Checkpoints(resume), interpreter=_Interpreter(), spare=(spare := _Spare()))
+            stack.callback(spare.close)
+            if job.workers != 1:
                 _precompile_on_another_core()
         stack.enter_context(snapshot())
         stack.callback(_JOB.reset, _JOB.set(job))
         yield
     if outer.checkpoints is None and job.checkpoints is not None:
         job.checkpoints.close()
+
+
+def count_workers() -> int:
+    """Those of this job, or else all the cores."""
+    return _JOB.get().workers or joblib.cpu_count()
 
 
 @cache
@@ -97,9 +117,15 @@ def raise_if_cancelled() -> None:
         raise CancelledError
 
 
-def runs_per_unit(work_per_run: float | None) -> int:
-    """How many runs to hand out together, so that a unit is worth keeping. It never depends on the workers."""
-    return 1 if not work_per_run else min(math.ceil(2 * _WORTH_KEEPING / work_per_run), _MOST_RUNS_PER_UNIT)
+def runs_per_unit(work_per_run: float | None, runs: int) -> int:
+    """How many of these runs to hand out together. It never depends on the workers.
+
+    A unit is worth keeping if that leaves enough of them to share out, and else at least worth handing out.
+    """
+    if not work_per_run:
+        return 1
+    least, most = (math.ceil(work / work_per_run) for work in (_WORTH_HANDING_OUT, 2 * _WORTH_KEEPING))
+    return min(max(runs // _UNITS_TO_SHARE, least), most, _MOST_RUNS_PER_UNIT)
 
 
 def resumable(
@@ -134,8 +160,7 @@ def spread(
     function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]], *, holds_interpreter: bool = False
 ) -> Generator[Result, None, None]:
     """function(*task) for each task. Tasks that hold the interpreter gain nothing from threads, and use processes."""
-    job = _JOB.get()
-    workers = job.workers or joblib.cpu_count()
+    job, workers = _JOB.get(), count_workers()
     if job.cluster is not None and tasks:
         yield from job.cluster.map(serialisation.pack_tasks(function, tasks))
     elif min(workers, len(tasks)) <= 1 or hasattr(_this_thread, "cancelled"):
@@ -144,6 +169,31 @@ def spread(
         yield from _here_then_in_processes(function, tasks, workers, job.interpreter or _Interpreter())
     else:
         yield from _in_threads(function, tasks, workers)
+
+
+class Ahead(Generic[Result]):
+    """A task that is begun now on the job's spare thread, if it has one, and else once its result is wanted.
+
+    So work that holds the interpreter overlaps with runs that do not. It must share no state with them.
+    """
+
+    def __init__(self, task: Callable[[], Result], *, may_thread: bool) -> None:
+        self._task, self._cancelled, self._future = task, threading.Event(), None
+        job = _JOB.get()
+        if may_thread and job.spare is not None and job.workers != 1 and not hasattr(_this_thread, "cancelled"):
+            self._future = job.spare.thread.submit(copy_context().run, self._run)
+            job.spare.cancellations.append(self._cancelled)
+
+    def _run(self) -> Result:
+        _this_thread.cancelled = self._cancelled
+        raise_if_cancelled()
+        return self._task()
+
+    def result(self) -> Result:
+        return self._task() if self._future is None else self._future.result()
+
+    def cancel(self) -> None:
+        self._cancelled.set()
 
 
 def _in_threads(function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]], workers: int) -> Iterator[Result]:

@@ -268,6 +268,6 @@ def hand_over_counts(lanes: Lanes, lane: int, run: Run) -> None:
                     if times > 0:
                         compiled.record(run, h, s, a, entry, times)
                 if new_visits:
-                    compiled.visit(run, h, s, a, -1, new_visits)
+                    compiled.visit(run, h, s, a, -1, new_visits, compiled.NO_NOISE)
     data.episodes = lanes.episodes
     invoke(run.observe)

@@ -1,6 +1,6 @@
 """The reference engine: one episode at a time, on dense tables, in plain Python."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -64,13 +64,6 @@ class Reference(Instance):
             s = following
         self._learn(1)
         return steps
-
-    def feed_episode(self, steps: Iterable[Step]) -> None:
-        """Show the algorithm an episode that it did not choose, and replan."""
-        self.data.step_count = 0
-        for h, s, a, following in steps:
-            self._add(h, s, a, {following: 1})
-        self._learn(1)
 
     def feed_counts(self, counts: Ints) -> None:
         """Show it a batch of (H, S, A, S) transition counts, and replan."""

@@ -237,7 +237,7 @@ def _endings(job: _Job, count: int, in_python: bool) -> Iterator[Ending]:
     if size == 1 and count > _FEW_RUNS:  # the first few show how many make a unit
         first: list[Ending] = list(_play(job, range(_FEW_RUNS // 2), 1, in_python))
         yield from first
-        done, size = len(first), runs_per_unit(first[0].work)
+        done, size = len(first), runs_per_unit(first[0].work, count)
     yield from _play(job, range(done, count), size, in_python)
 
 

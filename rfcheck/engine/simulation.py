@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rfcheck.algorithms.algorithm import Algorithm
+from rfcheck.algorithms.rules.runner import Runner
 from rfcheck.engine import compiled
 from rfcheck.engine.executor import raise_if_cancelled
 from rfcheck.engine.instance import Instance, routine
@@ -18,12 +19,14 @@ from rfcheck.native.blame import blame
 from rfcheck.native.calls import Call, Routine
 from rfcheck.native.captures import plain
 from rfcheck.native.streams import stream
+from rfcheck.native.structs import MemoryImage
 from rfcheck.native.user_code import describe
 
 MonitorStep = tuple[Callable[..., None], Any]  # a function of (notes, run); its notes, or what makes them
 
 # Kernels do not see Ctrl-C, so they return to Python after this much work.
 _SLICE = 2e8
+_MOST_TO_COPY = 50_000
 _NO_CALL = Call()
 
 
@@ -68,6 +71,21 @@ class Simulation(Instance):
         ]
         self.run.monitors[:] = [monitor.call.address for monitor in self._monitors]
         self._guarded(compiled.look)
+
+    def remember_start(self) -> bool:
+        """Before the first episode, prepare for `restart`. False unless all the run's state is in small structs."""
+        is_small = self.data.visits.size + len(self.data.counts) <= _MOST_TO_COPY
+        is_plain = isinstance(self.state, Runner) and not (self.runs_in_python or self.algorithm.randomised)
+        if is_small and is_plain:
+            structs = (self.run, self.state.state, *(monitor.arguments[0] for monitor in self._monitors))
+            self._start = MemoryImage(structs, shared=self.run.true_model)
+        return is_small and is_plain
+
+    def restart(self, index: int) -> None:
+        """Become the run of this index at its start, monitors included. That is ten times as quick as a new one."""
+        self._start.restore()
+        self.data.random[:] = stream(self.settings.seed, index, "algorithm")
+        self.run.random[:] = stream(self.settings.seed, index, "world")
 
     @property
     def stopped(self) -> bool:

@@ -10,10 +10,10 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, is_jitted
+from numba.extending import intrinsic
 
 from rfcheck.jit import inlined_kernel
-from rfcheck.native.numba_internals import call_by_address, native_address
+from rfcheck.native.numba_internals import call_by_address, is_jitted, native_address
 from rfcheck.native.structs import Struct
 
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int64)

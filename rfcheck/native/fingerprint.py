@@ -28,7 +28,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ATOMS = (type(None), bool, int, float, complex, str, bytes, range, slice, Enum, type(Ellipsis), numba.types.Type)
 # What Python, abc and `Struct` add to a class by themselves.
-_BOOKKEEPING = {"__dict__", "__weakref__", "__module__", "__slotnames__", "_abc_impl", "_layout", "_references"}
+_BOOKKEEPING = {"__dict__", "__weakref__", "__module__", "__slotnames__", "_abc_impl", "_layout"}
 _LOWERING = ("numba_internals.py", "structs.py")
 
 Answers = dict[Hashable, tuple[Any, Any]]

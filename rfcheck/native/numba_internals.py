@@ -1,30 +1,35 @@
 """All that rfcheck needs of numba's private interfaces. `pyproject.toml` bounds numba's version for this file."""
 
 import contextlib
-import gc
 import hashlib
 import pickle
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
+from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
-from numba.core import cgutils, serialize
+from numba.core import cgutils, entrypoints, serialize
 from numba.core.caching import NullCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, CompileResult
+from numba.core.dispatcher import Dispatcher
 from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_global
 from numba.extending import infer_getattr
 from numba.np.arrayobj import populate_array
 
 from rfcheck.errors import InputError
 from rfcheck.files import write_atomically
+from rfcheck.garbage import collecting_later
 
 _DIGEST_BYTES = 32
+_SECONDS_OF_PATIENCE = 4.0
 
 
 class _DiskCache(NullCache):
@@ -37,13 +42,34 @@ class _DiskCache(NullCache):
         return self.place(repr((tuple(getattr(signature, "args", signature)), context.codegen().magic_tuple())))
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
         path, stored = self._path(signature, context), b""
         with contextlib.suppress(OSError):
             stored = path.read_bytes() if path else b""
         digest, content = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
-        is_whole = hashlib.sha256(content).digest() == digest
-        return CompileResult._rebuild(context, *pickle.loads(content)) if is_whole else None
+        if hashlib.sha256(content).digest() != digest:
+            return None
+        _define_symbols(context)
+        return CompileResult._rebuild(context, *pickle.loads(content))
+
+    @contextlib.contextmanager
+    def taking_turns(self, signature: Any, context: Any) -> Iterator[None]:
+        """Wait a little for a process that has begun to compile this, or else tell others that this one has."""
+        path = self._path(signature, context)
+        if path is None or path.exists():
+            yield
+            return
+        mark = path.with_suffix(".begun")
+        with contextlib.suppress(OSError):  # as once the mark is gone
+            while 0 <= time.time() - mark.stat().st_mtime < _SECONDS_OF_PATIENCE:
+                time.sleep(0.02)
+        with contextlib.suppress(OSError):
+            mark.parent.mkdir(parents=True, exist_ok=True)
+            mark.touch()
+        try:
+            yield
+        finally:
+            with contextlib.suppress(OSError):
+                mark.unlink()
 
     def save_overload(self, signature: Any, result: Any) -> None:
         path = self._path(signature, result.target_context)
@@ -52,6 +78,14 @@ class _DiskCache(NullCache):
         content = serialize.dumps(result._reduce())
         with contextlib.suppress(InputError):  # a full or read-only disk only costs the next process its time
             write_atomically(path, hashlib.sha256(content).digest() + content)
+
+
+@cache
+def _define_symbols(context: Any) -> None:
+    """All that machine code needs in order to load. numba's own `refresh` also loads all that compiling needs."""
+    rtsys.initialize(context)
+    import_module("numba.cpython.hashing")
+    entrypoints.init_all()
 
 
 def cache_on_disk(dispatcher: Any, place: Callable[[str], Path | None]) -> None:
@@ -80,6 +114,34 @@ class _Unoptimised(JITCodeLibrary):
         return 0
 
 
+class _OptimisedOnce(JITCodeLibrary):
+    """A kernel that counts no references, and so needs none of the two rounds of passes that prune such counts."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        passes = self._codegen._module_pass_manager()
+        if isinstance(passes, tuple):  # with their builder, from numba 0.62
+            passes[0].run(self._final_module, passes[1])
+        else:
+            passes.run(self._final_module)
+
+    def _get_module_for_linking(self) -> Any:
+        """Callers link another form. All that the cache needs of this one is the names of what it defines."""
+        stubs, defined = ir.Module(), self._final_module
+        for name in (item.name for item in (*defined.functions, *defined.global_variables) if not item.is_declaration):
+            ir.GlobalVariable(stubs, ir.IntType(8), name).initializer = ir.IntType(8)(0)
+        return binding.parse_assembly(str(stubs))
+
+
+class _ForCalling(Compiler):
+    def __init__(self, typing: Any, target: Any, _: Any, *rest: Any) -> None:
+        library = _OptimisedOnce(target.codegen(), "kernel")
+        library.enable_object_caching()
+        super().__init__(typing, target, library, *rest)
+
+
 class _ForLinking(Compiler):
     def __init__(self, typing: Any, target: Any, _: Any, *rest: Any) -> None:
         super().__init__(typing, target, _Unoptimised(target.codegen(), "callee"), *rest)
@@ -95,13 +157,8 @@ class _Kernel(CPUDispatcher):
     """numba optimises a function anew for each level of calls above it. Compiled callers get a form that it skips."""
 
     def compile(self, signature: Any) -> Any:
-        collects = gc.isenabled()
-        gc.disable()  # compiling makes millions of objects, and collecting meanwhile takes a tenth of its time
-        try:
+        with collecting_later(), self._cache.taking_turns(signature, self.targetctx):
             return super().compile(signature)
-        finally:
-            if collects:
-                gc.enable()
 
     @cached_property
     def _for_linking(self) -> Any:
@@ -113,9 +170,15 @@ class _Kernel(CPUDispatcher):
         return types.Dispatcher(self._for_linking)
 
 
+def is_jitted(function: Any) -> bool:
+    """As numba's own, which runs an import statement at each call."""
+    return isinstance(function, Dispatcher)
+
+
 def compile_lazily(function: Callable[..., Any], **options: Any) -> Any:
     """As `numba.njit`, but quicker to compile a tree of calls. The function must not print."""
-    return _Kernel(function, targetoptions={"nopython": True, "boundscheck": None, **options})
+    pipeline = Compiler if options["_nrt"] else _ForCalling
+    return _Kernel(function, targetoptions={"nopython": True, "boundscheck": None, **options}, pipeline_class=pipeline)
 
 
 @cache

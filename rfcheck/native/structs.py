@@ -6,7 +6,9 @@ engine can hand a function its state without knowing that state's type.
 
 import ctypes
 import hashlib
-from typing import Annotated, Any, ClassVar, dataclass_transform, get_args, get_type_hints
+import struct as packing
+from collections.abc import Iterable
+from typing import Annotated, Any, ClassVar, NamedTuple, dataclass_transform, get_args, get_type_hints
 
 import numba
 import numpy as np
@@ -33,6 +35,7 @@ _SCALARS = {
     int: (types.int64, ctypes.c_int64),
     bool: (types.boolean, ctypes.c_bool),
 }
+_CODES = {types.float64: "d", types.boolean: "?"}
 _WORD = 8
 # NumPy's C interface fixes where an array keeps its data's address. `array.ctypes.data` takes ten times as long.
 _DATA_OF_ARRAY, _word_at = object.__basicsize__, ctypes.c_int64.from_address
@@ -70,41 +73,33 @@ class Struct:
     """
 
     _numba_type_: ClassVar[StructType]
-    _layout: ClassVar[type[ctypes.Structure]]
-    _defaults: ClassVar[dict[str, Any]]
-    _references: ClassVar[dict[str, Any]]
-    _dimensions: ClassVar[dict[str, int]]
+    _layout: ClassVar["_Layout"]
 
     def __init_subclass__(cls) -> None:
         hints = {name: hint for name, hint in get_type_hints(cls, include_extras=True).items() if name[0] != "_"}
         kinds = {name: _field_kinds(cls, name, hint) for name, hint in hints.items()}
-        cls._layout = type("Layout", (ctypes.Structure,), {"_fields_": [(n, c) for n, (_, c) in kinds.items()]})
-        fields = tuple((name, kind, getattr(cls._layout, name).offset) for name, (kind, _) in kinds.items())
-        cls._numba_type_ = StructType(f"{cls.__module__}.{cls.__qualname__}", fields)
-        cls._references = {
-            name: np.dtype(str(kind.dtype)) if isinstance(kind, types.Array) else None
-            for name, (kind, _) in kinds.items()
-            if hints[name] not in _SCALARS
-        }
         own = {name: value for name, value in vars(cls).items() if name in hints and not isinstance(value, property)}
-        cls._defaults = {**getattr(cls, "_defaults", {}), **own}
-        for name in hints.keys() - cls._references.keys():
+        cls._layout = layout = _Layout(kinds, (cls._layout.defaults if hasattr(cls, "_layout") else {}) | own)
+        fields = tuple((name, kind, getattr(layout.memory, name).offset) for name, (kind, _) in kinds.items())
+        cls._numba_type_ = StructType(f"{cls.__module__}.{cls.__qualname__}", fields)
+        for name in layout.scalars:
             setattr(cls, name, _scalar_property(name))
-        cls._dimensions = {name: getattr(kind, "ndim", 0) for name, (kind, _) in kinds.items()}
 
     def __init__(self, **values: Any) -> None:
-        if not self._references.keys() <= values.keys() <= self._dimensions.keys():
-            raise TypeError(f"{type(self).__name__} takes {', '.join(self._dimensions)}; got {', '.join(values)}.")
-        held, raw = vars(self), {**self._defaults, **values}
-        for name, dtype in self._references.items():
+        layout, held = self._layout, vars(self)
+        words, given = layout.blank.copy(), tuple(values)
+        scalars, structs, arrays = layout.places.get(given) or layout.place(given, type(self))
+        for name, place in scalars:
+            words[place] = values[name]
+        for name, place in structs:
             value = held[name] = values[name]
-            if dtype is None:
-                raw[name] = value.address
-            elif value.dtype == dtype and value.ndim == self._dimensions[name] and value.flags.c_contiguous:
-                raw[name] = (_word_at(id(value) + _DATA_OF_ARRAY).value, *value.shape)
-            else:
+            words[place] = value._address
+        for name, place, dtype, rank in arrays:
+            value = held[name] = values[name]
+            if value.dtype != dtype or value.ndim != rank or not value.flags.c_contiguous:
                 raise TypeError(f"{type(self).__name__}.{name} has the wrong dtype or rank, or is not contiguous.")
-        held["_memory"] = memory = self._layout(**raw)
+            words[place], words[place + 1 : place + 1 + rank] = _word_at(id(value) + _DATA_OF_ARRAY).value, value.shape
+        held["_memory"] = memory = layout.memory.from_buffer_copy(layout.pack(*words))
         held["_address"] = ctypes.addressof(memory)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -118,6 +113,62 @@ class Struct:
     @property
     def address(self) -> int:
         return vars(self)["_address"]
+
+
+class _Places(NamedTuple):
+    """Where in a struct's words each given field starts."""
+
+    scalars: list[tuple[str, int]]
+    structs: list[tuple[str, int]]
+    arrays: list[tuple[str, int, np.dtype, int]]  # with the dtype and rank
+
+
+class _Layout:
+    """A run is some twenty structs, and a check starts thousands of runs. So what can be is worked out once."""
+
+    def __init__(self, kinds: dict[str, tuple[Any, Any]], defaults: dict[str, Any]) -> None:
+        self.kinds, self.defaults = {name: kind for name, (kind, _) in kinds.items()}, defaults
+        self.memory: Any = type("Memory", (ctypes.Structure,), {"_fields_": [(n, c) for n, (_, c) in kinds.items()]})
+        self.scalars = [name for name, kind in self.kinds.items() if not isinstance(kind, (types.Array, StructType))]
+        self.blank, self.first, codes = list[Any](), dict[str, int](), ""
+        for name, kind in self.kinds.items():
+            words = 1 + getattr(kind, "ndim", 0)  # an array's address, and then its shape
+            self.first[name], codes = len(self.blank), codes + _CODES.get(kind, "q") * words
+            self.blank += [defaults.get(name, 0)] * words
+        self.pack = packing.Struct(codes + "0q").pack
+        self.places: dict[tuple[str, ...], _Places] = {}
+
+    def place(self, given: tuple[str, ...], owner: type) -> _Places:
+        if not self.kinds.keys() - self.scalars <= set(given) <= self.kinds.keys():
+            raise TypeError(f"{owner.__name__} takes {', '.join(self.kinds)}; got {', '.join(given)}.")
+        places = _Places([], [], [])
+        for name in given:
+            if isinstance(kind := self.kinds[name], types.Array):
+                places.arrays.append((name, self.first[name], np.dtype(str(kind.dtype)), kind.ndim))
+            else:
+                (places.scalars if name in self.scalars else places.structs).append((name, self.first[name]))
+        self.places[given] = places
+        return places
+
+
+class MemoryImage:
+    """A copy of some structs and of all that they reach, except through `shared`."""
+
+    def __init__(self, structs: Iterable[Struct], shared: Struct) -> None:
+        waiting, seen, blocks = list[Any](structs), {id(shared)}, list[Any]()
+        while waiting:
+            if id(item := waiting.pop()) not in seen:
+                seen.add(id(item))
+                if isinstance(item, Struct):
+                    waiting += (held for name, held in vars(item).items() if name[0] != "_")
+                    blocks.append(vars(item)["_memory"])
+                elif item.size and item.flags.writeable:
+                    blocks.append(item)
+        self._copies = [(view, view.tobytes()) for view in (memoryview(block).cast("B") for block in blocks)]
+
+    def restore(self) -> None:
+        for view, content in self._copies:
+            view[:] = content
 
 
 def _field_kinds(owner: type, name: str, hint: Any) -> tuple[Any, Any]:

@@ -1,17 +1,26 @@
 """Dynamic programming on successor lists, compiled.
 
 The first three arguments are a model's `Successors`. Transitions and rewards each hold one stage or all H.
-A policy π is (H, S, A) probabilities. Each kernel fills the arrays that come last.
+A policy π is (H, S, A) probabilities. Each kernel fills the arrays that come last, of which V starts as 0.
+`wide` is what `wide_or_none` gives.
 """
 
 import math
 
-from numpy import uint64
+from numpy import diff, uint64
 
 from rfcheck.arrays import Floats, Ints
 from rfcheck.jit import inlined_kernel, kernel
+from rfcheck.mdp.successors import Successors
 from rfcheck.native.vectors import LANES, load_from, splat, sum_of_lanes
 from rfcheck.tolerances import SETTLED_GAIN
+
+
+def wide_or_none(lists: Successors) -> bool | None:
+    """None if no stage is a wide, full table. numba then leaves out the code for those, and compiles twice as fast."""
+    pairs = lists.S * lists.A
+    may_be = lists.S >= LANES and len(lists.states) >= pairs * lists.S
+    return True if may_be and diff(lists.offsets[::pairs]).max() == pairs * lists.S else None
 
 
 @inlined_kernel
@@ -59,23 +68,23 @@ def _dense_means(p: Floats, values: Floats, backwards: bool, means: Floats) -> N
 
 
 @kernel
-def _back_up(offsets: Ints, states: Ints, probabilities: Floats, r: Floats, h: int, V: Floats, Q: Floats) -> None:
+def _back_up(
+    offsets: Ints, states: Ints, probabilities: Floats, wide: bool | None, r: Floats, h: int, V: Floats, Q: Floats
+) -> None:
     """Q_h = r_h + p_h V_{h+1}."""
     H, S, A = Q.shape
-    first, paid, following, filled = _first_row(offsets, h, S * A), r[h if len(r) > 1 else 0], V[h + 1], Q[h]
-    begin, end = offsets[first], offsets[first + S * A]
-    if h == H - 1:
-        filled[:] = 0.0
-    elif S >= LANES and end - begin == S * A * S:  # a full row lists the states in order
-        # Each sweep starts on the rows that the last one left in the cache.
-        _dense_means(probabilities[begin:end], following, h % 2 == 0, filled)
-    else:
-        for s in range(S):
-            for a in range(A):
-                filled[s, a] = _mean(offsets, states, probabilities, first + s * A + a, following)
+    first, paid, following, is_filled = _first_row(offsets, h, S * A), h if len(r) > 1 else 0, V[h + 1], False
+    if wide is not None:
+        begin, end = offsets[first], offsets[first + S * A]
+        is_filled = h < H - 1 and end - begin == S * A * S  # a full row lists the states in order
+        if is_filled:  # each sweep starts on the rows that the last one left in the cache
+            _dense_means(probabilities[begin:end], following, h % 2 == 0, Q[h])
     for s in range(S):
         for a in range(A):
-            filled[s, a] += paid[s, a]
+            mean = Q[h, s, a] if is_filled else 0.0
+            if h < H - 1 and not is_filled:
+                mean = _mean(offsets, states, probabilities, first + s * A + a, following)
+            Q[h, s, a] = mean + r[paid, s, a]
 
 
 @inlined_kernel
@@ -90,7 +99,7 @@ def _common_gain(earlier: Floats, later: Floats) -> float:
 
 @kernel
 def backward_induction(
-    offsets: Ints, states: Ints, probabilities: Floats, r: Floats, V: Floats, Q: Floats, policy: Ints
+    offsets: Ints, states: Ints, probabilities: Floats, wide: bool | None, r: Floats, V: Floats, Q: Floats, policy: Ints
 ) -> None:
     """In a stationary model, each Q_h − Q_{h+1} is a mean of V_{h+1} − V_{h+2}, so their spread can only shrink.
 
@@ -98,13 +107,13 @@ def backward_induction(
     a backup is bound by the speed of memory, and rounds by as much.
     """
     H, S, A = Q.shape
-    may_settle = S >= LANES and len(r) == 1 and len(offsets) - 1 == S * A and len(probabilities) == S * A * S
-    V[H], gain = 0.0, math.nan
+    may_settle = len(r) == 1 and len(offsets) - 1 == S * A and len(probabilities) == S * A * S
+    gain = math.nan
     for h in range(H - 1, -1, -1):
-        if may_settle and h < H - 1 and math.isnan(gain):
+        if wide is not None and may_settle and h < H - 1 and math.isnan(gain):
             gain = _common_gain(V[h + 1], V[h + 2])
-        if math.isnan(gain):
-            _back_up(offsets, states, probabilities, r, h, V, Q)
+        if wide is None or math.isnan(gain):
+            _back_up(offsets, states, probabilities, wide, r, h, V, Q)
         else:
             for s in range(S):
                 for a in range(A):
@@ -119,12 +128,11 @@ def backward_induction(
 
 @kernel
 def policy_values(
-    offsets: Ints, states: Ints, probabilities: Floats, r: Floats, pi: Floats, V: Floats, Q: Floats
+    offsets: Ints, states: Ints, probabilities: Floats, wide: bool | None, r: Floats, pi: Floats, V: Floats, Q: Floats
 ) -> None:
     H, S, A = Q.shape
-    V[:] = 0.0
     for h in range(H - 1, -1, -1):
-        _back_up(offsets, states, probabilities, r, h, V, Q)
+        _back_up(offsets, states, probabilities, wide, r, h, V, Q)
         for s in range(S):
             for a in range(A):
                 V[h, s] += pi[h, s, a] * Q[h, s, a]

@@ -87,6 +87,10 @@ class Layout:
         self.pair_rows = [*backup.results, *stored]
         self.state_rows = [*rules.tables, *rules.per_next_state, "arrivals"]
         self.visit_rows = len(per_visit)
+        of_the_stage = {"h"}
+        for step in self.per_stage:  # each reads only those before it
+            of_the_stage |= {step.role} if step.reads & of_the_stage else set()
+        self.visit_reads_stage = any(step.reads & of_the_stage for step in per_visit)
         self.moments: list[tuple[int, int, int]] = []  # a row of the states, and the scratch rows of its moments
         self.tasks = {
             "visit": self._task("visit", {"visits": Slot("scratch", VISITS)}, per_visit, _in_scratch(stored, FREE)),

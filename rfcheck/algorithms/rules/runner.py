@@ -110,6 +110,7 @@ class Runner:
             policy=_POLICIES[rules.policy],
             counts_arrivals=layout.counts_arrivals,
             sweeps_every_episode=layout.varies_by_episode,
+            mixes_stages=not layout.visit_reads_stage and bool(self.start.code.get("visit")),
             visit_work=work["visit"],
             backup_work=work["backup"] - _COMPILED_WORK + 1.5 * len(rules.tables) + 15 * rules.randomised,
             next_state_work=work["next_states"],
@@ -153,8 +154,7 @@ class Runner:
         if not task.steps:
             return _NO_CALL
         code = (self.start.code if lanes == 1 else self.program.code(vectorised=True))[task.name]
-        shape = self.data.visits.shape
-        self.calls.append(Routine(code, block) if code else Routine(_in_python, task, block, shape))
+        self.calls.append(Routine(code, block) if code else Routine(_in_python, task, block, self.data))
         return self.calls[-1].call
 
     def running_functions(self) -> list[Formula]:
@@ -173,13 +173,14 @@ class Runner:
         block = sweep.of_pairs if task.name in ("visit", "backup") else sweep.of_states
         block.episodes = self.data.episodes
         try:
-            _in_python(task, block, self.data.visits.shape)
+            _in_python(task, block, self.data)
         except UserCodeError as again:
             return again
         functions = " or ".join(map(describe, self.running_functions()))
+        stage = "" if task.name == "visit" and self.state.mixes_stages else f", at stage {block.h}"
         return UserCodeError(
-            f"A NaN arose within {functions}, after {self.data.episodes} episodes, at stage {block.h}. In Python, a "
-            "min or max hides it."
+            f"A NaN arose within {functions}, after {self.data.episodes} episodes{stage}. In Python, a min or max "
+            "hides it."
         )
 
     def side_by_side(self, **counts: Any) -> LaneSweep:
@@ -201,13 +202,14 @@ class Runner:
         self.state.bounds[:], self.state.is_stale = bounds, False
 
 
-def _in_python(task: Task, block: Block, shape: tuple[int, ...]) -> None:
+def _in_python(task: Task, block: Block, data: Data) -> None:
     def where(index: int) -> str:
-        pair = ""
-        if task.name in ("visit", "backup"):
-            _, s, a = np.unravel_index(block.first + index, shape)
-            pair = f", state {s}, action {a}"
-        return f"after {block.episodes:.0f} episodes, at stage {block.h}{pair}"
+        place = f"stage {block.h}"
+        if task.name in ("visit", "backup"):  # a block of visits is a range of the steps just played
+            item = block.first + index
+            h, s, a = data.steps[item, :3] if task.name == "visit" else np.unravel_index(item, data.visits.shape)
+            place = f"stage {h}, state {s}, action {a}"
+        return f"after {block.episodes:.0f} episodes, at {place}"
 
     run_in_python(task, block, where)
 
@@ -257,7 +259,8 @@ def _first_values(layout: Layout) -> Iterator[Step]:
     for name, table in rules.tables.items():
         value = table.initial if table.unvisited is None else table.unvisited
         formula = value if callable(value) else lambda _, value=value: value
-        firsts.append(Step(f"q_{name}", formula, (name,), attributes_read(formula) or frozenset({"h"})))
+        reads = attributes_read(formula)
+        firsts.append(Step(f"q_{name}", formula, (name,), frozenset({"h"}) if reads is None else reads))
     needed = set().union(*(step.reads for step in firsts))
     counted = [*layout.tasks["visit"].steps, *layout.tasks["backup"].steps[:-1]]
     for step in reversed(counted):

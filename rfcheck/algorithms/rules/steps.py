@@ -22,6 +22,7 @@ class State(Struct):
     policy: int
     counts_arrivals: bool
     sweeps_every_episode: bool
+    mixes_stages: bool  # the formulas of a visit do not read the stage
     # The work of one evaluation of each task.
     visit_work: float
     backup_work: float
@@ -37,17 +38,27 @@ class PoolingState(State):
 @kernel
 def observe(state: State, data: Data, out: Outputs) -> None:
     """Evaluate the formulas that change only at a visit, for the cells just played."""
-    sweep, cells, width = state.sweep, data.visits.size, data.S * data.A
-    state.is_stale, sweep.of_pairs.episodes = True, data.episodes
-    for step in range(data.step_count):
-        h, s = data.steps[step, 0], data.steps[step, 1]
-        cell = (h * data.S + s) * data.A + data.steps[step, 2]
-        sweep.visited_before[unsigned(h * data.S + s)] = sweep.number
-        sweep.scratch[VISITS * width] = flat(data.visits)[unsigned(cell)]
-        run_task(sweep, VISIT, sweep.visit, sweep.of_pairs, h, cell, 1)
+    sweep, steps, cells, width = state.sweep, data.steps, data.visits.size, data.S * data.A
+    state.is_stale, sweep.of_pairs.episodes, end = True, data.episodes, 0
+    while end < data.step_count:  # in blocks, so that what the cells have in common is computed once
+        first, h = end, steps[unsigned(end), 0]
+        while end < data.step_count and end - first < width and (state.mixes_stages or steps[unsigned(end), 0] == h):
+            cell = _cell(data, end)
+            sweep.visited_before[unsigned(steps[unsigned(end), 0] * data.S + steps[unsigned(end), 1])] = sweep.number
+            sweep.scratch[unsigned(VISITS * width + end - first)] = flat(data.visits)[unsigned(cell)]
+            end += 1
+        run_task(sweep, VISIT, sweep.visit, sweep.of_pairs, h, first, end - first)
         for row in range(sweep.visit_rows):
-            sweep.pairs[unsigned((len(sweep.takes_max) + row) * cells + cell)] = sweep.scratch[(FREE + row) * width]
+            results, stored = (FREE + row) * width - first, (len(sweep.takes_max) + row) * cells
+            for step in range(first, end):
+                sweep.pairs[unsigned(stored + _cell(data, step))] = sweep.scratch[unsigned(results + step)]
     data.work += state.visit_work * data.step_count
+
+
+@inlined_kernel
+def _cell(data: Data, step: int) -> int:
+    steps, row = data.steps, unsigned(step)
+    return (steps[row, 0] * data.S + steps[row, 1]) * data.A + steps[row, 2]
 
 
 @kernel

@@ -12,8 +12,8 @@ import numpy as np
 
 from rfcheck.arrays import Floats, Ints
 from rfcheck.checking.request import LARGEST_ETA, Request
-from rfcheck.checking.search.feeding import Readings, Routes, feed
 from rfcheck.checking.search.probes import LONGEST, Probe
+from rfcheck.checking.search.routes import Readings, Routes, feed
 from rfcheck.claims.catalogue import Assertion
 from rfcheck.engine.simulation import Simulation
 

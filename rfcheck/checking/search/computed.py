@@ -17,6 +17,7 @@ from rfcheck.checking.trials import Order, extended, play
 from rfcheck.checking.verdicts import Sample
 from rfcheck.claims.catalogue import Assertion
 from rfcheck.claims.claim import Detail
+from rfcheck.engine.executor import raise_if_cancelled
 from rfcheck.errors import UserCodeError
 
 # Evidence, in nats, that a pilot sample and the fresh runs after it are planned to gather.
@@ -103,6 +104,7 @@ class Optimiser:
     assertion: Assertion
     allowance: float  # of work, for confirming
     work: float  # for one call of `best`
+    random: np.random.Generator
     trust: float = 1.0  # the share of predicted failures that real runs have borne out
     spent: float = 0.0
     climbers: list[_Climber] = field(default_factory=list)
@@ -112,6 +114,7 @@ class Optimiser:
         return self.work if score < _NEAR else max(self.work, self.allowance / 10)
 
     def predict(self, x: Floats) -> Prediction:
+        raise_if_cancelled()
         most_feed_work = self._limit(self.climbers[0].score if self.climbers else -math.inf) / 50
         bench = Bench(self.request, self.assertion, self.allowance / LEAST_RUNS, most_feed_work)
         try:
@@ -141,7 +144,7 @@ class Optimiser:
         The best few of some random points each climb for a while, and the better half go on. The last climbs for as
         long as its pace could bring it to a failure, so a claim with much slack costs little.
         """
-        random, size = np.random.default_rng(self.request.fresh_seed()), len(self.design.ranges)
+        random, size = self.random, len(self.design.ranges)
         begun, climbers = self.spent, [_Climber(c.x, self.score(c.x), np.full(size, 0.06)) for c in self.climbers]
         if afresh:
             count = math.ceil(_RANDOM_POINTS * min(self.request.effort, 1) ** 0.5 * max(self.request.effort, 1))
@@ -208,4 +211,5 @@ def optimisers(request: Request, assertion: Assertion, allowance: float) -> list
     """One for each design."""
     found = list(designs(request, assertion, allowance / LEAST_RUNS))
     work = request.effort * (_WORK if request.algorithm.takes_told_sizes else _WORK_ON_REAL_SIZES)
-    return [Optimiser(design, request, assertion, allowance, work / math.sqrt(len(found))) for design in found]
+    share, randoms = work / math.sqrt(len(found) or 1), np.random.default_rng(request.fresh_seed()).spawn(len(found))
+    return [Optimiser(d, request, assertion, allowance, share, rng) for d, rng in zip(found, randoms, strict=True)]

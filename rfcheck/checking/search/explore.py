@@ -13,6 +13,7 @@ from rfcheck.checking.request import SECOND, Request, changed, with_own_delta
 from rfcheck.checking.results import Result, SearchSummary
 from rfcheck.checking.search import computed, probes
 from rfcheck.checking.search.bench import START_WORK
+from rfcheck.checking.search.groundwork import Groundwork, work_factor
 from rfcheck.checking.search.probes import Probe
 from rfcheck.checking.search.shrink import smallest_refutation
 from rfcheck.checking.trials import Order, extended, play, runs_in_python
@@ -25,8 +26,6 @@ from rfcheck.progress import track
 
 _WORK = 3 * SECOND
 _WORK_IN_PYTHON = 9 * SECOND
-# It is spent only on a model where failure is predicted, so a correct algorithm never pays it.
-_CONFIRMING_WORK = 30 * SECOND
 _SWEEP_UNTIL, _DRAW_UNTIL = 0.6, 0.75  # shares of the budget; the climb has the rest
 _LONG_RUN = 0.4  # a share of the budget, on top of it
 _BUILDING_WORK = 2e6  # of a probe's model
@@ -63,8 +62,10 @@ class _Lead:
 
 
 class _Search:
-    def __init__(self, request: Request, assertion: Assertion, share: float, may_move: bool, shrink: bool) -> None:
-        self.request, self.assertion, self.share = request, assertion, share
+    def __init__(
+        self, request: Request, assertion: Assertion, share: float, groundwork: Groundwork, may_move: bool, shrink: bool
+    ) -> None:
+        self.request, self.assertion, self.share, self.groundwork = request, assertion, share, groundwork
         self.may_move, self.may_shrink = may_move, shrink and may_move
         self.random = np.random.default_rng(request.fresh_seed())
         self.leads: list[_Lead] = []
@@ -90,19 +91,21 @@ class _Search:
             if self.found is not None:
                 return
             if self.spent < _SWEEP_UNTIL * self.budget:
-                self._try(generation)
+                self._try(generation, is_shared=True)
             else:
                 self.not_reached += [_describe(case) for p in generation if (case := p.case(request, self.assertion))]
 
-    def compute(self, allowance: float) -> None:
+    def compute(self) -> None:
         """Try out the model at which each design is predicted to fail. A miss lowers the trust in its predictions."""
-        optimisers = computed.optimisers(self.request, self.assertion, allowance)
-        for optimiser in track(optimisers, f"Computing where {self.assertion.claim.id} is closest to failing"):
-            for _ in range(_MOST_ATTEMPTS - 1):
-                if self.found is not None or (prediction := optimiser.best()) is None:
+        forecasts = self.groundwork.forecasts(self.assertion)
+        for optimiser, first in track(forecasts, f"Computing where {self.assertion.claim.id} is closest to failing"):
+            if self.found is not None:
+                return
+            for attempt in range(_MOST_ATTEMPTS - 1):
+                if self.found is not None or (prediction := optimiser.best() if attempt else first.result()) is None:
                     break
                 if (sample := optimiser.try_out(prediction)) is None:
-                    self.not_reached += computed.beyond_reach(prediction, allowance)
+                    self.not_reached += computed.beyond_reach(prediction, optimiser.allowance)
                     if self.request.algorithm.count_based:
                         self.is_computed = True
                     else:  # outputs that depend on the order of the data can vary more than is predicted
@@ -177,21 +180,31 @@ class _Search:
         case = changed(case, seed=request.fresh_seed(), work_limit=2 * work + 100 * probe.entries(self.is_dense))
         return _Lead(probe, Sample(case)) if case.hypotheses_met else None
 
-    def _try(self, candidates: Sequence[Probe], runs: int = _FIRST_RUNS) -> None:
-        leads = list(filter(None, map(self._prepare, candidates)))
-        self._play([(lead, runs) for lead in leads])
+    def _try(self, candidates: Sequence[Probe], runs: int = _FIRST_RUNS, is_shared: bool = False) -> None:
+        leads, fresh = list[_Lead](), list[_Lead]()
+        for probe in candidates:
+            if is_shared and (sample := self.groundwork.take(self.assertion.claim.id, probe)) is not None:
+                leads.append(_Lead(probe, sample))
+                self.spent += sample.work + START_WORK * sample.runs
+            elif (lead := self._prepare(probe)) is not None:
+                leads.append(lead)
+                fresh.append(lead)
+        fresh.sort(key=lambda lead: -lead.probe.entries(self.is_dense))  # so that the workers end together
+        self._play([(lead, runs) for lead in fresh], is_shared)
         self.leads += leads
         self.spent += _BUILDING_WORK * len(leads)
         cut_off = (lead for lead in leads if lead.sample.cut_off == runs and lead.probe.patience >= 1)
         self.not_reached += [_describe(lead.sample.case) for lead in cut_off]
         self._follow_up(leads)
 
-    def _play(self, wanted: Sequence[tuple[_Lead, int]]) -> None:
-        orders = [
-            Order((lead.sample.case,), range(lead.sample.runs, lead.sample.runs + runs), Detail.PROBE)
-            for lead, runs in wanted
-        ]
-        for (lead, _), trials in zip(wanted, play(orders), strict=True):
+    def _play(self, wanted: Sequence[tuple[_Lead, int]], is_shared: bool = False) -> None:
+        orders = []
+        for lead, runs in wanted:
+            cases = self.groundwork.shared(lead.probe, lead.sample.case) if is_shared else (lead.sample.case,)
+            orders.append(Order(cases, range(lead.sample.runs, lead.sample.runs + runs), Detail.PROBE))
+        for (lead, _), order, trials in zip(wanted, orders, play(orders), strict=True):
+            trials = [replace(trial, work=trial.work / work_factor(order.cases)) for trial in trials]
+            self.groundwork.keep(lead.probe, order.cases, trials)
             extended(lead.sample, trials)
             self.spent += sum(trial.work + START_WORK for trial in trials)
 
@@ -261,12 +274,13 @@ def search_claim(
     share: float = 1.0,
     *,
     shrink: bool = True,
+    groundwork: Groundwork | None = None,
 ) -> tuple[Result | None, SearchSummary]:
     """A refutation, if one is found within this share of the budget. The user's own models replace the families."""
-    search = _Search(request, assertion, share, models is None, shrink)
+    search = _Search(request, assertion, share, groundwork or Groundwork(request), models is None, shrink)
     if models is None:
         search.sweep(probes.extremes(request.algorithm, request.is_batched(assertion)))
-        search.compute(_CONFIRMING_WORK * request.effort * (1 if request.algorithm.batchable else 2))
+        search.compute()
         search.run_long()
         search.draw()
     else:

@@ -11,8 +11,8 @@ from rfcheck.arrays import Floats
 from rfcheck.checking.search import chances
 from rfcheck.checking.search.bench import UNREACHED, Bench, OutOfReach, Point, Prediction, chance_of, eta_of, round_off
 from rfcheck.checking.search.families import START
-from rfcheck.checking.search.feeding import SKIP, Routes
 from rfcheck.checking.search.probes import LONGEST, Probe
+from rfcheck.checking.search.routes import SKIP, Routes
 from rfcheck.claims.trivial import limit_on_total
 from rfcheck.mdp.families.moves import Moves
 from rfcheck.mdp.model import MDP

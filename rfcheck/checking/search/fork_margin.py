@@ -10,8 +10,8 @@ from rfcheck.arrays import Floats, Ints
 from rfcheck.checking.search import chances, families
 from rfcheck.checking.search.bench import UNREACHED, Bench, Point, Prediction, chance_of, eta_of, round_off
 from rfcheck.checking.search.families import DEAD, FIRST_FORK, PAYING, START
-from rfcheck.checking.search.feeding import Routes
 from rfcheck.checking.search.probes import Probe
+from rfcheck.checking.search.routes import Routes
 
 _LEVELS = np.array([0.0, 2.0, 3.0, 4.0, 5.5, 8.0, 16.0])  # of bad luck, in standard deviations: a fork for each
 LEAST_REAL_WIDTH = len(_LEVELS)

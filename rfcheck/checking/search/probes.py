@@ -87,7 +87,8 @@ class Probe:
             case = with_own_delta(changed(case, delta=self.delta))
         if self.eta and case.settings.eta:
             case = changed(case, eta=self.eta)
-        if request.algorithm.stops and assertion.claim.time_uniform and request.episodes is None:
+        is_cut = request.episodes is None and self.episodes < LONGEST
+        if request.algorithm.stops and assertion.claim.time_uniform and is_cut:
             case = changed(case, limit=self.episodes)
         return case if case.hypotheses_met else None
 

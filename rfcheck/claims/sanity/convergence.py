@@ -16,7 +16,7 @@ import numpy as np
 
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.claims.claim import LONG_RUN, Case, Claim, Measurement, Place
-from rfcheck.claims.sanity import feeding
+from rfcheck.claims.sanity import data_sets
 from rfcheck.claims.sanity.late_means import LateMeans, is_deterministic, late_means
 from rfcheck.claims.sanity.setting import NO_EVIDENCE, SOURCE, in_setting, reward_unit
 from rfcheck.claims.trivial import largest_values, per_model, worst_loss
@@ -176,7 +176,7 @@ def _is_only_loose(curve: _Curve) -> bool:
     def excess() -> float:
         return out.error_bound if "error_bound" in algorithm.outputs else out.upper[0, data.start] - plan(mdp).value
 
-    list(feeding.batches(mdp, (1, LONG_RUN), np.random.default_rng(0)).feed(run))
+    list(data_sets.batches(mdp, (1, LONG_RUN), np.random.default_rng(0)).feed(run))
     if not (before := excess()) > _LEAST_WRONG_LIMIT * curve.unit:
         return False
     data.counts[:], data.visits[:] = data.counts * _BEYOND_ANY_RUN, data.visits * _BEYOND_ANY_RUN

@@ -12,8 +12,8 @@ from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.algorithms.state import dense_counts
 from rfcheck.arrays import Floats
 from rfcheck.claims.claim import Case, Claim, Measurement, Place
-from rfcheck.claims.sanity import feeding
-from rfcheck.claims.sanity.feeding import DataSet
+from rfcheck.claims.sanity import data_sets
+from rfcheck.claims.sanity.data_sets import DataSet
 from rfcheck.claims.sanity.setting import NO_EVIDENCE, SOURCE, in_setting, reward_unit
 from rfcheck.claims.trivial import reachable
 from rfcheck.engine.settings import MOST_EPISODES
@@ -61,9 +61,9 @@ def _started(case: Case, mdp: MDP, index: int, **changes: float) -> Simulation:
 def _data_set(case: Case, index: int) -> DataSet:
     random = np.random.default_rng([case.settings.seed, index])
     if case.algorithm.batchable:
-        return feeding.batches(case.mdp, _BATCHES, random)
+        return data_sets.batches(case.mdp, _BATCHES, random)
     is_slow = _started(case, case.mdp, index).runs_in_python
-    return feeding.episodes(case.mdp, _EPISODES_IN_PYTHON if is_slow else _EPISODES_COMPILED, random)
+    return data_sets.episodes(case.mdp, _EPISODES_IN_PYTHON if is_slow else _EPISODES_COMPILED, random)
 
 
 def _moments(case: Case, data: DataSet, index: int, **changes: float) -> list[Moment]:

@@ -6,13 +6,13 @@ import numpy as np
 
 from rfcheck.algorithms.state import ASK
 from rfcheck.arrays import Floats, Ints
-from rfcheck.engine.compiled import OBSERVING, REPLANNING, choose, record
+from rfcheck.engine.compiled import choose, record, visit
+from rfcheck.engine.feeding import learn
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run
 from rfcheck.jit import inlined_kernel, kernel
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.successors import entry_rows
-from rfcheck.native.calls import invoke
 from rfcheck.native.structs import Floats1, Floats2, Ints1, Ints2, Struct
 
 SKIP = -1
@@ -80,12 +80,12 @@ def feed(
         paid=pending[1],
         most_work=most_work,
     )
-    simulation._guarded(_feed_batches if simulation.algorithm.batchable else _feed_episodes, script)
+    simulation._guarded(feed_batches if simulation.algorithm.batchable else _feed_episodes, script)
     return Readings(script.readings[: script.times, :-1], script.readings[: script.times, -1])
 
 
 @kernel
-def _feed_batches(run: Run, script: Script) -> None:
+def feed_batches(run: Run, script: Script) -> None:
     for t in range(len(script.counts)):
         _feed_batch(run, script, t)
         if not _read(run, script, t):
@@ -137,9 +137,9 @@ def _feed_batch(run: Run, script: Script, t: int) -> None:
                     times, paid = times + script.pending[h, entry], paid + script.paid[h, entry]
                     script.pending[h, entry] = script.paid[h, entry] = 0.0
             if times > 0:
-                _visit(run, h, row // model.A, row % model.A, -1, times, paid / times)
+                visit(run, h, row // model.A, row % model.A, -1, times, paid / times)
     run.data.work += script.entries.size + script.pending.size
-    _replan(run, int(script.episodes[t]))
+    learn(run, int(script.episodes[t]))
 
 
 @kernel
@@ -160,33 +160,8 @@ def _feed_episode(run: Run, script: Script, t: int) -> bool:
             choose(run, h, s)
         entry = script.entries[route, h]
         record(run, h, s, 0, entry, 1.0)
-        _visit(run, h, s, 0, run.true_model.states[entry], 1.0, script.rewards[route, h])
+        visit(run, h, s, 0, run.true_model.states[entry], 1.0, script.rewards[route, h])
         s = run.true_model.states[entry]
     run.data.work += 15 * run.true_model.H + len(script.played)
-    _replan(run, run.data.episodes + 1)
+    learn(run, run.data.episodes + 1)
     return True
-
-
-@inlined_kernel
-def _visit(run: Run, h: int, s: int, a: int, following: int, times: float, share: float) -> None:
-    """As the engine's, with no draw: this share of the rewards is 1 and the rest 0. If it is NaN, each is the mean."""
-    data, step = run.data, run.data.step_count
-    data.visits[h, s, a] += times
-    data.steps[step, 0], data.steps[step, 1], data.steps[step, 2], data.steps[step, 3] = h, s, a, following
-    reward = share if share >= 0 else run.true_model.rewards[h, s, a]
-    if run.observes_rewards:
-        square, weight = share if share >= 0 else reward * reward, times / data.visits[h, s, a]
-        data.rewards[h, s, a] += (reward - data.rewards[h, s, a]) * weight
-        data.reward_squares[h, s, a] += (square - data.reward_squares[h, s, a]) * weight
-    data.step_rewards[step], data.step_count = np.nan if run.hides_rewards else reward, step + 1
-
-
-@inlined_kernel
-def _replan(run: Run, episodes: int) -> None:
-    """It calls none of the engine's kernels, which would be compiled into it once more."""
-    run.data.episodes, run.calling = episodes, OBSERVING
-    if run.observe.native or run.observe.callback:
-        invoke(run.observe)
-    run.calling = REPLANNING
-    invoke(run.replan)
-    run.calling = 0
