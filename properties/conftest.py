@@ -1,32 +1,44 @@
-"""Starts the steps' searches on a second core, and prints the checks' coverage and slack at the end."""
+"""Spreads a run of the whole folder over the cores, and prints the checks' coverage and slack at the end."""
 
+import gc
 import os
+from pathlib import Path
 
-import joblib
 import pytest
-from joblib.externals.loky import ProcessPoolExecutor
-from step_checks import search
 
-from rfcheck.checking.verdicts import combined
-from rfcheck.claims.catalogue import lemmas
-from rfcheck.reporting import wording
+from rfcheck.garbage import collecting_later
 
 _COLUMNS = ("algorithm", "claim", "verdict", "models", "runs", "least coverage [99%]", "least slack")
-_FEW_TESTS = 20  # for which a second process is not worth its start
+_MOST_PROCESSES = 8
 
 
-@pytest.fixture(scope="session", autouse=True)
-def searches(request):
-    """A future for each step that needs no run. A search holds the interpreter, so threads would not overlap it."""
-    wanted = sum("steps" in item.fixturenames for item in request.session.items)
-    if wanted < _FEW_TESTS or joblib.cpu_count() < 2 or "PYTEST_XDIST_WORKER" in os.environ:
-        yield {}
-        return
-    with ProcessPoolExecutor(1) as pool:
-        futures = {id: pool.submit(search, id) for id in lemmas()}
-        yield futures
-        for future in futures.values():
-            future.cancel()
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config):
+    """As with `-n auto`, unless `-n` is given. A search over inputs holds the interpreter, so threads would not do."""
+    option, is_whole = (
+        config.option,
+        [Path(path).resolve() for path in config.args] == [Path(__file__).parent.resolve()],
+    )
+    is_free = getattr(option, "numprocesses", 0) is None and not hasattr(config, "workerinput")
+    if is_whole and is_free and not option.keyword and option.capture != "no":
+        option.numprocesses, option.maxprocesses, option.dist = "auto", _MOST_PROCESSES, "worksteal"
+    return (yield)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    with collecting_later():
+        found = yield
+        gc.freeze()  # numba and SymPy are millions of objects, which every full collection would walk
+    return found
+
+
+@pytest.fixture(autouse=True)
+def _share_the_cores():
+    from rfcheck.engine.executor import using  # here, since the process that hands the tests out needs none of it
+
+    with using(max((os.cpu_count() or 1) // int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")), 1)):
+        yield
 
 
 @pytest.fixture
@@ -44,6 +56,9 @@ def summarise(record_property):
 
 
 def _row(results):
+    from rfcheck.checking.verdicts import combined
+    from rfcheck.reporting import wording
+
     least_covered = min(results, key=lambda result: 1 if result.coverage is None else result.coverage)
     slacks = [result.slack for result in results if result.slack is not None]
     return [

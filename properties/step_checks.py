@@ -5,7 +5,8 @@ from dataclasses import replace
 import pytest
 
 import rfcheck
-from rfcheck.claims.catalogue import lemmas
+from rfcheck.checking.lemmas.cases import restore
+from rfcheck.checking.lemmas.deterministic import judge_case
 
 RUNS = {
     "mdps": ["random:S=3,A=2,H=3,seed=0"],
@@ -24,30 +25,16 @@ class Refuted(Exception):
 false_as_printed = pytest.mark.xfail(strict=True, raises=Refuted, reason="see docs/findings.md")
 
 
-def search(id):
-    """For a step that needs no run: its outcome at its own sizes, and the verdict of a new search once it is cut.
-
-    The right side is cut to just below the tightest ratio that was found; for a sampled step, to 0.6 of that.
-    """
-    step = replace(lemmas()[id], open_sizes=())
-    options = {"delta": 0.1, "effort": 1 if step.corrected_by else 0.2}
-    outcome = rfcheck.check(step, **options)
-    if outcome.verdict != "holds" or step.symbolic:
-        return outcome, None
-    slack = min(result.slack for result in outcome.results if result.engine != "crossing")
-    return outcome, rfcheck.check(step.scaled((0.6 if step.drawn else 0.99) / slack), **options).verdict
-
-
 class Steps:
     """Checks the steps of one proof, and adds them to the summary."""
 
-    def __init__(self, proof, summarise, searches):
-        self.proof, self.summarise, self.searches = proof, summarise, searches
+    def __init__(self, proof, summarise):
+        self.proof, self.summarise = proof, summarise
 
     def hold(self, *steps):
         """The tightest ratio of the last."""
         for step in steps:
-            outcome, when_cut = self._on_runs(step) if step.domain == "runs" else self._on_inputs(step)
+            outcome, when_cut = self._on_runs(step) if step.domain == "runs" else _on_inputs(step)
             if self.summarise(outcome).witnesses:
                 raise Refuted(step.statement)
             assert outcome.verdict == "holds", step.id
@@ -57,13 +44,24 @@ class Steps:
                 assert when_cut == "refuted", f"{step.id} could not have failed"
         return max(result.figures.get("tightest ratio", 0) for result in outcome.results)
 
-    def _on_inputs(self, step):
-        started = self.searches.get(step.id)
-        return search(step.id) if started is None or started.cancel() else started.result()
-
     def _on_runs(self, step):
         outcome = rfcheck.check(self.proof.algorithm, [step], **RUNS)
         return outcome, _cut_on_runs(step, outcome).verdict if outcome.verdict == "holds" else None
+
+
+def _on_inputs(step):
+    """Its outcome at its own sizes, and the verdict once its right side is cut to just below the tightest ratio found.
+
+    That is the verdict at the tightest case. A sampled step is cut to 0.6 of its ratio, and searched anew.
+    """
+    step, options = replace(step, open_sizes=()), {"delta": 0.1, "effort": 1 if step.corrected_by else 0.2}
+    outcome = rfcheck.check(step, **options)
+    if outcome.verdict != "holds" or step.symbolic:
+        return outcome, None
+    tightest = min((result for result in outcome.results if result.engine != "crossing"), key=lambda r: r.slack)
+    if step.drawn:
+        return outcome, rfcheck.check(step.scaled(0.6 / tightest.slack), **options).verdict
+    return outcome, judge_case(step.scaled(0.99 / tightest.slack), restore(step, tightest.worst_case)).verdict
 
 
 def _cut_on_runs(step, outcome):
@@ -92,4 +90,4 @@ def _cut_on_runs(step, outcome):
 
 def steps_of(proof):
     """The fixture `steps`, for a file that follows this proof."""
-    return pytest.fixture(name="steps")(lambda summarise, searches: Steps(proof, summarise, searches))
+    return pytest.fixture(name="steps")(lambda summarise: Steps(proof, summarise))

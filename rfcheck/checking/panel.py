@@ -13,7 +13,7 @@ from rfcheck.checking.results import Result, summarised
 from rfcheck.checking.scope import count, scope_of
 from rfcheck.checking.statistics import INTERVAL_RISK, runs_to_certify
 from rfcheck.checking.trials import Order, extended, model_of_run, play, runs_in_python, samples, trial
-from rfcheck.checking.verdicts import FINE_ETA, Sample, Verdict
+from rfcheck.checking.verdicts import FINE_ETA, Sample, Verdict, hidden_factor
 from rfcheck.checking.work import EXACT_CONFIRMATION, LEAST_RUNS, Budget, affordable_episodes, cost_ratio, round_down
 from rfcheck.claims.catalogue import Assertion
 from rfcheck.claims.claim import Case, Detail
@@ -171,7 +171,11 @@ class _Judge:
         case, work, runs = first.case, first.work / first.runs, max(first.runs, self._runs_needed(first.case))
         is_fixed = self.request.runs is not None or case.claim.kind == "always"
         is_clean = not first.failures and not case.guarantee.in_expectation
-        looks = [first.runs] if is_fixed else [runs] * is_clean + [int(factor * runs) for factor in _LATER_LOOKS]
+        later = [int(factor * runs) for factor in _LATER_LOOKS]
+        # If these runs are as clean, so many show the claim at a look's share of the risk, in fine batches.
+        unseen = hidden_factor(FINE_ETA) if first.is_too_coarse else 1.0
+        enough = runs_to_certify(case.allowed_failure / unseen, INTERVAL_RISK / (1 + len(later)))
+        looks = [first.runs] if is_fixed else [min(max(enough, runs), later[0] - 1)] * is_clean + later
         if case.settings.eta is not None and case.claim.length != "endless" and not first.cut_off:
             # No finer than it takes. Failures near δ get the finest batches, or exact runs where those are cheap.
             is_near = not is_clean and not is_cost(case)

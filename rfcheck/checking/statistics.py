@@ -72,9 +72,9 @@ class Failures(NamedTuple):
         return clopper_pearson(self.violated + self.undecided, self.trials, risk)[1] * hidden_factor <= self.allowed
 
 
-def runs_to_certify(probability: float) -> int:
+def runs_to_certify(probability: float, risk: float = INTERVAL_RISK) -> int:
     """The fewest runs which, with no failure, put the interval's upper end at or below this probability."""
-    return math.ceil(math.log(INTERVAL_RISK / 2) / math.log1p(-probability)) if 0 < probability < 1 else 1
+    return math.ceil(math.log(risk / 2) / math.log1p(-probability)) if 0 < probability < 1 else 1
 
 
 def bernoulli_kl(p: float, q: float) -> float:

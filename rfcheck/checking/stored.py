@@ -17,7 +17,7 @@ from rfcheck.files import write_atomically
 class Record(BaseModel):
     """An immutable record. JSON has no infinity, so one is written as the string "Infinity"."""
 
-    model_config = ConfigDict(frozen=True, ser_json_inf_nan="strings")
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="strings", defer_build=True)
 
     def but(self, **changes: Any) -> Self:
         """A copy with these fields changed."""

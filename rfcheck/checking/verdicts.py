@@ -31,6 +31,11 @@ def combined(verdicts: Iterable[Verdict]) -> Verdict:
     return min(verdicts, key=PRECEDENCE.index, default="vacuous")
 
 
+def hidden_factor(eta: float) -> float:
+    """A random walk that is only looked at every η of its length shows a share 1/(1 + √η) of its crossings."""
+    return 1 + math.sqrt(eta)
+
+
 @dataclass
 class Sample:
     """What the runs of one case showed. Every run that was started is in it."""
@@ -96,14 +101,11 @@ class Sample:
 
     @property
     def hidden_factor(self) -> float:
-        """By about how much the true failure rate exceeds that seen at the replannings.
-
-        A random walk that is only looked at every η of its length shows a share 1/(1 + √η) of its crossings.
-        """
+        """By about how much the true failure rate exceeds that seen at the replannings."""
         eta = self.case.settings.eta
         if eta is None or not self.case.claim.time_uniform or self.is_per_episode:
             return 1.0
-        return 1 + math.sqrt(eta) if self.failures or self.is_too_coarse else 1.0
+        return hidden_factor(eta) if self.failures or self.is_too_coarse else 1.0
 
     @property
     def strength(self) -> float:

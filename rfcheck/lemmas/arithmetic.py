@@ -1,5 +1,7 @@
 """Functions of distributions, along the last axis. Each works on doubles and on high-precision numbers."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -132,8 +134,13 @@ def kl(p: Any, q: Any) -> Any:
     >>> float(kl(np.array([0.5, 0.5]), np.array([1.0, 0.0])))
     inf
     """
-    from scipy.special import rel_entr  # here, since every built-in algorithm loads this module
-
     p, q = np.maximum(p, 0), np.maximum(q, 0)  # 1 − x can round to just below 0
     # Adding q − p, which sums to 0, makes every term non-negative, so that the terms do not cancel.
-    return np.maximum(in_either_precision(rel_entr)(p, q) - (p - q), 0).sum(axis=-1)
+    return np.maximum(_relative_entropy()(p, q) - (p - q), 0).sum(axis=-1)
+
+
+@cache
+def _relative_entropy() -> Callable[..., Any]:
+    from scipy.special import rel_entr  # here, since every built-in algorithm loads this module
+
+    return in_either_precision(rel_entr)

@@ -86,7 +86,9 @@ def _either_precision(name: str) -> Callable[..., Any]:
     in_digits = np.frompyfunc(_FUNCTIONS[name], 1, 1)
 
     def function(x: Any, *base: Any) -> Any:
-        if is_precise(x):
+        if isinstance(x, float):
+            value = in_doubles(x)
+        elif is_precise(x):
             value = in_digits(x)
         else:
             value = getattr(sympy_math(), name)(x) if hasattr(x, "free_symbols") else in_doubles(x)

@@ -20,7 +20,7 @@ def backward(
     Q = np.zeros(terms.shape, np.result_type(P, terms))
     V, states = np.zeros((H + 1, S), Q.dtype), np.arange(S)
     for h in range(H - 1, -1, -1):
-        backup = terms[h] + growth * (P[h] @ V[h + 1])
+        backup = terms[h] if h == H - 1 else terms[h] + growth * (P[h] @ V[h + 1])
         Q[h] = backup if then is None else then(h, backup)
         V[h] = Q[h].max(axis=1) if policy is None else Q[h][states, policy[h]]
     return Q, V

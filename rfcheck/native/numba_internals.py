@@ -121,7 +121,11 @@ class _OptimisedOnce(JITCodeLibrary):
         module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
-        passes = self._codegen._module_pass_manager()
+        # Loops over states, actions and successors are short, so unrolling or vectorising them costs a tenth more.
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.add_function_attribute("optsize")
+        passes = self._codegen._module_pass_manager(opt=2, loop_vectorize=False)
         if isinstance(passes, tuple):  # with their builder, from numba 0.62
             passes[0].run(self._final_module, passes[1])
         else:

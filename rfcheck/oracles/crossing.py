@@ -15,6 +15,8 @@ from rfcheck import tolerances
 from rfcheck.arrays import Floats
 from rfcheck.errors import InputError, whole_number
 
+_DRAWS_BETWEEN_TRIMS = 8
+
 Crosses = Callable[[list[Any], int], Any]  # (each outcome's count, as arrays that broadcast; n) -> where it is crossed
 Threshold = Callable[[int], float] | float
 
@@ -25,17 +27,22 @@ def crossing_probability(p: Sequence[float] | Floats, draws: int, crosses: Cross
     free = len(law) - 1
     # `alive` is the probability of each vector of the first counts with no crossing so far. It starts at `corner`.
     alive, corner, crossed = np.ones((1,) * free), [0] * free, []
-    for n in range(1, whole_number("draws", draws, 0) + 1):
+    draws = whole_number("draws", draws, 0)
+    every = np.ix_(*[np.arange(draws + 1.0)] * free)
+    for n in range(1, draws + 1):
         alive = _after_one_draw(alive, law)
-        axes = np.ix_(
-            *(np.arange(first, first + size, dtype=float) for first, size in zip(corner, alive.shape, strict=True))
-        )
-        over = np.broadcast_to(np.asarray(crosses([*axes, np.maximum(n - sum(axes), 0)], n), bool), alive.shape)
+        axes = [
+            counts[(slice(None),) * axis + (slice(first, first + size),)]
+            for axis, (counts, first, size) in enumerate(zip(every, corner, alive.shape, strict=True))
+        ]
+        over = np.asarray(crosses([*axes, np.maximum(n - sum(axes[1:], axes[0]), 0)], n), bool)
+        over = over if over.shape == alive.shape else np.broadcast_to(over, alive.shape)
         crossed.append(alive[over].sum())
         alive[over] = 0.0
-        if not alive.any():
-            break
-        alive, corner = _trimmed(alive, corner)
+        if n % _DRAWS_BETWEEN_TRIMS == 0:
+            if not alive.any():
+                break
+            alive, corner = _trimmed(alive, corner)
     return min(math.fsum(crossed), 1.0)
 
 

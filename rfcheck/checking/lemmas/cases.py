@@ -2,8 +2,9 @@
 
 import inspect
 import math
+import operator
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -32,6 +33,8 @@ class Point:
 
     sizes: Mapping[str, int]
     blocks: Mapping[str, Floats]
+    # By input: what its value was decoded from, and that value. A step, which moves few blocks, hands these on.
+    decoded: dict[str, tuple[tuple[Any, ...], Any]] = field(default_factory=dict, compare=False, repr=False)
 
     def window(self, lemma: Claim, name: str) -> tuple[slice, ...]:
         """The part of a block that these sizes use."""
@@ -46,13 +49,20 @@ def entries(lemma: Claim, sizes: Mapping[str, int]) -> int:
 def case_at(lemma: Claim, point: Point, fixed: Known) -> dict[str, Any]:
     """The sizes and the inputs' values. Those in `fixed` are taken from there."""
     known: dict[str, Any] = {name: point.sizes[name] for name in lemma.sizes}
+    sizes = tuple(known.values())
     with np.errstate(all="ignore"):
         for name, kind in lemma.inputs.items():
-            try:
-                block = point.blocks[name][point.window(lemma, name)]
-                known[name] = fixed[name] if name in fixed else kind.decode(block, known)
-            except (Exception, SystemExit) as error:
-                raise blame(error, lemma.function or lemma, f"while choosing {name}") from None
+            sources = kind, point.blocks[name], *(known.values() if kind.needs else sizes)
+            earlier, value = point.decoded.get(name, ((), None))
+            if name in fixed:
+                value = fixed[name]
+            elif len(earlier) != len(sources) or not all(map(operator.is_, earlier, sources)):
+                try:
+                    value = kind.decode(point.blocks[name][point.window(lemma, name)], known)
+                except (Exception, SystemExit) as error:
+                    raise blame(error, lemma.function or lemma, f"while choosing {name}") from None
+                point.decoded[name] = sources, value
+            known[name] = value
     return known
 
 

@@ -36,6 +36,10 @@ class Coin(Distribution):
 
     count: str = "n"
 
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return (self.count,)
+
     def cube_shape(self, known: Known) -> tuple[int, ...]:
         return (2,)
 

@@ -47,7 +47,7 @@ def _fresh(shape: list[int] | tuple[int, ...], random: np.random.Generator) -> F
 
 
 def move(lemma: Claim, point: Point, random: np.random.Generator) -> Point:
-    """A neighbour: mostly one move away, sometimes several."""
+    """A neighbour: mostly one move away, sometimes several. It is the point itself if they change nothing."""
     sizes, blocks = dict(point.sizes), dict(point.blocks)
     names = [name for name, block in blocks.items() if block.size]
     resizable = [name for name in sizes if len(lemma.sizes[name]) > 1]
@@ -62,7 +62,8 @@ def move(lemma: Claim, point: Point, random: np.random.Generator) -> Point:
             chosen = alike if random.random() < 0.3 else [first]
             blocks.update({name: blocks[name].copy() for name in chosen})
             _move_part([blocks[name] for name in chosen], lemma.inputs[first].cube_shape(sizes), random)
-    return Point(sizes, blocks)
+    moved = {n: block for n, block in blocks.items() if block is not (old := point.blocks[n]) and (block != old).any()}
+    return Point(sizes, {**point.blocks, **moved}, dict(point.decoded)) if moved or sizes != point.sizes else point
 
 
 def _move_part(blocks: list[Floats], used: tuple[int, ...], random: np.random.Generator) -> None:
@@ -92,7 +93,7 @@ def continue_step(before: Point, after: Point) -> Point:
         name: block if block is before.blocks[name] else np.clip(3 * block - 2 * before.blocks[name], 0.0, 1.0)
         for name, block in after.blocks.items()
     }
-    return Point(after.sizes, blocks)
+    return Point(after.sizes, blocks, dict(after.decoded))
 
 
 def pin(lemma: Claim, point: Point) -> tuple[Claim, Point]:

@@ -100,7 +100,7 @@ class Search:
             if self.found is not None:
                 break
             step = moves.continue_step(behind, lead.point) if behind else moves.move(lemma, lead.point, self.random)
-            neighbour = self.visit(step)
+            neighbour = lead if step is lead.point else self.visit(step)
             behind = lead.point if neighbour.score > lead.score else None
             if neighbour.score >= lead.score:  # ties move on, which crosses plateaus
                 lead = neighbour
