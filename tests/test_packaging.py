@@ -31,7 +31,7 @@ def imported_packages():
 def test_every_import_is_declared_and_every_dependency_is_imported():
     found = imported_packages() - {"rfcheck", "ipython"}  # IPython is imported only by code that is running in it
     assert found - {each.name for each in CORE + EXTRAS} == set()
-    assert {each.name for each in CORE} - found == set()
+    assert {each.name for each in CORE} - found == {"pytest-xdist"}  # which properties/conftest.py turns on
 
 
 def test_the_public_names_and_the_command_line_load_without_the_extras():

@@ -68,7 +68,7 @@ def step(notes: Notes, run: Run) -> None:
 
 
 @allocating_kernel
-def _decide_in_unit_box(notes: Notes, run: Run) -> None:
+def decide_in_unit_box(notes: Notes, run: Run) -> None:
     model, limit = run.true_model, run.out.error_bound + tolerances.VALUE
     true = Successors(model.offsets, model.states, model.probabilities, model.stages, model.S, model.A)
     p_hat = counts_of(notes.ceiling.estimate, run, notes.ceiling.keeps_to_paths)
@@ -102,7 +102,7 @@ class _Monitor(TightestMoment):
 
     def _compile_oracle(self) -> None:
         """It takes long to compile, and the upper end alone settles most runs of a sound algorithm."""
-        call, compiled = self.notes.oracle, Routine(_decide_in_unit_box, self.notes, self.error.run)
+        call, compiled = self.notes.oracle, Routine(decide_in_unit_box, self.notes, self.error.run)
         call.native, call.first, call.second = compiled.call.native, compiled.call.first, compiled.call.second
         compiled()
 

@@ -83,8 +83,6 @@ def using(workers: int | None, scheduler: str | None = None, resume: bool = Fals
         if outer.checkpoints is None:
             job = replace(job, checkpoints=Checkpoints(resume), interpreter=_Interpreter(), spare=(spare := _Spare()))
             stack.callback(spare.close)
-            if job.workers != 1:
-                _precompile_on_another_core()
         stack.enter_context(snapshot())
         stack.callback(_JOB.reset, _JOB.set(job))
         yield
@@ -97,14 +95,20 @@ def count_workers() -> int:
     return _JOB.get().workers or joblib.cpu_count()
 
 
+def precompile(kind: str) -> None:
+    """If the job has another core, compile there what it will come to with this kind of algorithm."""
+    if _JOB.get().workers not in (None, 1):
+        _precompile_in_a_process(kind)
+
+
 @cache
-def _precompile_on_another_core() -> None:
+def _precompile_in_a_process(kind: str) -> None:
     """Once for each copy of rfcheck and each cache. numba compiles on one thread, so it takes a process."""
-    marker = cache_root() / "kernels" / f"precompiled-{source_digest()[:32]}"
+    marker = cache_root() / "kernels" / f"precompiled-{kind}-{source_digest()[:32]}"
     with suppress(OSError):
         marker.parent.mkdir(parents=True, exist_ok=True)
         marker.touch(exist_ok=False)
-        command = [sys.executable, "-P", "-m", "rfcheck.precompile"]
+        command = [sys.executable, "-P", "-m", "rfcheck.precompile", kind]
         process = subprocess.Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
         atexit.register(process.wait)
         atexit.register(process.kill)  # the last registered runs first

@@ -9,7 +9,7 @@ import numpy as np
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.algorithms.rules.runner import Runner
 from rfcheck.engine import compiled
-from rfcheck.engine.executor import raise_if_cancelled
+from rfcheck.engine.executor import precompile, raise_if_cancelled
 from rfcheck.engine.instance import Instance, routine
 from rfcheck.engine.settings import MOST_EPISODES, Settings
 from rfcheck.engine.true_model import Run, true_model_of
@@ -43,6 +43,7 @@ class Simulation(Instance):
         end_when_settled: bool = False,
         marks: Sequence[int] = (),
     ) -> None:
+        precompile("reward-free" if algorithm.rewards == "hidden" else "values")
         true_model = true_model_of(mdp)
         super().__init__(algorithm, mdp, settings, index, true_model.capacity)
         self.settings = settings

@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import pickle
-import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 from importlib import import_module
@@ -29,7 +28,7 @@ from rfcheck.files import write_atomically
 from rfcheck.garbage import collecting_later
 
 _DIGEST_BYTES = 32
-_SECONDS_OF_PATIENCE = 4.0
+_SECONDS_OF_PATIENCE = 10.0
 
 
 class _DiskCache(NullCache):
@@ -53,23 +52,15 @@ class _DiskCache(NullCache):
 
     @contextlib.contextmanager
     def taking_turns(self, signature: Any, context: Any) -> Iterator[None]:
-        """Wait a little for a process that has begun to compile this, or else tell others that this one has."""
+        """Wait for a process that has begun to compile this, and have others wait for this one."""
         path = self._path(signature, context)
-        if path is None or path.exists():
+        with contextlib.ExitStack() as stack:
+            if path is not None and not path.exists():
+                from filelock import FileLock  # here, since most processes compile nothing
+
+                with contextlib.suppress(OSError, NotImplementedError):  # a timeout, or a disk that has no locks
+                    stack.enter_context(FileLock(path.with_suffix(".lock"), timeout=_SECONDS_OF_PATIENCE))
             yield
-            return
-        mark = path.with_suffix(".begun")
-        with contextlib.suppress(OSError):  # as once the mark is gone
-            while 0 <= time.time() - mark.stat().st_mtime < _SECONDS_OF_PATIENCE:
-                time.sleep(0.02)
-        with contextlib.suppress(OSError):
-            mark.parent.mkdir(parents=True, exist_ok=True)
-            mark.touch()
-        try:
-            yield
-        finally:
-            with contextlib.suppress(OSError):
-                mark.unlink()
 
     def save_overload(self, signature: Any, result: Any) -> None:
         path = self._path(signature, result.target_context)
@@ -115,7 +106,7 @@ class _Unoptimised(JITCodeLibrary):
 
 
 class _OptimisedOnce(JITCodeLibrary):
-    """A kernel that counts no references, and so needs none of the two rounds of passes that prune such counts."""
+    """A kernel counts few references or none, so it needs neither of the two rounds of passes that prune counts."""
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
@@ -181,8 +172,9 @@ def is_jitted(function: Any) -> bool:
 
 def compile_lazily(function: Callable[..., Any], **options: Any) -> Any:
     """As `numba.njit`, but quicker to compile a tree of calls. The function must not print."""
-    pipeline = Compiler if options["_nrt"] else _ForCalling
-    return _Kernel(function, targetoptions={"nopython": True, "boundscheck": None, **options}, pipeline_class=pipeline)
+    return _Kernel(
+        function, targetoptions={"nopython": True, "boundscheck": None, **options}, pipeline_class=_ForCalling
+    )
 
 
 @cache

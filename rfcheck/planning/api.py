@@ -60,7 +60,7 @@ def plan(mdp: MDP, rewards: ArrayLike | None = None, backend: str = "numba") -> 
         V, Q, policy = reference.backward_induction(mdp.transitions, np.broadcast_to(r, (H, S, A)))
     else:
         V, Q, policy = np.zeros((H + 1, S)), np.empty((H, S, A)), np.empty((H, S), np.int64)
-        kernels.backward_induction(*mdp.lists[:3], kernels.wide_or_none(mdp.lists), r, V, Q, policy)
+        kernels.backward_induction(*mdp.lists[:3], kernels.wide_or_none(mdp.lists, H), r, V, Q, policy)
     return Plan(float(mdp.start_distribution.dot(V[0])), V, Q, policy)
 
 
@@ -93,7 +93,7 @@ def evaluate(mdp: MDP, policy: ArrayLike, rewards: ArrayLike | None = None, back
         V, Q = reference.policy_values(mdp.transitions, np.broadcast_to(r, (H, S, A)), pi)
     else:
         V, Q = np.zeros((H + 1, S)), np.empty((H, S, A))
-        kernels.policy_values(*mdp.lists[:3], kernels.wide_or_none(mdp.lists), r, pi, V, Q)
+        kernels.policy_values(*mdp.lists[:3], kernels.wide_or_none(mdp.lists, H), r, pi, V, Q)
     return Evaluation(float(mdp.start_distribution.dot(V[0])), V, Q)
 
 

@@ -15,11 +15,13 @@ from rfcheck.mdp.successors import Successors
 from rfcheck.native.vectors import LANES, load_from, splat, sum_of_lanes
 from rfcheck.tolerances import SETTLED_GAIN
 
+_LEAST_WIDE_WORK = 30_000  # below this, the code would never win back the second that it takes to compile
 
-def wide_or_none(lists: Successors) -> bool | None:
-    """None if no stage is a wide, full table. numba then leaves out the code for those, and compiles twice as fast."""
+
+def wide_or_none(lists: Successors, H: int) -> bool | None:
+    """None unless the model is large, with a wide, full table. numba then leaves out the code for those."""
     pairs = lists.S * lists.A
-    may_be = lists.S >= LANES and len(lists.states) >= pairs * lists.S
+    may_be = lists.S >= LANES and len(lists.states) >= pairs * lists.S >= _LEAST_WIDE_WORK / H
     return True if may_be and diff(lists.offsets[::pairs]).max() == pairs * lists.S else None
 
 

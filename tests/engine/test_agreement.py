@@ -11,6 +11,7 @@ from support.cases import case_of
 from support.plain_algorithms import in_lockstep, plain_rf_express, plain_ucbvi
 
 import rfcheck
+from rfcheck.checking import trials
 from rfcheck.checking.trials import sample_of, trial
 from rfcheck.claims.claim import Detail
 from rfcheck.engine import lanes
@@ -76,6 +77,7 @@ def test_each_engine_draws_from_the_model(engine):
 def test_lanes_give_each_run_what_it_gets_alone(spec, scale, monkeypatch):
     case = case_of(rfcheck.UCBVI(scale=scale), "optimism", spec, episodes=6000)
     used, together = [], lanes.advance_together
+    monkeypatch.setattr(trials, "_LEAST_WORK_IN_LANES", 0)
     monkeypatch.setattr(lanes, "advance_together", lambda *runs: used.append(together(*runs)) or used[-1])
     assert sample_of(case, 21).measurements == [trial([case], i, Detail.VERDICT).measurements[0] for i in range(21)]
     assert used == [True, True]

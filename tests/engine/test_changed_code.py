@@ -131,7 +131,7 @@ def test_a_bad_cache_only_costs_time(harm, tmp_path, monkeypatch):
         (tmp_path / "kernels").write_text("a file in the folder's place")
     else:
         fresh_kernel()(1)
-        (kept,) = tmp_path.glob("kernels/*")
+        (kept,) = tmp_path.glob("kernels/*.nbc")
         kept.write_bytes(kept.read_bytes()[:500])
     assert fresh_kernel()(1) == 2
 
@@ -170,7 +170,7 @@ def test_ctrl_c_ends_a_formula_that_never_returns_and_names_it(tmp_path):
 def test_the_kernels_compiled_ahead_are_those_that_a_run_calls():
     from rfcheck import precompile
 
-    precompile.main()
+    precompile.compile_kernels(*(kernels := precompile.ENGINE + precompile.LANES))
     rfcheck.run("ucbvi", MODEL, 5000, runs=16)
     rfcheck.run("ucbvi", MODEL, 5000)
-    assert [len(kernel.signatures) for kernel in precompile.KERNELS] == [1] * len(precompile.KERNELS)
+    assert {len(kernel.signatures) for kernel in kernels} == {1}

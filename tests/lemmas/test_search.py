@@ -1,6 +1,7 @@
 """The search over a lemma's inputs, and for its sharpest constant. benchmarks/lemma_search.py has the whole score."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,8 +10,11 @@ from support import fresh_lemmas as fresh
 
 import rfcheck
 from rfcheck import InputError, lemma
+from rfcheck.checking.lemmas import moves
+from rfcheck.checking.lemmas.cases import Point, case_at
 from rfcheck.checking.lemmas.ridges import follow_ridge
 from rfcheck.checking.shrinking import shrink
+from rfcheck.claims.catalogue import lemmas
 from rfcheck.claims.proofs.mvp import mvp_monotonicity
 from rfcheck.lemmas import kl, l1, variance
 
@@ -115,3 +119,23 @@ def test_shrinking_starts_over_after_each_success_and_tries_nothing_twice():
     assert shrink(100, lambda n: (n // 2, n - 1), attempt) == 7
     assert len(tried) == len(set(tried))
     assert shrink(100, lambda n: (n // 2,), attempt, is_spent=lambda: True) == 100
+
+
+OVER_INPUTS = [step for step in lemmas().values() if not step.symbolic]
+
+
+@pytest.mark.parametrize("step", OVER_INPUTS, ids=lambda step: step.id)
+def test_a_step_of_the_search_has_the_case_of_a_point_that_is_decoded_afresh(step):
+    random = np.random.default_rng(0)
+    point = moves.random_point(step, random)
+    for _ in range(40):
+        case, afresh = (case_at(step, one, {}) for one in (point, Point(point.sizes, point.blocks)))
+        np.testing.assert_equal(case, afresh)
+        point = moves.move(step, point, random)
+
+
+@pytest.mark.parametrize("step", [s for s in OVER_INPUTS if not s.drawn and not s.corrected_by], ids=lambda s: s.id)
+def test_a_new_search_refutes_a_step_that_is_cut_to_below_its_tightest_ratio(step):
+    step = replace(step, open_sizes=())
+    (result,) = rfcheck.check(step, effort=0.2).results
+    assert rfcheck.check(step.scaled(0.99 / result.slack), effort=0.2).verdict == "refuted"

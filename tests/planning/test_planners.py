@@ -13,9 +13,9 @@ ROUNDING = {"rtol": 0, "atol": tolerances.VALUE}
     [
         "random:S=1,A=1,H=1",
         "random:S=15,A=3,H=4",
-        "random:S=16,A=3,H=5",  # the narrowest rows that are summed in vector lanes
+        "random:S=16,A=3,H=40",  # the narrowest rows that are summed in vector lanes
         "random:S=67,A=2,H=6,stationary=true",
-        "random:S=17,A=3,H=4,alpha=0.005",
+        "random:S=17,A=3,H=40,alpha=0.005",
         "garnet:S=40,A=3,H=7,branching=3",
         "domingues",
         "rooms:H=8,rows=1,columns=3,size=3",
@@ -59,7 +59,7 @@ def test_a_model_solved_by_hand(backend):
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("S", [3, 37])
 def test_copies_of_an_action_tie_exactly_and_the_first_wins(backend, S):
-    single = resolve(f"random:S={S},A=1,H=5")
+    single = resolve(f"random:S={S},A=1,H=25")
     best = plan(MDP(single.transitions.repeat(7, axis=2), single.rewards.repeat(7, axis=2)), backend=backend)
     assert (best.Q[..., :1] == best.Q).all()
     assert not best.policy.any()
