@@ -2,8 +2,11 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import starmap
+from operator import call
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +22,10 @@ from rfcheck.checking.search.explore import search_claim
 from rfcheck.checking.search.groundwork import Groundwork
 from rfcheck.checking.search.shrink import smallest_refutation
 from rfcheck.checking.trials import runs_in_python
-from rfcheck.checking.vacuity import advice
+from rfcheck.checking.vacuity import advice, shorter_horizon
 from rfcheck.checking.work import BUDGET_BEFORE_A_SEARCH, OWN_MODEL_BUDGET, Budget
 from rfcheck.claims.catalogue import Assertion, assertions
+from rfcheck.engine.executor import spread
 from rfcheck.errors import InputError
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.specs import resolve
@@ -170,14 +174,25 @@ class _Check:
                 self.results.append(found.but(declared=assertion.declared))
 
     def advise(self) -> None:
-        """Say what to do about each vacuous claim: on the first of the panel's models, or on each of the user's."""
-        verdicts, advised = claim_verdicts(self.results), set[str]()
+        """Say what to do about each vacuous claim: on the first of the panel's models, or on each of the user's.
+
+        On the user's, also name a horizon that would do for a claim that the budget of work left open.
+        """
+        verdicts, advised, questions = claim_verdicts(self.results), set[str](), list[tuple[int, Callable[[], str]]]()
         for index, result in enumerate(self.results):
-            if result.verdict != "vacuous" or not result.declared or result.sample is None or self.refuted:
+            if not result.declared or result.sample is None or self.refuted:
                 continue
-            if self.models is not None or (verdicts[result.claim] == "vacuous" and result.claim not in advised):
+            is_wanted = self.models is not None or (verdicts[result.claim] == "vacuous" and result.claim not in advised)
+            if result.verdict == "vacuous" and is_wanted:
                 advised.add(result.claim)
-                self.results[index] = result.noting(advice(result.sample, self.budget, self.request.effort))
+                questions.append((index, partial(advice, result.sample, self.budget, self.request.effort)))
+            if result.verdict in ("vacuous", "inconclusive") and self.models is not None:
+                questions.append((index, partial(shorter_horizon, self.request, result.sample, self.budget)))
+        in_python = any(runs_in_python(self.results[index].sample.case) for index, _ in questions)
+        tasks = [(ask,) for _, ask in questions]
+        answers = starmap(call, tasks) if in_python else spread(call, tasks)
+        for (index, _), answer in zip(questions, answers, strict=True):
+            self.results[index] = self.results[index].noting(*[answer] * bool(answer))
 
 
 def with_saved_witnesses(outcome: Outcome, folder: Path | None, target: object) -> Outcome:

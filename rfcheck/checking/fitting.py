@@ -77,11 +77,7 @@ def fit(request: Request, cases: Sequence[Case], allowance: Allowance) -> tuple[
         cases = _shorten(request, cases, allowance)
     elif all(case.claim.scalable or is_cost(case) for case in cases):  # their runs tell how near a violation they came
         cases = _all(cases, eta=COARSE_ETA)
-    pilot = trial(cases, 0, Detail.PROBE)
-    if request.episodes is None and not request.algorithm.stops:
-        cases, pilot = _until_informative(cases, pilot)
-    elif request.epsilon is None and cases[0].settings.engine == "exact" and any(map(is_at_stop, cases)):
-        cases, pilot = _until_stopping(cases, pilot)
+    cases, pilot = pilot_run(request, cases)
     work = pilot.work
     # A run that is violated may have ended early, and says little of the cost.
     judged = (m for case, m in zip(cases, pilot.measurements, strict=True) if not case.guarantee.open_constant)
@@ -90,6 +86,16 @@ def fit(request: Request, cases: Sequence[Case], allowance: Allowance) -> tuple[
     elif cases[0].settings.eta == COARSE_ETA and cases[0].claim.length != "endless" and not pilot.out_of_work:
         cases = _all(cases, eta=LARGEST_ETA)
     return _all(cases, work_limit=allowance.most * (1 if pilot.out_of_work else _HEADROOM)), work
+
+
+def pilot_run(request: Request, cases: list[Case]) -> tuple[list[Case], Trial]:
+    """The cases with a K or an ε at which they can show something, if one is in reach; and a run of them."""
+    pilot = trial(cases, 0, Detail.PROBE)
+    if request.episodes is None and not request.algorithm.stops:
+        return _until_informative(cases, pilot)
+    if request.epsilon is None and cases[0].settings.engine == "exact" and any(map(is_at_stop, cases)):
+        return _until_stopping(cases, pilot)
+    return cases, pilot
 
 
 def on_finest_engine(

@@ -1,20 +1,23 @@
-"""What would make a vacuous bound say something: a larger K, or a smaller constant."""
+"""What would make a vacuous bound say something: a larger K, a smaller constant, or a shorter horizon."""
 
 import math
 from dataclasses import replace
 
-from rfcheck.checking.fitting import trivial_regret
-from rfcheck.checking.request import COARSE_ETA, changed, with_own_delta
+from rfcheck.checking.fitting import pilot_run, planned_case, trivial_regret
+from rfcheck.checking.request import COARSE_ETA, Request, changed, with_own_delta
 from rfcheck.checking.scope import count
 from rfcheck.checking.trials import Trial, trial
 from rfcheck.checking.verdicts import Sample
 from rfcheck.checking.work import LEAST_RUNS, Budget, round_down
+from rfcheck.claims.catalogue import Assertion
 from rfcheck.claims.claim import Case, Detail, Measurement
 from rfcheck.claims.tightest import OVER_TRIVIAL
 from rfcheck.engine.settings import MOST_EPISODES
 
 _LARGEST_POWER, _LARGEST_SHRINKING = 40, 12
 _GROWTH = 3.4
+_HORIZONS = (2, 3, 5, 8, 13, 20, 30, 50, 100, 200, 500, 1000)
+_MARGIN = 2  # the horizon that is named leaves this factor of work to spare
 
 
 def advice(sample: Sample, budget: Budget, effort: float) -> str:
@@ -35,6 +38,30 @@ def advice(sample: Sample, budget: Budget, effort: float) -> str:
     is_enough, longer = scout.by_longer_runs()
     smaller = "" if is_enough else scout.by_smaller_bonus()
     return f"Within {count(reached)} episodes the bound never fell below the trivial one. {longer}{smaller}"
+
+
+def shorter_horizon(request: Request, sample: Sample, budget: Budget) -> str:
+    """For runs that took all their work: the longest of a few shorter horizons at which a run settles the claim."""
+    case, found = sample.case, 0
+    if not _is_spent(sample, budget, request.effort) or not case.mdp.stationary or case.draws_models:
+        return ""
+    work = request.effort * budget.most / LEAST_RUNS / _MARGIN
+    for H in (H for H in _HORIZONS if H < case.mdp.H):
+        planned = planned_case(request, Assertion(case.claim, case.guarantee), case.mdp.with_horizon(H))
+        if not planned.hypotheses_met or not _is_settled_within(request, planned, work):
+            break
+        found = H
+    return f"With H = {found} in place of {case.mdp.H}, a run settles it within the budget." if found else ""
+
+
+def _is_settled_within(request: Request, case: Case, work: float) -> bool:
+    pilot = pilot_run(request, [changed(case, eta=COARSE_ETA, work_limit=work)])[1]
+    return not pilot.out_of_work and all(m.informative and m.finding != "undecided" for m in pilot.measurements)
+
+
+def _is_spent(sample: Sample, budget: Budget, effort: float) -> bool:
+    """Whether batched runs took about all the work that they may, so that no longer one is worth a try."""
+    return sample.case.settings.eta is not None and 2 * sample.work / sample.runs > effort * budget.most / LEAST_RUNS
 
 
 def _by_formula(case: Case, scout: "_Scout") -> str:
@@ -58,7 +85,8 @@ class _Scout:
 
     def __init__(self, sample: Sample, budget: Budget, effort: float) -> None:
         self.case, self.reached, self.budget, self.effort = sample.case, max([*sample.episodes, 1]), budget, effort
-        self.work = max(budget.comfortable * effort, 2 * sample.work / sample.runs)
+        self.is_spent, each = _is_spent(sample, budget, effort), sample.work / sample.runs
+        self.work = each if self.is_spent else max(budget.comfortable * effort, 2 * each)
         self.excess = _excess(sample.measurements[0])
         if self.case.algorithm.batchable and not self.case.claim.exact_only:
             self.case = changed(self.case, engine="batched", eta=COARSE_ETA)
@@ -78,6 +106,8 @@ class _Scout:
         give = f": give episodes={count(K).replace(',', '')}"
         if self.case.settings.engine == "exact":
             return f"{give}, which plays every one of them."
+        if run is None and self.is_spent:
+            return f"{give} and a far larger effort."
         run = run or self._run(self.case, K, self.work)
         if run.out_of_work:
             return f"{give} and an effort above {max(self._effort_of(run), self.effort):.2g}."
@@ -86,6 +116,8 @@ class _Scout:
 
     def by_longer_runs(self) -> tuple[bool, str]:
         """Whether a longer run was non-vacuous, and what it showed."""
+        if self.is_spent:
+            return False, "It takes a larger K, and so a larger effort."
         K, left, excess, longest = self.reached, self.work, self.excess, None
         # No bound falls faster than 1/K, so one that is x times too large takes at least x times the episodes.
         while left > 0 and (K := round_down(max(_GROWTH, min(excess, 1e3)) * K + 10)) <= MOST_EPISODES:
@@ -109,7 +141,8 @@ class _Scout:
         """The first power of ten by which the bonus has to shrink for runs of the same length."""
         algorithm, left = self.case.algorithm, self.work
         for power in range(1, _LARGEST_SHRINKING + 1) if algorithm.scale else ():
-            run = self._run(replace(self.case, algorithm=algorithm.scaled(10.0**-power)), self.reached, left)
+            work = self.work / _LARGEST_SHRINKING if self.is_spent else left  # else the first would take it all
+            run = self._run(replace(self.case, algorithm=algorithm.scaled(10.0**-power)), self.reached, work)
             if run.measurements[0].informative:
                 return (
                     f" What keeps it there is its constant: at {_times(10**power)} times less bonus it is non-vacuous."

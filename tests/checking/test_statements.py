@@ -252,6 +252,15 @@ def test_the_advice_on_a_vacuous_bound_can_be_followed(claim):
     assert quick_check("ucbvi", [claim], mdps=[MODEL], episodes=K, effort=0.02).verdict == "holds"
 
 
+@pytest.mark.parametrize(("algorithm", "claim"), [("ucbvi", "optimism"), ("rf-express", "pac")])
+def test_the_horizon_that_is_named_for_a_model_beyond_the_budget_gives_a_verdict(algorithm, claim):
+    mdp = rfcheck.resolve("garnet:S=12,A=4,H=40,branching=1,stationary=true")
+    (result,) = quick_check(algorithm, [claim], mdps=mdp, effort=0.003).results
+    H = int(result.notes[-1].removeprefix("With H = ").split()[0])
+    assert result.verdict in ("vacuous", "inconclusive")
+    assert quick_check(algorithm, [claim], mdps=mdp.with_horizon(H), effort=0.003).verdict == "holds"
+
+
 def test_a_bound_that_no_run_can_make_non_vacuous_has_its_constant_named():
     (result,) = quick_check(rfcheck.UCBVI(scale=1e9), ["optimism"], mdps=[MODEL], effort=0.02).results
     assert result.verdict == "vacuous" and "times less bonus it is non-vacuous" in result.notes[0]
