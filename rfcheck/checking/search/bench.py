@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.arrays import Floats, Ints
 from rfcheck.checking.request import LARGEST_ETA, Request
 from rfcheck.checking.search.probes import LONGEST, Probe
@@ -22,6 +23,7 @@ _LEAST_ALLOWED = 1e-12  # in place of a failure probability of 0, whose divergen
 UNREACHED = 1e-12  # an ε at which nothing stops
 # The work of a run: its start and each cell's share of that; each batch's scan of a cell, and its draws at a live one.
 START_WORK, _CELL_WORK, _SCAN_WORK, _DRAW_WORK = 6e5, 150.0, 8.0, 130.0
+_RESTART_WORK = 1.2e5
 
 Point = Mapping[str, float]
 
@@ -114,7 +116,7 @@ class Bench:
 
     def run_work(self, probe: Probe, episodes: float, replan_work: float) -> float:
         S, A, H = probe.sizes
-        return START_WORK + H * S * A * _CELL_WORK + self.batches(probe, episodes) * replan_work
+        return start_work(self.request.algorithm) + H * S * A * _CELL_WORK + self.batches(probe, episodes) * replan_work
 
     def grid(self, last: float) -> Floats:
         """Rising counts from 0. Code with a state of its own often acts at doublings, so it is seen on both sides."""
@@ -124,6 +126,11 @@ class Bench:
         else:
             counts = (2.0 ** np.arange(math.log2(last) + 1)[:, None] * [1, 1, 1.4, 1.7] - [1, 0, 0, 0]).clip(0, last)
         return np.unique(np.append(counts.round(), 0))
+
+
+def start_work(algorithm: Algorithm) -> float:
+    """Of one among many runs of a case. Those of a rule restart."""
+    return _RESTART_WORK if algorithm.takes_told_sizes and not algorithm.randomised else START_WORK
 
 
 def round_off(value: float) -> float:

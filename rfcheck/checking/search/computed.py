@@ -9,7 +9,7 @@ import numpy as np
 
 from rfcheck.arrays import Floats
 from rfcheck.checking.request import SECOND, Request, changed
-from rfcheck.checking.search.bench import START_WORK, Bench, OutOfReach, Prediction
+from rfcheck.checking.search.bench import START_WORK, Bench, OutOfReach, Prediction, start_work
 from rfcheck.checking.search.designs import Design, designs
 from rfcheck.checking.search.probes import SMALLEST_DELTA
 from rfcheck.checking.statistics import bernoulli_kl
@@ -34,6 +34,7 @@ _ROUNDS = ((3, 1), (2, 2))  # how many climbers go on, and for how many sweeps o
 _PATIENCE, _PACE = 3, 0.1  # so many sweeps must close this share of the margin
 _JUMPS, _JUMPS_WITH_MEMORY = 80, 400
 _JAGGED, _CHEAP = -2.0, 5.0  # the scores between which those random jumps are made
+_JUST_SHORT = -1.0
 _REMOTE = -1e4
 _NEAR = -4.0  # a margin above this is worth a part of the work of confirming
 _OUT_OF_REACH = -1e9
@@ -175,15 +176,20 @@ class Optimiser:
             leader.move(scales * random.standard_normal(size), self.score)
         return None if leader.score <= _OUT_OF_REACH else self.predict(leader.x)
 
+    def best_of_fresh_starts(self) -> Prediction | None:
+        """As `best`. One that ends just short of a failure may be on a lesser peak, so it starts once more."""
+        found = self.best()
+        return self.best() if found is not None and _JUST_SHORT < self.climbers[0].score <= 0 else found
+
     def try_out(self, prediction: Prediction) -> Sample | None:
         """Real runs at a prediction that can be confirmed, until they bear it out or fall well short of it."""
         work = work_to_refute(prediction)
         if work > self.allowance or (case := prediction.probe.case(self.request, self.assertion)) is None:
             return None
         sample = Sample(changed(case, seed=self.request.fresh_seed(), work_limit=20 * prediction.run_work))
-        rate = failure_rate(prediction.log_failures)
+        rate, start = failure_rate(prediction.log_failures), start_work(self.request.algorithm)
         step = math.ceil(min(_FAILURES_PER_LOOK / rate, work / prediction.run_work / 6))
-        while sample.runs == 0 or sample.work + START_WORK * sample.runs < self.allowance / 3:
+        while sample.runs == 0 or sample.work + start * sample.runs < self.allowance / 3:
             runs = range(sample.runs, sample.runs + max(step, sample.runs // 2, 8))
             order = Order((sample.case,), runs, Detail.PROBE, prediction.run_work)
             extended(sample, play([order], f"Trying {prediction.probe.label}")[0])
@@ -191,7 +197,7 @@ class Optimiser:
             could_be = prediction._replace(log_failures=math.log(hopeful))
             if sample.strength * sample.runs >= SUSPECT or work_to_refute(could_be) > min(self.allowance, 10 * work):
                 break
-        self.spent += sample.work + START_WORK * sample.runs
+        self.spent += sample.work + start * sample.runs
         self.trust *= min((sample.failures + 2) / (sample.runs * rate + 2), 0.8)
         return sample
 

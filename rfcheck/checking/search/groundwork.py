@@ -49,7 +49,9 @@ class Groundwork:
             self._cancel(assertion.claim.id)
             allowance = _CONFIRMING_WORK * request.effort * (1 if request.algorithm.batchable else 2)
             optimisers = computed.optimisers(request, assertion, allowance)
-            self._forecasts[key] = [Forecast(one, Ahead(one.best, may_thread=may_thread)) for one in optimisers]
+            self._forecasts[key] = [
+                Forecast(one, Ahead(one.best_of_fresh_starts, may_thread=may_thread)) for one in optimisers
+            ]
         return self._forecasts[key]
 
     def drop(self, claim: str) -> None:
