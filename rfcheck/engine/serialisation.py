@@ -16,7 +16,8 @@ from numba.extending import is_jitted
 
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.errors import InputError
-from rfcheck.native.fingerprint import once_per_job, snapshot
+from rfcheck.mdp.model import MDP
+from rfcheck.native.fingerprint import Answers, once_per_job, snapshot
 from rfcheck.native.origins import origin_of_module, source_digest
 from rfcheck.native.user_code import SlowCodeWarning
 
@@ -29,8 +30,8 @@ class _Packer(cloudpickle.Pickler):
     root: Any = None
 
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, Algorithm) and value is not self.root:
-            return _unpacked_once, _packed_once(value)
+        if isinstance(value, Algorithm | MDP) and value is not self.root:
+            return _unpacked_once, (_packed_once(value), _job_token())
         if is_jitted(value) and origin_of_module(value.__module__) == "rfcheck":
             return _member, (value.__module__, value.__name__)  # by name, so that the worker uses its kernel cache
         return super().reducer_override(value)
@@ -45,9 +46,14 @@ def _packed(value: Any) -> bytes:
 
 
 @once_per_job
-def _packed_once(algorithm: Algorithm) -> tuple[bytes, str]:
-    """With a token of this job, so that no later one meets what the code has cached in a worker."""
-    return _packed(algorithm), uuid.uuid4().hex
+def _packed_once(value: Algorithm | MDP) -> bytes:
+    return _packed(value)
+
+
+@once_per_job
+def _job_token() -> str:
+    """So that a job's tasks share what a worker has worked out, and no later job meets any of it."""
+    return uuid.uuid4().hex
 
 
 def pack_tasks(function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]]) -> list[bytes]:
@@ -61,7 +67,7 @@ def pack_tasks(function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]]) -
     for module in users:
         cloudpickle.register_pickle_by_value(module)
     try:
-        return [pickle.dumps((source_digest(), _packed((function, task)))) for task in tasks]
+        return [pickle.dumps((source_digest(), _job_token(), _packed((function, task)))) for task in tasks]
     except (pickle.PicklingError, TypeError, ValueError, AttributeError) as error:
         raise Unserialisable(f"The algorithm cannot be sent to another process: {error}") from None
     finally:
@@ -71,21 +77,26 @@ def pack_tasks(function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]]) -
 
 def run_packed(packed: bytes) -> Any:
     """What a worker does with a task."""
-    digest, content = pickle.loads(packed)
+    digest, job, content = pickle.loads(packed)
     if digest != source_digest():
         raise Unserialisable("A worker has another copy of rfcheck than this one. Install the same on every machine.")
     try:
         function, task = pickle.loads(content)
     except ImportError as error:
         raise Unserialisable(f"A worker lacks a library that the algorithm uses: {error}.") from None
-    with warnings.catch_warnings(), snapshot():
+    with warnings.catch_warnings(), snapshot(_answers_of(job)):
         warnings.simplefilter("ignore", SlowCodeWarning)  # the sender has said it
         return function(*task)
 
 
+@lru_cache(maxsize=1)
+def _answers_of(job: str) -> Answers:
+    return {}
+
+
 @lru_cache(maxsize=64)
-def _unpacked_once(content: bytes, job: str) -> Algorithm:
-    """The same object for each of an algorithm's tasks, so that it is compiled once."""
+def _unpacked_once(content: bytes, job: str) -> Algorithm | MDP:
+    """The same object in each task, so that what is known of it is worked out once."""
     return pickle.loads(content)
 
 

@@ -8,15 +8,17 @@ from support.cases import case_of
 
 import rfcheck
 from rfcheck.algorithms.catalogue import built_ins
-from rfcheck.checking import confirming
+from rfcheck.checking import confirming, trials
 from rfcheck.checking.request import Request
 from rfcheck.checking.search import explore
 from rfcheck.checking.search.groundwork import Groundwork
 from rfcheck.checking.trials import sample_of, trial
 from rfcheck.claims.catalogue import assertions
 from rfcheck.claims.claim import Detail
+from rfcheck.engine import serialisation
 from rfcheck.engine.executor import Ahead, raise_if_cancelled, using
 from rfcheck.engine.simulation import Simulation
+from rfcheck.engine.true_model import true_model_of
 
 MODEL = "garnet:S=3,A=2,H=3,seed=4,stationary=true,noisy=true"
 
@@ -75,6 +77,20 @@ def test_a_claim_whose_runs_differ_shares_none():
 def test_a_whole_search_of_several_claims_is_the_same_on_any_number_of_workers():
     one, two = (rfcheck.check("rf-express", effort=0.1, critical_scale=False, workers=n) for n in (1, 2))
     assert one.to_json() == two.to_json() and len(one.searches) == 3
+
+
+@pytest.mark.parametrize(("is_one_job", "evaluations"), [(True, 1), (False, 2)])
+def test_a_worker_keeps_what_it_worked_out_for_the_rest_of_the_job_and_no_longer(is_one_job, evaluations):
+    mdp, tasks = rfcheck.resolve(MODEL), []
+    for _ in range(1 if is_one_job else 2):
+        with using(1):
+            tasks += serialisation.pack_tasks(true_model_and_job_state, [(mdp,)] * (2 if is_one_job else 1))
+    found = [serialisation.run_packed(task) for task in tasks]
+    assert len({id(model) for model, _ in found}) == len({id(state) for _, state in found}) == evaluations
+
+
+def true_model_and_job_state(mdp):
+    return true_model_of(mdp), trials._spare(0)
 
 
 def test_work_begun_ahead_ends_with_its_job_and_its_error_waits_for_the_caller():
