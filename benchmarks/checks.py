@@ -26,10 +26,32 @@ def wrong(c):
 correct, mistaken = rfcheck.UCBVI(bonus=right), rfcheck.UCBVI(bonus=wrong)
 """
 PLANNER = Path(__file__).parents[1] / "examples" / "planner.py"
-COLD = {"first-verdict": "variants.py:correct", "first-refutation": "variants.py:mistaken"}
-WARM = {"bonus": "variants.py:correct", "rf-express": "rf-express", "planner": "planner.py:hoeffding"}
+CHECK = "rfcheck check --json"
+
+
+class Job(NamedTuple):
+    """Each is what follows `python -m`."""
+
+    command: str
+    warm_up: str  # it compiles what the command needs, and writes the bytecode
+    is_cold: bool = False  # the command starts from an empty cache of its own
+
+
+def check(target: str, is_cold: bool = False, warm_up: str = "") -> Job:
+    return Job(f"{CHECK} {target}", f"{CHECK} {target} {warm_up}", is_cold)
+
+
+JOBS = {
+    "first-verdict": check("variants.py:correct", True, "--effort 0.01"),
+    "first-refutation": check("variants.py:mistaken", True, "--effort 0.01"),
+    "bonus": check("variants.py:correct"),
+    "rf-express": check("rf-express"),
+    "planner": check("planner.py:hoeffding"),
+    "properties": Job(*["pytest -q -p no:cacheprovider {checkout}/properties"] * 2),
+    "report": Job("rfcheck report --out {report}", "rfcheck report --out {report}-short --effort 0.05"),
+}
 LARGE = {
-    f"{algorithm}-{name}": f"{algorithm} --mdp gym:{model} --horizon {H}"
+    f"{algorithm}-{name}": check(f"{algorithm} --mdp gym:{model} --horizon {H}", warm_up="--effort 0.001 --horizon 3")
     for name, model, H in (("frozenlake", "FrozenLake-v1", 20), ("taxi", "Taxi-v4", 30))
     for algorithm in ("ucbvi", "rf-express")
 }
@@ -41,30 +63,31 @@ class Timing(NamedTuple):
     verdict: str
 
 
-def time_check(python: str, arguments: str, folder: Path, cache: Path) -> Timing:
-    """One `rfcheck check`, from the start of its process to the end."""
+def time_command(python: str, words: str, folder: Path, cache: Path) -> Timing:
+    """From the start of its process to the end."""
     environment = {**os.environ, "RFCHECK_CACHE": str(cache), "PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
-    command = [python, "-m", "rfcheck", "check", *arguments.split(), "--json"]
+    package = subprocess.check_output([python, "-c", "import rfcheck; print(rfcheck.__file__)"], cwd=folder, text=True)
+    names = {"checkout": Path(package.strip()).parents[1], "report": f"report-{cache.name}"}
+    command = [python, "-m", *(word.format(**names) for word in words.split())]
     before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
     seconds, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
-    if not done.stdout:
-        raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr}")
-    return Timing(seconds, sum(after[:2]) - sum(before[:2]), json.loads(done.stdout)["verdict"])
+    is_check = words.startswith(CHECK)
+    if not done.stdout if is_check else done.returncode:
+        raise SystemExit(f"{' '.join(command)} failed:\n{done.stdout}{done.stderr}")
+    return Timing(seconds, sum(after[:2]) - sum(before[:2]), json.loads(done.stdout)["verdict"] if is_check else "")
 
 
-def measure(python: str, name: str, folder: Path, cache: Path) -> Timing:
-    """A cold case starts from an empty cache. The others follow a short check that compiles what they need."""
-    arguments = {**COLD, **WARM, **LARGE}[name]
-    time_check(python, arguments if name in WARM else f"{arguments} --effort 0.01", folder, cache)
-    return time_check(python, arguments, folder, Path(tempfile.mkdtemp(dir=folder)) if name in COLD else cache)
+def measure(python: str, job: Job, folder: Path, cache: Path) -> Timing:
+    time_command(python, job.warm_up, folder, cache)
+    return time_command(python, job.command, folder, Path(tempfile.mkdtemp(dir=folder)) if job.is_cold else cache)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--against", metavar="PYTHON", help="the interpreter of another checkout")
-    parser.add_argument("--only", action="append", choices=[*COLD, *WARM, *LARGE], help="repeat for more")
+    parser.add_argument("--only", action="append", choices=[*JOBS, *LARGE], help="repeat for more")
     parser.add_argument("--large", action="store_true", help="also FrozenLake and Taxi, which take many minutes")
     options = parser.parse_args()
     pythons = [sys.executable, *([os.path.abspath(options.against)] if options.against else [])]
@@ -72,8 +95,9 @@ def main() -> None:
         folder = Path(temporary)
         (folder / "variants.py").write_text(VARIANTS)
         (folder / "planner.py").write_bytes(PLANNER.read_bytes())
-        for name in options.only or [*COLD, *WARM, *(LARGE if options.large else ())]:
-            timings = [measure(python, name, folder, folder / f"cache{i}") for i, python in enumerate(pythons)]
+        for name in options.only or [*JOBS, *(LARGE if options.large else ())]:
+            job = (JOBS | LARGE)[name]
+            timings = [measure(python, job, folder, folder / f"cache{i}") for i, python in enumerate(pythons)]
             cells = [f"{t.seconds:6.1f} s, {t.cpu_seconds:6.1f} CPU s, {t.verdict:12}" for t in timings]
             ratio = f"{timings[1].seconds / timings[0].seconds:.1f} times as fast" if options.against else ""
             print(f"{name:22}{' against '.join(cells)}{ratio}", flush=True)

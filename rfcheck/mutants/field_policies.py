@@ -62,19 +62,19 @@ MUTANTS = (
     ),
     Mutant(
         UCBMQ(constants={"root": 0.0, "linear": 0.01}, name="ucbmq-without-root"),
-        "parts",
+        "rules",
         "What is left of the bonus falls as 1/n, and the estimate's error only as 1/√n.",
         breaks=_OPTIMISM,
     ),
     Mutant(
         BPIUCBVI(bonus=_variance_only, name="bpi-variance-only"),
-        "parts",
+        "rules",
         "After one sample the empirical variance is 0, so the bracket closes on whichever side of a fork came first.",
         breaks=_BRACKET,
     ),
     Mutant(
         BPIUCBVI(gap_bonus=_variance_only, name="bpi-certificate-variance-only"),
-        "parts",
+        "rules",
         "One pass along a path gives it variance 0 and a certificate of 0, though other actions were never tried.",
         breaks=("certificate", "pac"),
     ),
@@ -86,7 +86,7 @@ MUTANTS = (
     ),
     Mutant(
         MDPGapE(reward_beta=lambda B, c: 0.0, name="gape-trusts-rewards"),
-        "parts",
+        "rules",
         "A threshold of 0 is for known rewards. One Bernoulli draw puts both ends at 0 or at 1.",
         breaks=_BRACKET,
     ),
@@ -104,7 +104,7 @@ MUTANTS = (
     ),
     Mutant(
         UCBVICH(_none_at_the_first_stage, refined=True, name="ch-no-bonus-at-wrong-end"),
-        "parts",
+        "rules",
         "Only the last stage needs no bonus. At the first, an unvisited pair is then taken to have no future.",
         breaks=_OPTIMISM,
     ),
@@ -112,31 +112,31 @@ MUTANTS = (
         UCBVIBF(
             lambda c: math.sqrt(8 * ucbvi_ch.short_log(c) * c.variance / c.n), lambda c: 0.0, name="bf-variance-only"
         ),
-        "parts",
+        "rules",
         "After one sample the empirical variance is 0, and the running minimum never gives back what that loses.",
         breaks=_OPTIMISM,
     ),
     Mutant(
         UCBVIBF(_bernstein_without_root, refined=True, name="bf-without-root"),
-        "parts",
+        "rules",
         "Without its root the variance term falls as 1/n, as the others do, and the estimate's error only as 1/√n.",
         breaks=_OPTIMISM,
     ),
     Mutant(
         QUCBH(step_size=lambda c: 1 - q_learning.step_size(c), name="ucb-h-weights-swapped"),
-        "parts",
+        "rules",
         "The step size tends to 1, so Q follows the last sample, whose noise does not shrink while the bonus does.",
         breaks=_OPTIMISM,
     ),
     Mutant(
         UCBVICH(lambda c: ucbvi_ch.bonus(c) / math.sqrt(ucbvi_ch.short_log(c)), name="ch-log-under-root"),
-        "parts",
+        "rules",
         "Hoeffding's inequality needs only H·√(L/(2n)), so L may as well stand under the root.",
         keeps=_OPTIMISM,
     ),
     Mutant(
         QUCBH(step_size=lambda c: 1 / c.n, name="ucb-h-plain-average"),
-        "parts",
+        "rules",
         "Equal weights have squares that sum to 1/n, below the 2H/n that the bonus allows for.",
         keeps=_OPTIMISM,
     ),

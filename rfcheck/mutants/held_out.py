@@ -202,32 +202,32 @@ def _agent(factory: type, name: str) -> Algorithm:
 
 MUTANTS = (
     _wrong(
-        "parts",
+        "rules",
         UCBVI(lambda c: _hoeffding(c, math.log(math.e * c.n) ** 0.3 / c.delta), name="too-little-log-log"),
         "A union bound over time needs a power of log n above 1, and this has 0.3.",
     ),
     _wrong(
-        "parts",
+        "rules",
         UCBVI(lambda c: _hoeffding(c, c.K / max(c.delta, 0.05)), name="delta-with-a-floor"),
         "Below δ = 0.05 its chance of failing no longer falls.",
     ),
     _wrong(
-        "parts",
+        "rules",
         _rule("pooled-visits-times-horizon", lambda c: math.sqrt(c.H * _rate(c)), pooled=True),
         "It takes a pooled count to be H times as large, but a state may be met at one stage only.",
     ),
     _wrong(
-        "parts",
+        "rules",
         _rule("no-union-over-epochs", lambda c: _hoeffding(c, 1 / (c.H * c.delta)), refresh="fresh-doubling"),
         "Its union is over pairs alone, and each of up to 50 fresh estimates is a new chance to fail.",
     ),
     _wrong(
-        "parts",
+        "rules",
         UCBVI(lambda c: math.sqrt(_rate(c) / c.H), total_reward=1, name="total-spread-over-stages"),
         "A total reward of 1 can be decided by one step, whose variance is then not 1/H.",
     ),
     _wrong(
-        "parts",
+        "rules",
         UCBVI(
             lambda c: math.sqrt(2 * c.reward_variance * _rate(c)) + 0.2 * _rate(c) + _hoeffding(c, c.K / c.delta),
             known_rewards=False,
@@ -236,13 +236,13 @@ MUTANTS = (
         "A rare reward goes unseen for longer than the term 0.2·L/n covers.",
     ),
     _wrong(
-        "parts",
+        "rules",
         _simulation_lemma("radius-halved-twice", lambda c: _weissman(c) / 4),
         "An even row's distance is 0.40·√(S/n), and the radius tends to 0.29·√(S/n).",
         "value-error",
     ),
     _wrong(
-        "parts",
+        "rules",
         ValueIteration(
             _error_backup,
             {"W": Max(unvisited=lambda c: c.H - 1 - c.h)},
@@ -255,7 +255,7 @@ MUTANTS = (
         "pac",
     ),
     _wrong(
-        "parts",
+        "rules",
         ValueIteration(
             _bracket_backup,
             {**_VALUES, "lower": Max(unvisited=0)},
@@ -286,7 +286,7 @@ MUTANTS = (
         "Its step size rests on the latest samples, so it varies about H/2 times as much as a mean.",
     ),
     _correct(
-        "parts",
+        "rules",
         UCBVI(
             lambda c: math.sqrt(_EPOCH) * _hoeffding(c, (math.log(c.K) / math.log(_EPOCH) + 1) / c.delta),
             name="peeled-hoeffding",
@@ -294,12 +294,12 @@ MUTANTS = (
         "Hoeffding's maximal inequality covers all counts within a factor 1.1 at once, with a union over those ranges.",
     ),
     _correct(
-        "parts",
+        "rules",
         _rule("union-over-epochs", lambda c: _hoeffding(c, (math.log2(c.K) + 1) / c.delta), refresh="fresh-doubling"),
         "A pair has at most log₂K + 1 estimates, and Hoeffding's inequality covers each.",
     ),
     _correct(
-        "parts",
+        "rules",
         _simulation_lemma("peeled-weissman", _peeled_weissman),
         "The same peeling for each of the 2^S sets of next states, with weights 1/((j + 1)(j + 2)) on the ranges.",
         "value-error",

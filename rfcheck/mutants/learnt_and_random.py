@@ -18,25 +18,25 @@ def _euler_without_roots(c: Context, variance: float) -> float:
 MUTANTS = (
     Mutant(
         MVP(_mvp_for_known_rewards, name="mvp-no-reward-variance"),
-        "parts",
+        "rules",
         "At the last stage the bonus falls as 1/n, and the error of a noisy reward's mean only as 1/√n.",
         breaks=("optimism",),
     ),
     Mutant(
         EULER(_euler_without_roots, name="euler-without-roots"),
-        "parts",
+        "rules",
         "Every term falls as 1/n, so both ends close on the empirical value, whose error falls as 1/√n.",
         breaks=("pessimism", "optimism"),
     ),
     Mutant(
         EULER(known_rewards=False, name="euler-learning-rewards"),
-        "parts",
+        "rules",
         "Its first term is the empirical Bernstein bound for the reward.",
         keeps=("optimism", "pessimism"),
     ),
     Mutant(
         RLSVI(lambda c: 0.1 / (c.visits + 1), name="rlsvi-faint-noise"),
-        "parts",
+        "rules",
         "Dividing by n + 1 takes Q/(n + 1) from each value. Where nothing else is random, the noise cannot undo that.",
         breaks=("optimistic-at-the-start",),
     ),

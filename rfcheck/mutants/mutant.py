@@ -11,7 +11,7 @@ from rfcheck.checking.results import Result
 from rfcheck.engine.executor import using
 from rfcheck.registry import declared
 
-Way = Literal["parts", "planner", "agent", "record"]
+Way = Literal["rules", "planner", "agent", "record"]
 
 
 @dataclass(frozen=True)

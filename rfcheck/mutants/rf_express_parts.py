@@ -12,7 +12,7 @@ _ERROR = ("value-error",)
 
 
 def _mutant(name: str, reason: str, breaks: tuple[str, ...] = (), keeps: tuple[str, ...] = (), **parts: Any) -> Mutant:
-    return Mutant(RFExpress(**parts, name=name), "parts", reason, breaks, keeps, rescaled="scale" in parts)
+    return Mutant(RFExpress(**parts, name=name), "rules", reason, breaks, keeps, rescaled="scale" in parts)
 
 
 MUTANTS = (

@@ -28,11 +28,11 @@ def _anytime_hoeffding(c: Any) -> float:
 
 
 def _loses_optimism(name: str, reason: str, **parts: Any) -> Mutant:
-    return Mutant(UCBVI(**parts, name=name), "parts", reason, breaks=_OPTIMISM, rescaled="scale" in parts)
+    return Mutant(UCBVI(**parts, name=name), "rules", reason, breaks=_OPTIMISM, rescaled="scale" in parts)
 
 
 def _keeps_optimism(name: str, reason: str, **parts: Any) -> Mutant:
-    return Mutant(UCBVI(**parts, name=name), "parts", reason, keeps=_OPTIMISM, rescaled="scale" in parts)
+    return Mutant(UCBVI(**parts, name=name), "rules", reason, keeps=_OPTIMISM, rescaled="scale" in parts)
 
 
 MUTANTS = (
@@ -96,13 +96,13 @@ MUTANTS = (
     ),
     Mutant(
         UCBVI(lambda c: c.H * math.sqrt(math.log(2 + c.S * c.A * c.H * c.K * c.delta) / c.n), name="delta-upside-down"),
-        "parts",
+        "rules",
         "δ multiplies where it should divide, so asking for more confidence narrows the bonus.",
         breaks=("widths-grow",),
     ),
     Mutant(
         UCBVI(lambda c: c.H * (_log_term(c) / c.n) ** 0.25, name="fourth-root-bonus", guarantees=["regret"]),
-        "parts",
+        "rules",
         "An action worse by Δ is played H⁴L/Δ⁴ times, so the regret grows as K^(3/4), past any multiple of √K.",
         breaks=("regret",),
         keeps=_OPTIMISM,
