@@ -98,7 +98,7 @@ def main() -> None:
         for name in options.only or [*JOBS, *(LARGE if options.large else ())]:
             job = (JOBS | LARGE)[name]
             timings = [measure(python, job, folder, folder / f"cache{i}") for i, python in enumerate(pythons)]
-            cells = [f"{t.seconds:6.1f} s, {t.cpu_seconds:6.1f} CPU s, {t.verdict:12}" for t in timings]
+            cells = [f"{t.seconds:6.1f} s, {t.cpu_seconds:6.1f} CPU s, {t.verdict:13}" for t in timings]
             ratio = f"{timings[1].seconds / timings[0].seconds:.1f} times as fast" if options.against else ""
             print(f"{name:22}{' against '.join(cells)}{ratio}", flush=True)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from rfcheck.garbage import collecting_later
+from rfcheck.garbage import collect_seldom, collecting_later
 
 _COLUMNS = ("algorithm", "claim", "verdict", "models", "runs", "least coverage [99%]", "least slack")
 _MOST_PROCESSES = 8
@@ -30,6 +30,7 @@ def pytest_collection():
     with collecting_later():
         found = yield
         gc.freeze()  # numba and SymPy are millions of objects, which every full collection would walk
+    collect_seldom()
     return found
 
 

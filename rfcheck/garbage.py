@@ -1,4 +1,4 @@
-"""Spares importing and compiling the garbage collector, which would take a tenth of their time and free little."""
+"""Holds back the garbage collector, which would take a tenth of the time of importing or compiling, and free little."""
 
 import gc
 from collections.abc import Iterator
@@ -14,3 +14,8 @@ def collecting_later() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def collect_seldom() -> None:
+    """For a process that is rfcheck's own. Most of its objects are numba's, and live to the end."""
+    gc.set_threshold(50_000, 20, 20)

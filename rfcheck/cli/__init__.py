@@ -11,6 +11,7 @@ import typer
 from rfcheck.cli import listing
 from rfcheck.cli.interrupts import end_if_stuck
 from rfcheck.cli.session import BAD_INPUT, INTERRUPTED
+from rfcheck.garbage import collect_seldom
 from rfcheck.registry import declared
 
 app = typer.Typer(
@@ -29,6 +30,7 @@ for command in declared("rfcheck.cli", "COMMANDS"):
 
 
 def main() -> None:
+    collect_seldom()
     end_if_stuck(INTERRUPTED)
     try:
         app(prog_name="rfcheck")

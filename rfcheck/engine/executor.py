@@ -23,6 +23,7 @@ from rfcheck.engine import serialisation
 from rfcheck.engine.checkpoints import Checkpoints
 from rfcheck.engine.cluster import Cluster
 from rfcheck.errors import whole_number
+from rfcheck.garbage import collect_seldom
 from rfcheck.jit import cache_root
 from rfcheck.native.fingerprint import snapshot
 from rfcheck.native.origins import source_digest
@@ -233,13 +234,17 @@ def _here_then_in_processes(
 
 
 def _in_processes(tasks: list[bytes], workers: int) -> Iterator[Any]:
-    # Whatever users' code prints there goes to standard error, which keeps `--json` clean.
-    pool = get_reusable_executor(workers, timeout=30, initializer=os.dup2, initargs=(2, 1))
+    pool = get_reusable_executor(workers, timeout=30, initializer=_start_worker)
     try:
         yield from pool.map(partial(_run_as_if_here, dict(os.environ), os.getcwd()), tasks)
     except BaseException:
         pool.shutdown(wait=False, kill_workers=True)
         raise
+
+
+def _start_worker() -> None:
+    os.dup2(2, 1)  # whatever users' code prints goes to standard error, which keeps `--json` clean
+    collect_seldom()
 
 
 def _run_as_if_here(environment: dict[str, str], folder: str, task: bytes) -> Any:

@@ -146,5 +146,5 @@ def test_the_mutants_are_varied():
     wrong = [mutant for mutant in MUTANTS.values() if mutant.breaks]
     assert len(wrong) >= 25 and len(MUTANTS) - len(wrong) >= 10
     assert sum(mutant.rescaled for mutant in wrong) <= 8
-    assert all(Counter(mutant.way for mutant in wrong)[way] >= 3 for way in ("parts", "planner", "agent"))
+    assert all(Counter(mutant.way for mutant in wrong)[way] >= 3 for way in ("rules", "planner", "agent"))
     assert all(mutant.reason and (mutant.breaks or mutant.keeps) for mutant in MUTANTS.values())

@@ -105,7 +105,7 @@ def test_each_algorithm_meets_only_the_lower_bounds_that_speak_of_it(write, monk
 
 
 def test_a_mutant_is_shown_as_caught_only_if_it_was(write, monkeypatch):
-    wrong = Mutant(rfcheck.UCBVI(scale=0), "parts", "It has no bonus.", breaks=("optimism",))
+    wrong = Mutant(rfcheck.UCBVI(scale=0), "rules", "It has no bonus.", breaks=("optimism",))
     monkeypatch.setattr(mutants, "mutants", lambda: {"a": wrong, "b": replace(wrong, breaks=())})
     assert re.search("checked 1 mutant.* and refuted 1", write(None, "mutants")[1])
     monkeypatch.setattr(mutants, "hunt", lambda *_: None)

@@ -217,10 +217,12 @@ def _in_python(task: Task, block: Block, data: Data) -> None:
 @once_per_job
 def _prepare(rules: Rules) -> tuple[Program, Callable[[_Problem, bool], _Start]]:
     program = Program(Layout(rules))
-    return program, lru_cache(_PROBLEMS_REMEMBERED)(partial(_start, program, list(_first_values(program.layout))))
+    return program, lru_cache(_PROBLEMS_REMEMBERED)(partial(_start, program, list(_first_values(program.layout)), {}))
 
 
-def _start(program: Program, first_values: list[Step], problem: _Problem, is_real: bool) -> _Start:
+def _start(
+    program: Program, first_values: list[Step], piloted: dict[Any, Any], problem: _Problem, is_real: bool
+) -> _Start:
     """The formulas that change only with the stage, and the first values, are evaluated here, in Python."""
     layout, rules = program.layout, program.layout.rules
     blank = np.zeros((0, 0))
@@ -229,10 +231,13 @@ def _start(program: Program, first_values: list[Step], problem: _Problem, is_rea
     for step in (*layout.per_stage, *first_values):
         if step.reads & by_stage:
             by_stage.add(step.role)
-        values[step.role] = [
-            evaluate(step, shared | {"h": h} | _at(values, h), partial("at stage {}".format, h))[0]
-            for h in range(problem.H if step.role in by_stage else 1)
-        ]
+        if step.role in by_stage and not is_real:  # pilot runs have long horizons, and differ in few fields
+            key = step.role, problem.H, *(values.get(name, shared.get(name)) for name in sorted(step.reads))
+            if len(piloted) > _PROBLEMS_REMEMBERED:
+                piloted.clear()
+            values[step.role] = piloted[key] = piloted.get(key) or _by_stage(step, problem.H, shared, values)
+        else:
+            values[step.role] = _by_stage(step, problem.H if step.role in by_stage else 1, shared, values)
 
     def table(names: list[str]) -> Floats:
         rows = [np.broadcast_to(values.get(name, math.inf), problem.H) for name in names]
@@ -249,8 +254,11 @@ def _start(program: Program, first_values: list[Step], problem: _Problem, is_rea
     return _Start(per_stage, pairs, program.faithful_code(block))
 
 
-def _at(values: dict[str, list[float]], h: int) -> dict[str, float]:
-    return {name: series[h % len(series)] for name, series in values.items()}
+def _by_stage(step: Step, stages: int, shared: dict[str, Any], earlier: dict[str, Any]) -> tuple[float, ...]:
+    def fields(h: int) -> dict[str, Any]:
+        return shared | {"h": h} | {name: series[h % len(series)] for name, series in earlier.items()}
+
+    return tuple(evaluate(step, fields(h), partial("at stage {}".format, h))[0] for h in range(stages))
 
 
 def _first_values(layout: Layout) -> Iterator[Step]:

@@ -35,7 +35,7 @@ _CONTENDERS = 6
 _MOST_RUNS_OF_A_CONTENDER = 24
 _MOST_GENERATIONS = 100
 _MOST_ATTEMPTS = 4
-_DRAWN_GENERATIONS = 8
+_DRAWN_GENERATIONS, _MOST_TOGETHER = 8, 4
 _PROGRESS = 0.02  # in score
 _PATIENCE = 8  # generations without progress, for leads that are near a violation; fewer for far ones
 
@@ -126,10 +126,17 @@ class _Search:
 
     def draw(self) -> None:
         generations = math.ceil(_DRAWN_GENERATIONS * self.request.effort * self.share**0.5)
-        for _ in track(range(generations), f"Trying random models against {self.assertion.claim.id}"):
-            if self.found is not None or self.spent >= _DRAW_UNTIL * self.budget:
+        played, limit = 0, _DRAW_UNTIL * self.budget
+        dearest = _GENERATION * (3 * probes.PATIENCE_WHEN_DRAWN * self.work_per_run + _BUILDING_WORK + START_WORK)
+        for generation in track(range(generations), f"Trying random models against {self.assertion.claim.id}"):
+            if generation < played:
+                continue
+            if self.found is not None or self.spent >= limit:
                 break
-            self._try([probes.draw_probe(self.random, self.is_dense) for _ in range(_GENERATION)], runs=1)
+            # Those that the budget is sure to reach are played together, so that no worker waits for the slowest.
+            together = min(max(int((limit - self.spent) / dearest), 1), generations - played, _MOST_TOGETHER)
+            self._try([probes.draw_probe(self.random, self.is_dense) for _ in range(together * _GENERATION)], runs=1)
+            played += together
 
     def climb(self) -> None:
         """It ends early once several generations in a row have come no closer."""
@@ -195,7 +202,8 @@ class _Search:
         self.spent += _BUILDING_WORK * len(leads)
         cut_off = (lead for lead in leads if lead.sample.cut_off == runs and lead.probe.patience >= 1)
         self.not_reached += [_describe(lead.sample.case) for lead in cut_off]
-        self._follow_up(leads)
+        for first in range(0, len(leads), _GENERATION):
+            self._follow_up(leads[first : first + _GENERATION])
 
     def _play(self, wanted: Sequence[tuple[_Lead, int]], is_shared: bool = False) -> None:
         orders = []

@@ -27,7 +27,7 @@ _MOST_PATIENCE = 64
 _LEAST = {"S": 2, "A": 1, "H": 2, "width": 1, "stage": 0, "depth": 1, "tail": 1}
 _LARGEST_DRAWN = 128  # of each size; the climb and the computed margin go further
 _MOST_DRAWN_ENTRIES = 20_000
-_PATIENCE_WHEN_DRAWN = 0.1  # so that a few large models cannot take all the work
+PATIENCE_WHEN_DRAWN = 0.1  # so that a few large models cannot take all the work
 
 Numbers = dict[str, Any]
 
@@ -172,7 +172,7 @@ def draw_probe(random: np.random.Generator, dense: bool) -> Probe:
         episodes = LONGEST if random.random() < 0.5 else 10 ** int(random.integers(2, 15))
         epsilon, shuffle = _SETTINGS[random.integers(len(_SETTINGS))][1], int(random.integers(3))
         delta = 1.0 if random.random() < 0.7 else 10.0 ** -int(random.integers(2, 10))
-        probe = Probe(family, numbers, episodes, epsilon, delta, shuffle, patience=_PATIENCE_WHEN_DRAWN)
+        probe = Probe(family, numbers, episodes, epsilon, delta, shuffle, patience=PATIENCE_WHEN_DRAWN)
         if probe.entries(dense) <= _MOST_DRAWN_ENTRIES / (1 if dense else 8):
             return probe
 
