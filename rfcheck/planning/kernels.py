@@ -22,7 +22,7 @@ def wide_or_none(lists: Successors, H: int) -> bool | None:
     """None unless the model is large, with a wide, full table. numba then leaves out the code for those."""
     pairs = lists.S * lists.A
     may_be = lists.S >= LANES and len(lists.states) >= pairs * lists.S >= _LEAST_WIDE_WORK / H
-    return True if may_be and diff(lists.offsets[::pairs]).max() == pairs * lists.S else None
+    return True if may_be and (lists.stages == 1 or diff(lists.offsets[::pairs]).max() == pairs * lists.S) else None
 
 
 @inlined_kernel
