@@ -15,10 +15,8 @@ _MOST_PROCESSES = 8
 @pytest.hookimpl(wrapper=True)
 def pytest_cmdline_main(config):
     """As with `-n auto`, unless `-n` is given. A search over inputs holds the interpreter, so threads would not do."""
-    option, is_whole = (
-        config.option,
-        [Path(path).resolve() for path in config.args] == [Path(__file__).parent.resolve()],
-    )
+    option, paths = config.option, [Path(path).resolve() for path in config.args]
+    is_whole = paths == [Path(__file__).parent.resolve()]
     is_free = getattr(option, "numprocesses", 0) is None and not hasattr(config, "workerinput")
     if is_whole and is_free and not option.keyword and option.capture != "no":
         option.numprocesses, option.maxprocesses, option.dist = "auto", _MOST_PROCESSES, "worksteal"
