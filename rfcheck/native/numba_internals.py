@@ -84,15 +84,24 @@ def cache_on_disk(dispatcher: Any, place: Callable[[str], Path | None]) -> None:
     dispatcher._cache = _DiskCache(place)
 
 
-class _Unoptimised(JITCodeLibrary):
+class _KernelCode(JITCodeLibrary):
+    def add_ir_module(self, module: Any) -> None:
+        """Loops over states, actions and successors are short, so unrolling or vectorising them costs a tenth more."""
+        for function in module.functions:
+            if not function.is_declaration:
+                function.attributes.add("optsize")
+        super().add_ir_module(module)
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+
+class _Unoptimised(_KernelCode):
     """Code that is only ever linked into a caller, which optimises it. It is given no machine code of its own."""
 
     @property
     def codegen(self) -> Any:
         return SimpleNamespace(set_env=lambda name, environment: None)
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
         pass
@@ -105,17 +114,10 @@ class _Unoptimised(JITCodeLibrary):
         return 0
 
 
-class _OptimisedOnce(JITCodeLibrary):
+class _OptimisedOnce(_KernelCode):
     """A kernel counts few references or none, so it needs neither of the two rounds of passes that prune counts."""
 
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
     def _optimize_final_module(self) -> None:
-        # Loops over states, actions and successors are short, so unrolling or vectorising them costs a tenth more.
-        for function in self._final_module.functions:
-            if not function.is_declaration:
-                function.add_function_attribute("optsize")
         passes = self._codegen._module_pass_manager(opt=2, loop_vectorize=False)
         if isinstance(passes, tuple):  # with their builder, from numba 0.62
             passes[0].run(self._final_module, passes[1])
