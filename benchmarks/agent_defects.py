@@ -9,7 +9,7 @@ from rfcheck.mutants import agents, library_agents
 for mutant in (*library_agents.MUTANTS, *agents.MUTANTS):
     if mutant.name in sys.argv[1:] or not sys.argv[1:]:
         start = time.process_time()
-        outcome = rfcheck.check(mutant.algorithm, fail_fast=True, critical_scale=False, workers=1)
+        outcome = rfcheck.check(mutant.algorithm, fail_fast=True, workers=1)
         refuted = ", ".join(f"{result.claim} on {result.mdp}" for result in outcome.refutations)
         expected = "wrong" if mutant.breaks else "right"
         print(

@@ -14,7 +14,8 @@ import rfcheck
 from rfcheck.engine.sampling import binomial
 from rfcheck.engine.settings import Settings
 from rfcheck.engine.simulation import Simulation
-from rfcheck.native.streams import stream, uniform
+from rfcheck.native.streams import uniform
+from rfcheck.seeds import stream
 
 FIVE = "random:S=5,A=2,H=5,seed=0"
 

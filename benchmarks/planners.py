@@ -9,6 +9,8 @@ per call over rounds that take the three in turn. A ratio above 1 means that rfc
 
 import os
 
+from rfcheck.judge import thresholds
+
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")  # before NumPy loads
 
 import contextlib
@@ -22,7 +24,6 @@ from mdptoolbox.mdp import FiniteHorizon
 from quantecon.markov import DiscreteDP, backward_induction
 
 import rfcheck
-from rfcheck import tolerances
 
 MODELS = {
     "random:S=5,A=2,H=5,stationary=true": 1,  # the least ratio that is aimed for
@@ -78,7 +79,7 @@ def main() -> None:
     for spec, mdp, target in [*models, ("slowly mixing, (500, 6, 50)", slowly_mixing(500, 6, 50), 1)]:
         rivals = planners(mdp)
         difference = np.ptp([run() for run in rivals.values()], axis=0).max()
-        if difference > tolerances.VALUE:
+        if difference > thresholds.VALUE:
             raise SystemExit(f"{spec}: the planners' values differ by {difference:g}.")
         ours, quantecon, toolbox = least_times(rivals).values()
         ratios = f"{quantecon / ours:11.2f}×{toolbox / ours:13.2f}×"

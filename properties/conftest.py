@@ -55,7 +55,7 @@ def summarise(record_property):
 
 
 def _row(results):
-    from rfcheck.checking.verdicts import combined
+    from rfcheck.judge.verdicts import combined
     from rfcheck.reporting import wording
 
     least_covered = min(results, key=lambda result: 1 if result.coverage is None else result.coverage)

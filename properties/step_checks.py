@@ -5,14 +5,14 @@ from dataclasses import replace
 import pytest
 
 import rfcheck
+from rfcheck.checking.lemmas.case_experiment import CaseExperiment
 from rfcheck.checking.lemmas.cases import restore
-from rfcheck.checking.lemmas.deterministic import judge_case
+from rfcheck.judge.verdicts import conclude
 
 RUNS = {
     "mdps": ["random:S=3,A=2,H=3,seed=0"],
     "search": False,
     "effort": 0.04,
-    "critical_scale": False,
     "workers": 1,
 }
 
@@ -38,7 +38,7 @@ class Steps:
             if self.summarise(outcome).witnesses:
                 raise Refuted(step.statement)
             assert outcome.verdict == "holds", step.id
-            if step.symbolic:
+            if step.domain == "symbols":
                 assert outcome.results[0].engine == "sympy", f"{step.id} was not proved for all values"
             else:
                 assert when_cut == "refuted", f"{step.id} could not have failed"
@@ -56,12 +56,13 @@ def _on_inputs(step):
     """
     step, options = replace(step, open_sizes=()), {"delta": 0.1, "effort": 1 if step.corrected_by else 0.2}
     outcome = rfcheck.check(step, **options)
-    if outcome.verdict != "holds" or step.symbolic:
+    if outcome.verdict != "holds" or step.domain == "symbols":
         return outcome, None
     tightest = min((result for result in outcome.results if result.engine != "crossing"), key=lambda r: r.slack)
     if step.drawn:
         return outcome, rfcheck.check(step.scaled(0.6 / tightest.slack), **options).verdict
-    return outcome, judge_case(step.scaled(0.99 / tightest.slack), restore(step, tightest.worst_case)).verdict
+    cut = CaseExperiment(step.scaled(0.99 / tightest.slack), restore(step, tightest.worst_case))
+    return outcome, conclude(cut.exact()).verdict
 
 
 def _cut_on_runs(step, outcome):
@@ -70,21 +71,21 @@ def _cut_on_runs(step, outcome):
     A cost that batches only estimate has to pass its bound by a margin, so it is cut to 2/3 of the median run.
     """
     result = outcome.results[0]
-    case, options = result.sample.case, {**RUNS, "episodes": result.episodes}
+    case, options = result.case, {**RUNS, "episodes": result.episodes}
     if step.function and step.time_uniform:  # short exact runs refute it with no confirmation on a finer engine
         options |= {"episodes": 300, "engine": "exact"}
         result = rfcheck.check(case.algorithm, [step], **options | {"runs": 16}).results[0]
-    guarantee = case.guarantee
-    if guarantee.in_expectation:
+    claim = case.claim
+    if claim.in_expectation:
         # The test of a mean has power where the regret is a fair share of K·H, which is in short runs.
         options |= {"episodes": 100, "runs": 1000, "engine": "exact"}
-        mean = rfcheck.check(case.algorithm, [guarantee], **options | {"runs": 32}).results[0].mean
-        cut = replace(guarantee, bound=lambda c: mean / 2)
+        mean = rfcheck.check(case.algorithm, [claim], **options | {"runs": 32}).results[0].mean
+        cut = replace(claim, bound=lambda c: mean / 2)
     elif step.needs_bound:
-        cut = replace(guarantee, bound=lambda c: guarantee.bound(c) / result.slack / 1.5)
+        cut = replace(claim, bound=lambda c: claim.bound(c) / result.slack / 1.5)
     else:
         slack = result.slack_quantiles[0] / 0.99 if step.kind == "always" else result.slack
-        cut = replace(guarantee, claim=step.scaled(1 / slack))
+        cut = claim.scaled(1 / slack)
     return rfcheck.check(case.algorithm, [cut], fail_fast=True, **options)
 
 

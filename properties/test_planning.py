@@ -4,7 +4,8 @@ import numpy as np
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from rfcheck import evaluate, occupancies, plan, tolerances
+from rfcheck import evaluate, occupancies, plan
+from rfcheck.judge import thresholds
 from rfcheck.planning import brute_force
 from rfcheck.strategies import mdps, policies
 
@@ -19,7 +20,7 @@ enumerable_mdps = st.one_of(
 
 
 def assert_agree(first, second):
-    assert np.max(np.abs(first - second)) <= tolerances.VALUE, (first, second)
+    assert np.max(np.abs(first - second)) <= thresholds.VALUE, (first, second)
 
 
 @seeded

@@ -96,7 +96,7 @@ def test_lsvi_plans_within_twice_the_value_of_its_bonus(seed):
     allowed, counts = 2 * width_value(mdp, run.out.width), dense_counts(run.data)
     assert allowed < 0.5
     for reward in random.random((20, 3, 3, 2)) * np.geomspace(1, 1e-3, 20)[:, None, None, None]:
-        Q, best = algorithm.replan.back_up(counts, run.state.driver.c, reward)[0], rfcheck.plan(mdp, reward)
+        Q, best = algorithm.code.back_up(counts, run.learner.driver.c, reward)[0], rfcheck.plan(mdp, reward)
         policy = Q.argmax(axis=2)
         assert (Q >= best.Q).all()
         assert best.value - rfcheck.evaluate(mdp, policy, reward).value <= allowed

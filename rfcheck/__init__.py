@@ -45,7 +45,7 @@ _HOMES = {
     "check": "api",
     "replay": "api",
     "sharpest": "api",
-    "check_proof": "checking.lemmas.proofs",
+    "check_proof": "checking.lemmas.whole_proofs",
     "check_planner": "checking.planner",
     "Outcome": "checking.results",
     "Witness": "checking.witness",
@@ -118,8 +118,9 @@ if TYPE_CHECKING:
     from rfcheck.algorithms.uniform import Uniform as Uniform
     from rfcheck.api import check as check
     from rfcheck.api import replay as replay
-    from rfcheck.api import sharpest as sharpest
-    from rfcheck.checking.lemmas.proofs import check_proof as check_proof
+
+    pass
+    from rfcheck.checking.lemmas.whole_proofs import check_proof as check_proof
     from rfcheck.checking.planner import check_planner as check_planner
     from rfcheck.checking.results import Outcome as Outcome
     from rfcheck.checking.witness import Witness as Witness
@@ -144,13 +145,14 @@ if TYPE_CHECKING:
     from rfcheck.planning.api import occupancies as occupancies
     from rfcheck.planning.api import plan as plan
     from rfcheck.reports import census as census
-    from rfcheck.reports import compare as compare
-    from rfcheck.reports import compare_reward_searches as compare_reward_searches
-    from rfcheck.reports import compare_stopping_times as compare_stopping_times
+
+    pass
+    from rfcheck.reporting.sections.double_chain import reproduce_double_chain as reproduce_double_chain
+    from rfcheck.reporting.sections.rewards import compare_reward_searches as compare_reward_searches
+    from rfcheck.reporting.sections.rooms import reproduce_rooms as reproduce_rooms
+    from rfcheck.reporting.sections.stopping_times import compare_stopping_times as compare_stopping_times
+    from rfcheck.reporting.sections.waterfalls import waterfall as waterfall
     from rfcheck.reports import report as report
-    from rfcheck.reports import reproduce_double_chain as reproduce_double_chain
-    from rfcheck.reports import reproduce_rooms as reproduce_rooms
-    from rfcheck.reports import waterfall as waterfall
     from rfcheck.testing import parametrize_with_checks as parametrize_with_checks
 
 

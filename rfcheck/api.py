@@ -4,27 +4,27 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+from rfcheck.algorithms.algorithm import Guarantee
 from rfcheck.checking import baselines
 from rfcheck.checking.check import (
     Models,
-    chosen_assertions,
+    chosen_claims,
     own_models,
     run_check,
     with_saved_witnesses,
 )
 from rfcheck.checking.critical_scale import with_cheap_critical_scales
-from rfcheck.checking.lemmas.check import check_lemmas
+from rfcheck.checking.lemmas.lemma_check import check_lemmas
 from rfcheck.checking.lemmas.targets import Target, refuse_options, subject
-from rfcheck.checking.lemmas.witness import LemmaWitness
 from rfcheck.checking.outcome import Interrupted, on_interrupt, unchecked_outputs
 from rfcheck.checking.replay import replay_witness
 from rfcheck.checking.request import DEFAULT_DELTA, Request
 from rfcheck.checking.results import Outcome
-from rfcheck.checking.sharpest import sharpest as sharpest
-from rfcheck.checking.witness import Witness
-from rfcheck.checking.work import QUICK_BUDGET
+from rfcheck.checking.sharpest_constant import sharpest as sharpest
+from rfcheck.checking.witness import AnyWitness, Witness
+from rfcheck.claims.claim import Claim
 from rfcheck.engine.executor import using
 from rfcheck.files import require_writable
 from rfcheck.native.blame import blame
@@ -42,7 +42,7 @@ def _no_exit() -> Iterator[None]:
 
 
 @contextmanager
-def _saving_when_interrupted(folder: Path | None, target: Target) -> Iterator[None]:
+def _saving_when_interrupted(folder: Path | None, target: Target | None) -> Iterator[None]:
     try:
         yield
     except Interrupted as interruption:
@@ -68,7 +68,7 @@ def check(
     search: bool = True,
     quick: bool = False,
     fail_fast: bool = False,
-    critical_scale: bool = True,
+    critical_scale: bool = False,
     baseline: PathLike | None = None,
     save_baseline: PathLike | None = None,
     out: PathLike | None = None,
@@ -101,7 +101,7 @@ def check(
     search : bool
         Whether to search beyond the panel.
     quick : bool
-        Only the panel, with shorter runs: the default of `parametrize_with_checks`. A lemma gets a shorter search.
+        Only the panel, with shorter runs. A lemma gets a shorter search.
     fail_fast : bool
         End at the first refutation, and do not shrink it.
     critical_scale : bool
@@ -126,7 +126,7 @@ def check(
     >>> rfcheck.check(rfcheck.UCBVI(bonus=lambda c: 0.0), ["optimism"], fail_fast=True).verdict
     'refuted'
     """
-    folder, fixed_delta = None if out is None else Path(out), DEFAULT_DELTA if delta is None else delta
+    folder = None if out is None else Path(out)
     if folder is not None:
         require_writable(folder / "witnesses" / "any")
     found, own_claims = subject(algorithm)
@@ -134,35 +134,33 @@ def check(
         refuse_options(claims=claims, mdps=mdps, epsilon=epsilon, horizon=horizon, episodes=episodes, runs=runs)
         refuse_options(engine=engine, rewards=rewards, baseline=baseline, save_baseline=save_baseline)
         with using(workers, scheduler, resume), _saving_when_interrupted(folder, algorithm):
-            outcome = check_lemmas(
-                found, delta=fixed_delta, seed=seed, effort=effort, searches_delta=delta is None, quick=quick
-            )
+            outcome = check_lemmas(found, delta=delta, seed=seed, effort=effort, quick=quick)
         return with_saved_witnesses(outcome, folder, algorithm)
+    claims = [claims] if isinstance(claims, (str, Guarantee, Claim)) else claims and list(claims)
+    # A replay takes the claim from its target, which knows nothing of a statement that was given here.
+    target = algorithm if all(isinstance(claim, str) for claim in claims or ()) else None
     claims = own_claims if claims is None else claims
+    models, fixed_delta = own_models(mdps, horizon), DEFAULT_DELTA if delta is None else delta
     request = Request(found, fixed_delta, epsilon, episodes, seed, effort, runs, engine, fail_fast)
-    request.searches_delta = delta is None
-    models = own_models(mdps, horizon)
-    chosen = chosen_assertions(found, claims, models, rewards)
+    request.quick, request.searches_delta = quick and models is None, delta is None
+    chosen = chosen_claims(found, claims, models, rewards)
     earlier = None if baseline is None else baselines.comparable(baselines.Baseline.load(baseline), request, chosen)
     if save_baseline is not None:
         require_writable(Path(save_baseline))
-    with using(workers, scheduler, resume), _saving_when_interrupted(folder, algorithm):
-        budget = QUICK_BUDGET if quick and models is None else None
-        outcome = run_check(request, chosen, models, search=search and not quick, budget=budget)
+    with using(workers, scheduler, resume), _saving_when_interrupted(folder, target):
+        outcome = run_check(request, chosen, models, search=search and not quick)
         outcome = outcome.but(unchecked=unchecked_outputs(found, chosen) if claims is None else ())
         with on_interrupt(lambda: outcome):
-            if critical_scale and not quick and not (fail_fast and outcome.verdict == "refuted"):
+            if critical_scale and not (fail_fast and outcome.verdict == "refuted"):
                 outcome = with_cheap_critical_scales(outcome)
             if earlier is not None:
                 outcome = outcome.but(drift=baselines.drift(request, earlier))
-    outcome = with_saved_witnesses(outcome, folder, algorithm)
+    outcome = with_saved_witnesses(outcome, folder, target)
     return outcome if save_baseline is None else baselines.saved(outcome, Path(save_baseline))
 
 
 @_no_exit()
-def replay(
-    witness: Witness | LemmaWitness | PathLike, algorithm: Target | None = None, *, workers: int | None = None
-) -> Outcome:
+def replay(witness: Witness | PathLike, algorithm: Target | None = None, *, workers: int | None = None) -> Outcome:
     """Play a witness's runs again with this algorithm, which may be a mended one.
 
     Parameters
@@ -187,6 +185,6 @@ def replay(
     >>> rfcheck.replay(witness, "ucbvi").verdict
     'holds'
     """
-    stored = witness if isinstance(witness, (Witness, LemmaWitness)) else Witness.load(witness)
+    stored = cast(AnyWitness, witness) if isinstance(witness, Witness) else Witness.load(witness)
     with using(workers):
         return replay_witness(stored, algorithm)

@@ -7,7 +7,7 @@ from typing import get_type_hints
 
 from numba import types
 
-from rfcheck.checking.search import routes
+from rfcheck.checking.search import scripted_episodes
 from rfcheck.claims import value_error
 from rfcheck.claims.sanity import widths
 from rfcheck.engine import compiled, feeding, lanes
@@ -17,7 +17,7 @@ from rfcheck.native.structs import numba_type
 from rfcheck.oracles.planning_gap import worst_planning_gap
 
 # In the order in which a check comes to them, once it has compiled its own algorithm.
-ENGINE = (compiled.look, compiled.advance, feeding.feed_rows, widths.step, routes.feed_batches)
+ENGINE = (compiled.look, compiled.advance, feeding.feed_rows, widths.step, scripted_episodes.feed_batches)
 LANES = (lanes.play, lanes.hand_over_counts)
 
 

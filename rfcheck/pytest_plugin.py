@@ -1,4 +1,4 @@
-"""Adds to pytest the option `--rfcheck-search`, progress on a slow case, and a line on what the quick cases left out.
+"""Adds to pytest two options, progress on a slow case, and a line on what the quick cases left out.
 
 pytest loads this in every project, so it imports nothing heavy and touches only the cases of `parametrize_with_checks`.
 """
@@ -16,15 +16,19 @@ _QUICK = "rfcheck-quick"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--rfcheck-search", action="store_true", help="Give rfcheck's cases the full check and search.")
+    parser.addoption("--rfcheck-search", action="store_true", help="Search in every case, even with quick=True.")
+    parser.addoption("--rfcheck-quick", action="store_true", help="Give rfcheck's cases short runs, and no search.")
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    checker = getattr(getattr(item, "callspec", None), "params", {}).get("assert_holds")
-    if checker is None or not hasattr(checker, "was_quick"):
+    checker: Any = getattr(getattr(item, "callspec", None), "params", {}).get("assert_holds")
+    if type(checker).__module__ != "rfcheck.testing":
         return (yield)
-    checker.search_requested = item.config.getoption("--rfcheck-search")
+    if item.config.getoption("--rfcheck-search"):
+        checker.quick_by_flag = False
+    elif item.config.getoption("--rfcheck-quick"):
+        checker.quick_by_flag = True
     with progress.shown_by(_lines_for(item)):
         yield
     if checker.was_quick:

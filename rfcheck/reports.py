@@ -10,17 +10,17 @@ from typing import Any
 
 from rfcheck.algorithms import catalogue
 from rfcheck.checking.census import take_census
-from rfcheck.checking.check import Models, chosen_assertions, own_models
+from rfcheck.checking.check import Models, chosen_claims, own_models
 from rfcheck.checking.request import DEFAULT_DELTA, Request
 from rfcheck.checking.results import Result
-from rfcheck.checking.witness import Witness
+from rfcheck.checking.witness import RunWitness
 from rfcheck.engine.executor import spread, using
 from rfcheck.errors import InputError, unknown, whole_number
 from rfcheck.progress import track
 from rfcheck.reporting.folder import require_room
 from rfcheck.reporting.publish import publish
 from rfcheck.reporting.report import Report, assemble, rewrite
-from rfcheck.reporting.section import Scope, Section, Target, Targets, Task, resolve_targets
+from rfcheck.reporting.section import Scope, Section, SectionTask, Target, Targets, resolve_targets
 from rfcheck.reporting.section import sections as known_sections
 from rfcheck.reporting.sections.census import Census, surveyable
 from rfcheck.reporting.sections.double_chain import reproduce_double_chain
@@ -96,7 +96,7 @@ def report(
     models = own_models(mdps, horizon)
     request = Request(resolved[0], DEFAULT_DELTA if delta is None else delta, epsilon, seed=seed, effort=effort)
     for algorithm in resolved if algorithms is not None else ():
-        chosen_assertions(algorithm, None, models)
+        chosen_claims(algorithm, None, models)
     scope = Scope(
         names=tuple(algorithm.name for algorithm in resolved),
         variants={a.name: a for a in resolved if catalogue.built_ins().get(a.name) is not a},
@@ -196,7 +196,7 @@ def _schedule(seconds: Sequence[float]) -> list[int]:
     return rising[:first] + rising[first:][::-1]
 
 
-def _do(task: Task, workers: int | None) -> Any:
+def _do(task: SectionTask, workers: int | None) -> Any:
     """Its result, without the runs behind it, which hold whole algorithms."""
     with using(workers):
         return rewrite(task.work(), lambda part: part.but(sample=None) if isinstance(part, Result) else part)
@@ -204,7 +204,7 @@ def _do(task: Task, workers: int | None) -> Any:
 
 def _with_origin(part: Any, origins: dict[str, str]) -> Any:
     """A witness is told where its algorithm came from, so that the command to replay it can be shown."""
-    if isinstance(part, Witness) and part.target is None:
+    if isinstance(part, RunWitness) and part.target is None:
         built_in = part.algorithm if part.algorithm in catalogue.built_ins() else None
         return part.model_copy(update={"target": origins.get(part.algorithm, built_in)})
     return part

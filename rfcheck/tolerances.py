@@ -1,11 +1,7 @@
-"""Every float tolerance, each with its reason."""
+"""The float tolerances of models, planners and oracles. Those that can change a verdict are in judge/thresholds.py."""
 
 # A row saved as float32 misses 1 by up to about 1e-7. Anything further off than this is a fault in the model.
 ROW_SUM = 1e-6
-
-# Two backward inductions over values up to H differ by rounding of order H²·2⁻⁵³. A claim is broken only by more
-# than this, so that an exact tie, such as V̂ = V* on a deterministic model, never counts as a violation.
-VALUE = 1e-10
 
 # Times H², the lead in Q̂ that a worst reward gives the planned action: four units in the last place per stage of values
 # up to H, so that a planner picks that action in whatever order it sums. It costs the gap at most H³ times this.
@@ -31,14 +27,6 @@ SIMPLEX_PIVOT = 1e-11
 # The tightest feasibility tolerance that HiGHS accepts. Its default, 1e-7, would leave brackets open.
 HIGHS = 1e-10
 
-# Holding a policy for a batch moves regret and stopping time by a few percent at the largest η. A batched cost
-# breaks its bound only if it passes it by more than this share.
-BATCHED_COST = 0.1
-
-# The same data summed in another order gives values that differ by rounding, which a root near 0 can magnify: a
-# variance of 1e-16 in place of 0 moves a bonus by 1e-8.
-SAME_VALUES = 1e-6
-
 # Some quantities, such as the stopping time on a deterministic model, hardly vary between runs, so a formula merely
 # rearranged could shift them significantly. A median has drifted only if it also moved by more than this share.
 DRIFT = 0.01
@@ -52,10 +40,6 @@ KL_ROUNDING = 1e-13
 
 # A lemma's p̂ is put this share short of the edge of its confidence set, so that it is still inside in high precision.
 CONFIDENCE_EDGE = 1e-6
-
-# A lemma that cannot run in high precision is refuted only by a violation above this, relative to 1 + |right side|.
-# The search is good at finding rounding errors, and a root near 0 magnifies one of 1e-16 to 1e-8.
-LEMMA_IN_DOUBLES = 1e-6
 
 # States gain alike from one more stage once their gains agree to this share of the largest value. It is what the sum in
 # a backup over 32 states may lose to rounding, and the planner errs by at most this at each stage that it then skips.

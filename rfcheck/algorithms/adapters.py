@@ -22,7 +22,7 @@ from rfcheck.algorithms.started import Started
 from rfcheck.algorithms.state import Data, Outputs
 from rfcheck.errors import InputError, UserCodeError
 from rfcheck.native.blame import traced
-from rfcheck.native.user_code import describe
+from rfcheck.native.captures import attributes_read
 
 _VALUES = {"upper", "lower", "q_upper", "q_lower"}
 _FIELDS = {"S", "A", "H", "K", "delta", "epsilon", "start", "seed", "rng", "scale", "rewards", "reward_variance"}
@@ -75,6 +75,9 @@ class Driver(ABC):
     @abstractmethod
     def source_of(self, output: str, data: Data) -> str:
         """The line of the user's code that returns this output."""
+
+    def generator_states(self) -> tuple[Any, Any]:
+        return self.c.rng.bit_generator.state, self.standard_generator and self.standard_generator.getstate()
 
     def in_python(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Call the user's code, with the run's generators in the place of the global ones."""
@@ -141,9 +144,9 @@ class Adapter:
         K = None if stops else 1e12 if self.is_planner else 1e3
         return Problem(sizes, K, 0.1 if stops else None, constants=tuple(self.constants.values()))._replace(**changes)
 
-    def rehearse(self, problem: Problem, episodes: int, seed: int = 0) -> tuple[Driver, Rehearsal]:
+    def rehearse(self, problem: Problem, episodes: int) -> tuple[Driver, Rehearsal]:
         """In Python. A planner is shown random actions, in ever larger batches."""
-        rehearsal = Rehearsal(problem, self.access, seed)
+        rehearsal = Rehearsal(problem, self.access)
         driver, (H, _, A) = self.driver(self, rehearsal.data), problem.sizes
         script = np.random.default_rng(1).integers(A, size=H * episodes).tolist() if self.is_planner else None
 
@@ -152,24 +155,33 @@ class Adapter:
 
         return driver, rehearsal.play(step, episodes, script, in_batches=self.is_planner)
 
-    def is_swayed_by(self, seed: int = 0, **changes: Any) -> bool:
-        """Whether another seed or problem changes what it gives on the same data. False if it cannot be tried."""
+    def is_swayed_by(self, **changes: Any) -> bool:
+        """Whether another problem, or a second try, changes what it gives on the same data."""
         try:
             problems = self.sample_problem((2, 2, 2)), self.sample_problem((2, 2, 2), **changes)
-            runs = [self.rehearse(problem, 20, own)[1] for problem, own in zip(problems, (0, seed), strict=True)]
+            runs = [self.rehearse(problem, 20)[1] for problem in problems]
         except (Exception, SystemExit):  # a real run reports it
             return False
         one, other = (joined(run.values + run.choices) for run in runs)
         return not np.array_equal(one, other, equal_nan=True)
 
+    def draws(self) -> bool:
+        """Whether it takes a number from any generator in a short dry run, or has code that could take one later."""
+        if {"rng", "seed"} & (attributes_read(self.function) or set()):
+            return True
+        problem = self.sample_problem((2, 2, 2))
+        try:
+            idle, used = self.driver(self, Rehearsal(problem, self.access).data), self.rehearse(problem, 20)[0]
+        except (Exception, SystemExit):  # a real run reports it
+            return False
+        return idle.generator_states() != used.generator_states() or self.is_swayed_by()
+
     def algorithm(self, guarantees: Guarantees | None, *, claims_values: bool, **fields: Any) -> Algorithm:
         outputs = frozenset(self.declared) | ({"stop"} if self.stops_at_its_bound else frozenset())
         claims = claims_of(outputs if claims_values else outputs - _VALUES)
-        start = partial(Started, self)
-        vars(start)["__name__"] = describe(getattr(self.function, "func", self.function))  # for errors
         return Algorithm(
-            start=start,
-            replan=self.function,
+            start=partial(Started, self),
+            code=self.function,
             outputs=outputs,
             guarantees=inherited(claims, [ucbvi.REGRET, rf_express.STOPPING_TIME], guarantees, is_published=False),
             rewards=self.access,

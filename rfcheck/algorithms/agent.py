@@ -39,7 +39,7 @@ def Agent(
     known_rewards: bool = False,
     stationary_only: bool = False,
     total_reward: float | None = None,
-    pooled: bool = False,
+    pooled: bool | None = None,
     randomised: bool = False,
     count_based: bool = False,
     constants: Mapping[str, float] | None = None,
@@ -67,8 +67,9 @@ def Agent(
         Whether its claims assume the same model at every stage.
     total_reward : float, optional
         Its claims assume that rewards total at most this on every path.
-    pooled : bool
-        Whether its estimates pool the counts of all stages. That implies `stationary_only`.
+    pooled : bool, optional
+        Whether its estimates pool the counts of all stages. True implies `stationary_only`. With `stationary_only`
+        alone, a claim about its estimate holds only by stage, and is refuted only if it fails when pooled too.
     randomised : bool
         Whether its values are draws, from `c.rng`, and so claim nothing.
     count_based : bool
@@ -122,10 +123,9 @@ def Agent(
         claims_values=not randomised,
         name=name or getattr(factory, "__name__", "agent"),
         count_based=count_based,
-        act=factory,
         randomised=randomised,
-        stationary_only=stationary_only or pooled,
-        pooled=pooled,
+        stationary_only=bool(stationary_only or pooled),
+        pooled=pooled if stationary_only else bool(pooled),
         total_reward=total_reward,
         scale=None if scale is None else bonus_scale(scale),
         description="A stateful agent",

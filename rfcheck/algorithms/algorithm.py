@@ -5,14 +5,14 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from rfcheck import tolerances
 from rfcheck.algorithms.context import Formula
-from rfcheck.algorithms.state import OUTPUTS, Data, Outputs
+from rfcheck.algorithms.learner import Start
+from rfcheck.algorithms.state import OUTPUTS
 from rfcheck.algorithms.total_reward import largest_total
 from rfcheck.errors import InputError, number_between, unknown
+from rfcheck.judge import thresholds
 from rfcheck.mdp.model import MDP
 
-Step = Callable[[Any, Data, Outputs], None]
 RewardAccess = Literal["known", "observed", "hidden"]
 _CLAIMED_BY_OUTPUTS = (
     ("optimism", {"upper"}),
@@ -107,27 +107,26 @@ class Algorithm:
     """
 
     name: str
-    # `start(data)` builds a run's state. An engine then calls `replan`, plays, calls `observe`, and replans again.
-    # A state that has `routines` supplies those steps itself.
-    start: Callable[[Data], Any]
-    replan: Step
-    observe: Step | None = None
-    act: Step | None = None  # for a policy that is only known as it is played
+    start: Start  # builds the state of one run
+    code: Callable[..., Any]  # the user's function or class, which errors name
     has_lanes: bool = False  # its runs can be played side by side
     outputs: frozenset[str] = frozenset()
     guarantees: tuple[Guarantee, ...] = ()
     rewards: RewardAccess = "known"
-    count_based: bool = False  # its outputs are a function of its counts
-    takes_batches: bool = False  # it can take a batch though not count-based, as with a running minimum of its values
-    needs_every_episode: bool = False  # it cannot take a batch, even if count-based
+    count_based: bool = False  # its outputs are a function of its counts, whatever their order
+    batchable: bool = False  # it can be shown many episodes at once
+    reads_episode: bool = False  # its formulas read the episode's number, so it can act at episodes that a batch skips
+    reads_previous: bool = False  # they read its previous values, so it can tell how often it has replanned
     stationary_only: bool = False  # its guarantees assume the same transitions and rewards at every stage
     total_reward: float | None = None  # its guarantees assume that rewards total at most this on every path
-    pooled: bool = False  # its estimates pool the counts of all stages
+    pooled: bool | None = False  # its estimates pool the counts of all stages; None if they may, and it does not say
     can_be_fed: bool = True  # it can be shown episodes that it did not choose
     randomised: bool = False  # its outputs depend on draws of its own
     constants: Mapping[str, float] = field(default_factory=dict)  # in the order of `data.constants`
     tables: tuple[str, ...] = ()  # the names of the arrays in its state's `tables`, which a lemma can read
-    takes_told_sizes: bool = False  # its formulas read `data.told_S` and `data.told_A`, and its loops the real sizes
+    takes_nominal_sizes: bool = (
+        False  # its formulas read `data.nominal_S` and `data.nominal_A`, and its loops the real sizes
+    )
     scale: float | None = None  # the multiplier on its bonus, which it reads as `data.scale`; None if it reads none
     description: str = ""
     reconstructed: str = ""  # the parts that do not come from its paper, and what they rest on
@@ -170,7 +169,7 @@ class Algorithm:
             return False
         if self.total_reward is None or self.rewards == "hidden" or mdp.rewards is None:
             return True
-        return largest_total(mdp, self.learns_rewards and mdp.noisy_rewards) <= self.total_reward + tolerances.VALUE
+        return largest_total(mdp, self.learns_rewards and mdp.noisy_rewards) <= self.total_reward + thresholds.VALUE
 
     @property
     def learns_rewards(self) -> bool:
@@ -181,10 +180,6 @@ class Algorithm:
     def stops(self) -> bool:
         """Whether it has a stopping rule. If so it is told ε, and otherwise its budget K."""
         return "stop" in self.outputs
-
-    @property
-    def batchable(self) -> bool:
-        return (self.count_based or self.takes_batches) and not self.needs_every_episode and self.act is None
 
 
 def as_guarantees(items: Guarantees, published: Iterable[Guarantee] = ()) -> tuple[Guarantee, ...]:

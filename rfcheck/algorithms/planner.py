@@ -28,7 +28,7 @@ def Planner(
     known_rewards: bool = True,
     stationary_only: bool = False,
     total_reward: float | None = None,
-    pooled: bool = False,
+    pooled: bool | None = None,
     randomised: bool | None = None,
     constants: Mapping[str, float] | None = None,
     scale: float | None = None,
@@ -53,11 +53,12 @@ def Planner(
         Whether its claims assume the same model at every stage.
     total_reward : float, optional
         Its claims assume that rewards total at most this on every path.
-    pooled : bool
-        Whether its estimates pool the counts of all stages. That implies `stationary_only`.
+    pooled : bool, optional
+        Whether its estimates pool the counts of all stages. True implies `stationary_only`. With `stationary_only`
+        alone, that is found by trying it.
     randomised : bool, optional
         True says that its values are draws, from `c.rng`, and claim nothing. A planner that draws plays every
-        episode by itself; by default that is found by trying it.
+        episode by itself; by default that is found from its code and by trying it.
     constants : mapping, optional
         Named numbers, read as `c.name`. Changing one compiles nothing.
     scale : float, optional
@@ -82,7 +83,7 @@ def Planner(
     """
     declared, access = declared_outputs(outputs, reward_free), reward_access(reward_free, known_rewards)
     adapter = Adapter(function, _Planning, declared, access, checked_constants(constants), compile, is_planner=True)
-    draws = adapter.is_swayed_by(seed=1) if randomised is None else randomised
+    draws = adapter.draws() if randomised is None else randomised
     if scale is None and may_read(function, "scale") and adapter.is_swayed_by(scale=1e-3):
         scale = 1.0
     return adapter.algorithm(
@@ -91,9 +92,9 @@ def Planner(
         name=name or getattr(function, "__name__", "planner"),
         count_based=True,
         randomised=draws,
-        needs_every_episode=draws,  # a batch would hold one draw for many episodes
-        stationary_only=stationary_only or pooled,
-        pooled=pooled,
+        batchable=not draws,  # a batch would hold one draw for many episodes
+        stationary_only=bool(stationary_only or pooled),
+        pooled=pooled if stationary_only else bool(pooled),
         total_reward=total_reward,
         scale=None if scale is None else bonus_scale(scale),
         description="A planner written with NumPy",

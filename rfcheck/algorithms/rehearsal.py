@@ -10,7 +10,7 @@ import numpy as np
 
 from rfcheck.algorithms.state import ASK, RANDOMISED, Data, Outputs, blank_data, blank_outputs
 from rfcheck.arrays import Floats
-from rfcheck.native.streams import stream
+from rfcheck.seeds import stream
 
 REPLAN, ACT, DELIVER = 0, 1, 2  # what a driver's `step` is asked for. DELIVER only hands over the steps played.
 _SUCCESSORS = 3
@@ -36,9 +36,9 @@ class Problem(NamedTuple):
 
 
 class Rehearsal:
-    """The made-up model, and the data and outputs of one run on it. The seed changes only the algorithm's own draws."""
+    """The made-up model, and the data and outputs of one run on it."""
 
-    def __init__(self, problem: Problem, access: str, seed: int = 0) -> None:
+    def __init__(self, problem: Problem, access: str) -> None:
         sizes, self.access, self.random = problem.sizes, access, np.random.default_rng(0)
         self.means, width = self.random.random(sizes), min(_SUCCESSORS, sizes[1])
         rewards = {"known": self.means.copy(), "observed": np.zeros(sizes), "hidden": np.full(sizes, math.nan)}
@@ -50,7 +50,7 @@ class Rehearsal:
             delta=problem.delta,
             scale=problem.scale,
             rewards=rewards[access],
-            random=stream(seed, "rehearsal"),
+            random=stream(0, "dry run"),
             capacity=width * self.means.size,
             constants=problem.constants,
         )

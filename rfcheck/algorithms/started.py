@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from types import FunctionType
@@ -9,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rfcheck import tolerances
+from rfcheck.algorithms.learner import Routines
 from rfcheck.algorithms.outputs import BadOutput
 from rfcheck.algorithms.rehearsal import ACT, REPLAN, Problem, Rehearsal, count_lines, joined, numbers_in
 from rfcheck.algorithms.state import ASK, Data, Outputs
 from rfcheck.errors import UserCodeError
+from rfcheck.judge import thresholds
 from rfcheck.native.calls import Routine
 from rfcheck.native.classes.program import CompiledObject, Program, compile_step
 from rfcheck.native.fingerprint import once_per_job
@@ -31,7 +33,9 @@ _WORK_PER_LINE, _WORK_PER_NUMBER = 550.0, 2.0
 
 
 class Started:
-    """The state of one run."""
+    """The `Learner` of a planner or a class."""
+
+    whole_state = None
 
     def __init__(self, adapter: "Adapter", data: Data) -> None:
         ways = _ways(adapter)
@@ -47,15 +51,25 @@ class Started:
             self.compiled.write_back()
         return vars(self.driver).get("agent", self.adapter.function)
 
-    def routines(self, out: Outputs) -> tuple[None, Routine, Routine | None]:
-        """Its observe, replan and act. Replanning first hands over whatever has been played."""
+    @property
+    def runs_in_python(self) -> bool:
+        return self.compiled is None
+
+    def outputs(self) -> dict[str, np.ndarray]:
+        return {}
+
+    def running_functions(self) -> list[Callable[..., Any]]:
+        return [self.adapter.function]
+
+    def routines(self, out: Outputs) -> Routines:
+        """Replanning first hands over whatever has been played."""
         self.out, out.policy[:] = out, ASK
         if self.compiled is not None:
             replan, act = (self.compiled.routine(mode, self.data, out) for mode in (REPLAN, ACT))
         else:
             replan = Routine(_replan_in_python, self.driver, self.work, self.data, out)
             act = Routine(self.driver.in_python, self.driver.step, ACT, self.data, out)
-        return None, replan, None if self.adapter.is_planner else act
+        return Routines(None, replan, None if self.adapter.is_planner else act)
 
     def explain(self, error: BaseException) -> BaseException:
         """The error with the user's line. Compiled code leaves no traceback, so Python takes the step again."""
@@ -187,5 +201,5 @@ def _hold_against(
 def _agree(ours: np.ndarray, theirs: np.ndarray, ties: float) -> bool:
     if ours.shape != theirs.shape:
         return False
-    is_close = np.isclose(ours, theirs, rtol=tolerances.SAME_VALUES, atol=tolerances.VALUE, equal_nan=True)
+    is_close = np.isclose(ours, theirs, rtol=thresholds.SAME_VALUES, atol=thresholds.VALUE, equal_nan=True)
     return (~is_close).sum() <= ties * ours.size

@@ -24,8 +24,8 @@ class Data(Struct):
     S: int
     A: int
     H: int
-    told_S: int  # what formulas read as S and A; a pilot run of the search is told larger ones than its model has
-    told_A: int
+    nominal_S: int  # what formulas read as S and A; a pilot run of the search is told larger ones than its model has
+    nominal_A: int
     start: int
     terminal: Ints1  # 1 at a state whose entry ends the episode
     K: float  # the budget of episodes; NaN for an algorithm that stops by itself
@@ -89,8 +89,8 @@ def blank_data(
         S=S,
         A=A,
         H=H,
-        told_S=S,
-        told_A=A,
+        nominal_S=S,
+        nominal_A=A,
         start=start,
         terminal=np.zeros(S, np.int64),
         K=K,

@@ -9,16 +9,18 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from rfcheck import tolerances
-from rfcheck.checking.panel import played
+from rfcheck.checking.panel import sharing_key
 from rfcheck.checking.request import MOST_RUNS, Request
 from rfcheck.checking.results import Drift, Outcome, median
+from rfcheck.checking.run_experiment import played_case, shared_samples, slack_at_first
 from rfcheck.checking.stored import Record, versions
-from rfcheck.checking.verdicts import Sample
 from rfcheck.checking.witness import StoredSettings
-from rfcheck.claims.catalogue import Assertion
-from rfcheck.claims.claim import Case
+from rfcheck.claims.case import Case
+from rfcheck.claims.run_claim import RunClaim
 from rfcheck.engine.settings import Settings
 from rfcheck.errors import InputError
+from rfcheck.judge import thresholds
+from rfcheck.judge.sample import Sample
 from rfcheck.mdp.json_form import from_json_dict, to_json_dict
 
 
@@ -55,43 +57,44 @@ class Baseline(Record):
 
 def saved(outcome: Outcome, path: Path) -> Outcome:
     """Save the runs of the declared claims, and note that in the outcome. A check that failed replaces no baseline."""
-    samples = [r.sample for r in outcome.results if r.declared and r.sample and r.found_by == "panel"]
-    samples = [sample for sample in samples if sample.case.claim.kind != "always"]
+    played = [result for result in outcome.results if result.declared and result.sample and result.found_by == "panel"]
+    results = [result for result in played if result.case.claim.kind != "always"]
     if outcome.verdict in ("refuted", "diverges"):
         why = f"the verdict is `{outcome.verdict}`"
     elif outcome.regressed:
         why = "the algorithm has drifted. To accept the change, save one without comparing"
     else:
-        why = "" if samples else "no claim has runs to compare"
+        why = "" if results else "no claim has runs to compare"
     if why:
         note = f"No baseline was saved, since {why}."
     else:
-        models = {sample.case.mdp.name: to_json_dict(sample.case.mdp) for sample in samples}
-        Baseline(algorithm=outcome.algorithm, models=models, entries=tuple(map(_entry, samples))).save(path)
+        models = {result.mdp: to_json_dict(result.case.mdp) for result in results}
+        entries = tuple(_entry(result.sample) for result in results)
+        Baseline(algorithm=outcome.algorithm, models=models, entries=entries).save(path)
         note = f"The baseline was saved to {path}."
     return outcome.noting(note)
 
 
 def _entry(sample: Sample) -> Entry:
-    values: dict[str, list[float]] = {}
-    for measurement in sample.measurements:
+    case, values = played_case(sample), dict[str, list[float]]()
+    for measurement in sample.trials:
         slack = {} if measurement.slack is None else {"slack": measurement.slack[0]}
         for name, value in {**slack, **measurement.metrics}.items():
             if not np.isnan(value):
                 values.setdefault(name, []).append(value)
     return Entry(
-        claim=sample.case.claim.id,
-        mdp=sample.case.mdp.name,
-        settings=StoredSettings(**asdict(sample.case.settings)),
-        runs=sample.runs,
-        kept=None if sample.case.guarantee.in_expectation else sample.runs - sample.failures - sample.undecided,
+        claim=case.claim.id,
+        mdp=case.mdp.name,
+        settings=StoredSettings(**asdict(case.settings)),
+        runs=sample.size,
+        kept=None if case.claim.in_expectation else sample.size - sample.failures - sample.undecided,
         values={name: tuple(series) for name, series in values.items()},
     )
 
 
-def comparable(baseline: Baseline, request: Request, chosen: Sequence[Assertion]) -> list[tuple[Entry, Case]]:
+def comparable(baseline: Baseline, request: Request, chosen: Sequence[RunClaim]) -> list[tuple[Entry, Case]]:
     """The baseline's cases, for the algorithm now being checked. Raises if there are none."""
-    by_id, algorithm = {assertion.claim.id: assertion for assertion in chosen}, request.algorithm
+    by_id, algorithm = {claim.id: claim for claim in chosen}, request.algorithm
     models = {name: from_json_dict(model) for name, model in baseline.models.items()}
     pairs = []
     for entry in baseline.entries:
@@ -101,9 +104,8 @@ def comparable(baseline: Baseline, request: Request, chosen: Sequence[Assertion]
             raise InputError(f"In the baseline, the engine and the η of {entry.claim} on {entry.mdp!r} do not agree.")
         is_playable = algorithm.batchable or entry.settings.engine == "exact"
         if entry.claim in by_id and is_playable and algorithm.stops == (entry.settings.epsilon is not None):
-            claim, guarantee, _ = by_id[entry.claim]
             settings = Settings(**entry.settings.model_dump())
-            if (case := Case(algorithm, claim, guarantee, models[entry.mdp], settings)).hypotheses_met:
+            if (case := Case(algorithm, by_id[entry.claim], models[entry.mdp], settings)).hypotheses_met:
                 pairs.append((entry, case))
     if not pairs:
         claims = ", ".join(dict.fromkeys(entry.claim for entry in baseline.entries))
@@ -114,17 +116,19 @@ def comparable(baseline: Baseline, request: Request, chosen: Sequence[Assertion]
 
 
 def drift(request: Request, pairs: Sequence[tuple[Entry, Case]]) -> tuple[Drift, ...]:
-    """Play the baseline's cases afresh, and test each quantity for a change in its law."""
+    """Play the baseline's cases afresh, and test each quantity for a change in its law.
+
+    Drift is no verdict, and has a chance of a false alarm of its own.
+    """
     groups: dict[object, list[tuple[Entry, Case]]] = {}
     for entry, case in pairs:
-        alone = case.claim.id if case.claim.experiment or case.draws_models else None
-        groups.setdefault((entry.mdp, case.settings, entry.runs, alone), []).append((entry, case))
+        groups.setdefault((entry.mdp, entry.runs, sharing_key(case)), []).append((entry, case))
     changes: list[Drift] = []
     for group in groups.values():
-        samples = played(request, [case for _, case in group], group[0][0].runs)
+        samples = shared_samples([case for _, case in group], request.fresh_seed(), group[0][0].runs, slack_at_first)
         for (before, _), sample in zip(group, samples, strict=True):
             changes += _changes(before, _entry(sample))
-    level = request.alarms.spend() / max(len(changes), 1)
+    level = thresholds.FALSE_ALARM / max(len(changes), 1)
     return tuple(change for change in changes if change.p_value <= level and _is_material(change))
 
 
@@ -144,4 +148,4 @@ def _changes(before: Entry, after: Entry) -> Iterator[Drift]:
 
 
 def _is_material(change: Drift) -> bool:
-    return not np.isclose(change.after, change.before, rtol=tolerances.DRIFT, atol=tolerances.VALUE)
+    return not np.isclose(change.after, change.before, rtol=tolerances.DRIFT, atol=thresholds.VALUE)

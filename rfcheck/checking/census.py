@@ -14,29 +14,30 @@ import numpy as np
 from pydantic import Field
 from scipy import special
 
-from rfcheck.algorithms.algorithm import Algorithm, Guarantee
-from rfcheck.algorithms.total_reward import largest_total
-from rfcheck.checking.fitting import Allowance, fit, is_cost, planned_case, trivial_regret
+from rfcheck.algorithms.algorithm import Algorithm
+from rfcheck.algorithms.setting import fit_to_setting, reward_factor, spec_in_setting
+from rfcheck.checking.fitting import fit, planned_case, trivial_regret
 from rfcheck.checking.panel import judge_model
-from rfcheck.checking.request import SECOND, Request, changed, with_own_delta
+from rfcheck.checking.playing import play_run, runs_in_python
+from rfcheck.checking.request import Request
 from rfcheck.checking.results import Result
-from rfcheck.checking.setting import fit_to_setting
-from rfcheck.checking.statistics import clopper_pearson
 from rfcheck.checking.stored import Record
-from rfcheck.checking.trials import runs_in_python, trial
-from rfcheck.checking.verdicts import FINE_ETA
-from rfcheck.checking.work import Budget, at_eta
-from rfcheck.claims.catalogue import Assertion
-from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Monitor
+from rfcheck.checking.work import PANEL_WORK, at_eta
+from rfcheck.claims.case import Case
+from rfcheck.claims.monitor import Detail, Measurement, Monitor
+from rfcheck.claims.run_claim import RunClaim
 from rfcheck.engine.executor import spread
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run
 from rfcheck.jit import kernel
+from rfcheck.judge import thresholds
+from rfcheck.judge.budget import SECOND
+from rfcheck.judge.statistics import clopper_pearson
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.specs import resolve
-from rfcheck.native.streams import derived_seed
 from rfcheck.native.structs import Struct
 from rfcheck.progress import track
+from rfcheck.seeds import derived_seed
 
 # Each size with its weight. Large models are dear, so they are drawn less often.
 _SIZES, ACTIONS = {2: 3, 3: 3, 5: 2, 8: 1}, {2: 4, 3: 2, 4: 1}
@@ -47,7 +48,7 @@ _RUNS_AFTER_A_VIOLATION, _RUNS_TO_RANK_AGAIN = 11, 3
 _EPISODES = 10**9
 _BATCHED_WORK, _EXACT_WORK = 0.2 * SECOND, 0.02 * SECOND  # for one run
 _TIGHTEST, _MOST_CHECKED, TIGHT_SHARE, _TRAIT_LEVEL = 5, 3, 0.05, 1e-3
-_RECHECK = Budget(0.02 * SECOND)
+_RECHECK = PANEL_WORK._replace(cheap=0.02 * SECOND)
 _QUANTILES = (0.0, 0.1, 0.5, 0.9, 1.0)
 _GRID = tuple(sorted({round(2 ** (step / 2)) for step in range(106)}))
 _MODELS_PER_TASK = 25
@@ -121,7 +122,7 @@ def random_models(algorithm: Algorithm, seed: int, sizes: dict[int, int]) -> Ite
     while True:
         family = FAMILIES[rng.integers(len(FAMILIES))]
         S, A, H = (rng.choice(np.repeat(list(w), list(w.values()))) for w in (sizes, ACTIONS, sizes))
-        spec = _spec(family, S, A, H, algorithm.stationary_only, rng)
+        spec = _spec(family, S, A, H, rng)
         if spec is not None and spec not in seen and (mdp := _in_setting(algorithm, spec)) is not None:
             seen.add(spec)
             yield family, mdp
@@ -129,15 +130,16 @@ def random_models(algorithm: Algorithm, seed: int, sizes: dict[int, int]) -> Ite
 
 def _in_setting(algorithm: Algorithm, spec: str) -> MDP | None:
     """The model, moved into the setting by options of its SPEC, so that its name rebuilds it."""
+    spec = spec_in_setting(algorithm, spec)
     mdp = resolve(spec)
-    if algorithm.total_reward is not None and (total := largest_total(mdp)) > algorithm.total_reward:
-        spec += f",reward_factor={0.995 * algorithm.total_reward / total:.3g}"  # rounding adds under 0.5%
+    if (factor := reward_factor(algorithm, mdp)) < 1:
+        spec += f",reward_factor={0.995 * factor:.3g}"  # rounding adds under 0.5%
         mdp = resolve(spec)
     fitted = fit_to_setting(algorithm, mdp)
-    return fitted and fitted.renamed(spec + ",noisy=true" * fitted.noisy_rewards)
+    return fitted and fitted.renamed(f"{spec},noisy=true" if fitted.noisy_rewards else spec)
 
 
-def _spec(family: str, S: int, A: int, H: int, stationary: bool, rng: np.random.Generator) -> str | None:
+def _spec(family: str, S: int, A: int, H: int, rng: np.random.Generator) -> str | None:
     """None where the family has no such member, or none in which a reward can be reached."""
     seeded, slip = f"S={S},A={A},H={H},seed={rng.integers(10**6)}", f"{rng.uniform(0.01, 0.5):.3g}"
     if family == "chain":
@@ -149,18 +151,17 @@ def _spec(family: str, S: int, A: int, H: int, stationary: bool, rng: np.random.
             return None
         odds = f"rare={10 ** rng.uniform(-3, -0.3):.2g},split={rng.uniform(0.05, 0.95):.2g}"
         return f"fork:S={S},A={A},H={H},stage={rng.integers(1, H - 1)},{odds}"
-    spec = f"garnet:{seeded}" if family == "garnet" else f"random:{seeded},alpha={_CONCENTRATIONS[family]}"
-    return spec + ",stationary=true" * stationary
+    return f"garnet:{seeded}" if family == "garnet" else f"random:{seeded},alpha={_CONCENTRATIONS[family]}"
 
 
-def take_census(request: Request, chosen: Sequence[Assertion], count: int) -> list[ClaimCensus]:
+def take_census(request: Request, chosen: Sequence[RunClaim], count: int) -> list[ClaimCensus]:
     """One run on every model ranks them. Fresh runs then measure the tightest, so that luck does not flatter them."""
     algorithm = request.algorithm
     _, first = next(random_models(algorithm, request.seed, _SIZES_IN_PYTHON))
-    in_python = any(runs_in_python(planned_case(request, assertion, first)) for assertion in chosen)
+    in_python = any(runs_in_python(planned_case(request, claim, first)) for claim in chosen)
     drawn = list(islice(random_models(algorithm, request.seed, _SIZES_IN_PYTHON if in_python else _SIZES), count))
 
-    def measure(claims: Sequence[Assertion], models: Sequence[tuple[str, MDP]], runs: range) -> dict[str, list[Row]]:
+    def measure(claims: Sequence[RunClaim], models: Sequence[tuple[str, MDP]], runs: range) -> dict[str, list[Row]]:
         starts, rows = range(0, len(models), _MODELS_PER_TASK), defaultdict(list)
         tasks = [(request, tuple(claims), models[start : start + _MODELS_PER_TASK], runs, fine) for start in starts]
         done = spread(_measure, tasks, holds_interpreter=in_python)
@@ -172,21 +173,21 @@ def take_census(request: Request, chosen: Sequence[Assertion], count: int) -> li
     rows, by_name, found = measure(chosen, drawn, range(1)), {model[1].name: model for model in drawn}, []
     if not in_python:
         fine.update(id for id, own in rows.items() if any(map(_is_near_its_bound, own)))
-        rows |= measure([a for a in chosen if a.claim.id in fine], drawn if fine else [], range(1))
-    for assertion in (assertion for assertion in chosen if rows[assertion.claim.id]):
-        id, fresh = assertion.claim.id, range(_FRESH, _FRESH + _RUNS_TO_RANK_AGAIN)
+        rows |= measure([a for a in chosen if a.id in fine], drawn if fine else [], range(1))
+    for claim in (claim for claim in chosen if rows[claim.id]):
+        id, fresh = claim.id, range(_FRESH, _FRESH + _RUNS_TO_RANK_AGAIN)
         candidates = [by_name[row.mdp] for row in _ranked(rows[id])[: 4 * _TIGHTEST]]
-        tightest = _ranked(measure([assertion], candidates, fresh)[id])[:_TIGHTEST]
+        tightest = _ranked(measure([claim], candidates, fresh)[id])[:_TIGHTEST]
         results: list[Result] = []
         for row in tightest[:_MOST_CHECKED]:
             if not results or (row.failures and results[-1].verdict != "refuted"):
-                results += judge_model(request, [assertion], by_name[row.mdp][1], _RECHECK)
-        found.append(_summarise(algorithm.name, assertion, rows[id], tightest, results))
+                results += judge_model(request, [claim], by_name[row.mdp][1], _RECHECK)
+        found.append(_summarise(algorithm.name, claim, rows[id], tightest, results))
     return found
 
 
 def _is_near_its_bound(row: Row) -> bool:
-    return (row.eta or 0) > FINE_ETA and (row.failures > 0 or (row.slack or math.inf) < _NEAR)
+    return (row.eta or 0) > thresholds.FINE_ETA and (row.failures > 0 or (row.slack or math.inf) < _NEAR)
 
 
 def _ranked(rows: Sequence[Row]) -> list[Row]:
@@ -196,30 +197,32 @@ def _ranked(rows: Sequence[Row]) -> list[Row]:
 
 
 def _measure(
-    request: Request, chosen: Sequence[Assertion], models: Sequence[tuple[str, MDP]], runs: range, fine: set[str]
+    request: Request, chosen: Sequence[RunClaim], models: Sequence[tuple[str, MDP]], runs: range, fine: set[str]
 ) -> list[tuple[str, Row]]:
     found: list[tuple[str, Row]] = []
     for family, mdp in models:
         here, groups = replace(request, seed=derived_seed(request.seed, "census", mdp.name)), defaultdict(list)
-        for case in (planned_case(here, assertion, mdp) for assertion in chosen):
+        for case in (planned_case(here, claim, mdp) for claim in chosen):
             groups[case.settings, case.claim.length].append(case)
         for planned in groups.values():
             if cases := [case for case in _affordable(here, planned) if case.hypotheses_met]:
                 is_fine = cases[0].claim.id in fine and cases[0].settings.eta is not None
-                found += _play([at_eta(case, FINE_ETA) for case in cases] if is_fine else cases, family, runs)
+                found += _play(
+                    [at_eta(case, thresholds.FINE_ETA) for case in cases] if is_fine else cases, family, runs
+                )
     return found
 
 
 def _affordable(request: Request, cases: list[Case]) -> list[Case]:
     first = cases[0]
     if first.settings.engine == "exact":
-        return fit(request, cases, Allowance(_EXACT_WORK, _EXACT_WORK))[0]
+        return fit(request, cases, _EXACT_WORK, _EXACT_WORK)[0]
     settings: dict[str, Any] = {"seed": request.seed, "work_limit": _BATCHED_WORK}
     if first.claim.length == "cost" and first.algorithm.stationary_only:  # pooled counts grow faster than η allows for
-        settings["eta"] = FINE_ETA
+        settings["eta"] = thresholds.FINE_ETA
     if first.claim.length == "any" and first.settings.episodes and not (request.episodes or runs_in_python(first)):
         settings["episodes"] = _EPISODES
-    return [with_own_delta(changed(case, **settings)) for case in cases]
+    return [case.but(**settings).with_own_delta() for case in cases]
 
 
 class _Since(Struct):
@@ -250,18 +253,18 @@ class _Vacuity(Monitor):
         return Measurement(finding="satisfied", metrics=by_claim)
 
 
-_VACUITY = Claim(id="vacuity", statement="", source="", monitor=_Vacuity)
+_VACUITY = RunClaim(id="vacuity", statement="", monitor=_Vacuity)
 
 
 def _play(cases: list[Case], family: str, runs: range) -> Iterator[tuple[str, Row]]:
-    timer = replace(cases[0], claim=_VACUITY, guarantee=Guarantee(_VACUITY.id))
-    played = [trial([*cases, timer], index, Detail.SLACK).measurements for index in runs]
+    timer = replace(cases[0], claim=_VACUITY)
+    played = [play_run([*cases, timer], index, Detail.SLACK) for index in runs]
     for column, case in enumerate(cases):
-        seen, has_coverage = [run[column] for run in played], _has_coverage(case.claim, case.guarantee)
+        seen, has_coverage = [run[column] for run in played], _has_coverage(case.claim)
         slack, ends = _slack(case, seen)
         if has_coverage and any(m.finding == "violated" for m in seen):
             more = range(runs.stop, runs.stop + _RUNS_AFTER_A_VIOLATION)
-            seen += [trial([case], index, Detail.VERDICT).measurements[0] for index in more]
+            seen += [play_run([case], index, Detail.VERDICT)[0] for index in more]
         row = Row(
             mdp=case.mdp.name,
             family=family,
@@ -274,8 +277,8 @@ def _play(cases: list[Case], family: str, runs: range) -> Iterator[tuple[str, Ro
             undecided=sum(m.finding == "undecided" for m in seen) * has_coverage,
             slack=slack,
             slack_interval=ends,
-            vacuous=not any(m.informative for m in seen),
-            vacuous_until=_trivial_until(case) if is_cost(case) else played[0][-1].metrics.get(case.claim.id),
+            vacuous=not any(m.non_vacuous for m in seen),
+            vacuous_until=_trivial_until(case) if case.claim.is_cost else played[0][-1].metrics.get(case.claim.id),
         )
         yield case.claim.id, row
 
@@ -285,23 +288,22 @@ def _slack(case: Case, runs: Sequence[Measurement]) -> tuple[float | None, tuple
     if not (slacks := [run.slack for run in runs if run.slack is not None]):
         return None, None
     low, high = (math.prod(ends) ** (1 / len(ends)) for ends in zip(*slacks, strict=True))
-    excess = 1 + (case.settings.eta or 0) * is_cost(case)
+    excess = 1 + (case.settings.eta or 0) * case.claim.is_cost
     return high * math.sqrt(excess), (low, high * excess)
 
 
-def _has_coverage(claim: Claim, guarantee: Guarantee) -> bool:
+def _has_coverage(claim: RunClaim) -> bool:
     """Whether a single run can be said to violate it."""
-    is_uniform = (guarantee.episodes or claim.episodes) == "all"
-    return is_uniform and not (claim.in_expectation or guarantee.in_expectation or guarantee.open_constant)
+    return claim.episodes == "all" and not claim.in_expectation and not claim.open_constant
 
 
 def _trivial_until(case: Case) -> float | None:
     """The budget from which a regret bound is below the most that its episodes can lose."""
-    if case.claim.id != "regret" or case.guarantee.open_constant or case.settings.episodes is None:
+    if case.claim.id != "regret" or case.claim.open_constant or case.settings.episodes is None:
         return None
 
     def is_below(K: int) -> bool:
-        return with_own_delta(changed(case, episodes=K)).bound < K * trivial_regret(case)
+        return case.but(episodes=K).with_own_delta().bound < K * trivial_regret(case)
 
     return (*_GRID, math.inf)[bisect_left(_GRID, True, 3, key=is_below)]
 
@@ -326,7 +328,7 @@ def split_by(rows: Sequence[Row], *fields: str) -> dict[Any, list[Row]]:
 
 
 def _summarise(
-    algorithm: str, assertion: Assertion, rows: list[Row], tightest: list[Row], results: list[Result]
+    algorithm: str, claim: RunClaim, rows: list[Row], tightest: list[Row], results: list[Result]
 ) -> ClaimCensus:
     findings = Counter(row.finding for row in rows)
     fewest, most = findings["satisfied"], len(rows) - findings["violated"]
@@ -338,7 +340,7 @@ def _summarise(
     }
     return ClaimCensus(
         algorithm=algorithm,
-        claim=assertion.claim.id,
+        claim=claim.id,
         engine=rows[0].engine,
         eta=rows[0].eta,
         violated_on=sum(row.failures > 0 for row in rows),
@@ -349,7 +351,7 @@ def _summarise(
         results=tuple(results),
         rows=tuple(rows),
         **summarise_group(rows),
-        **(coverage if _has_coverage(assertion.claim, assertion.guarantee) else dict.fromkeys(coverage)),
+        **(coverage if _has_coverage(claim) else dict.fromkeys(coverage)),
     )
 
 

@@ -1,7 +1,6 @@
 """A whole check: the panel, the search, and their verdict."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,22 +14,27 @@ from rfcheck.checking.fitting import planned_case
 from rfcheck.checking.hypotheses import panel_within_hypotheses
 from rfcheck.checking.outcome import on_interrupt, outcome_of
 from rfcheck.checking.panel import judge_model, prior_model
+from rfcheck.checking.playing import runs_in_python
 from rfcheck.checking.rates import follow_rates
 from rfcheck.checking.request import Request
 from rfcheck.checking.results import Outcome, Result, SearchSummary, claim_verdicts
+from rfcheck.checking.run_results import run_result
 from rfcheck.checking.search.explore import search_claim
-from rfcheck.checking.search.groundwork import Groundwork
-from rfcheck.checking.search.shrink import smallest_refutation
-from rfcheck.checking.trials import runs_in_python
+from rfcheck.checking.search.shared_work import SharedSearchWork
+from rfcheck.checking.search.smaller_cases import smaller_refutation
 from rfcheck.checking.vacuity import advice, shorter_horizon
-from rfcheck.checking.work import BUDGET_BEFORE_A_SEARCH, OWN_MODEL_BUDGET, Budget
-from rfcheck.claims.catalogue import Assertion, assertions
+from rfcheck.checking.work import OWN_MODEL_WORK, PANEL_WORK, QUICK_WORK
+from rfcheck.claims.catalogue import claims_made
+from rfcheck.claims.run_claim import RunClaim
 from rfcheck.engine.executor import spread
 from rfcheck.errors import InputError
+from rfcheck.judge.budget import Work
+from rfcheck.judge.verdicts import COULD_NOT_FAIL
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.specs import resolve
 
 _MODELS_ONCE_REFUTED = 2
+_SHARE_ONCE_REFUTED = 0.3  # of its search, that each other claim gets
 
 Models = Iterable[MDP | str | os.PathLike[str]] | MDP | str | os.PathLike[str]
 
@@ -49,43 +53,29 @@ def own_models(mdps: Models | None, horizon: int | None = None) -> list[MDP] | N
     return [m.renamed(f"{m.name} #{i + 1}") if names.count(m.name) > 1 else m for i, m in enumerate(models)]
 
 
-def chosen_assertions(
+def chosen_claims(
     algorithm: Algorithm, claims: Iterable[Any] | None, models: Sequence[MDP] | None, rewards: Any = None
-) -> list[Assertion]:
+) -> list[RunClaim]:
     """The claims to check. By default, a user's own models get only the claims that speak of any model."""
-    chosen = [_with_prior(assertion) for assertion in assertions(algorithm, claims)]
+    chosen = claims_made(algorithm, claims)
     if claims is None and models is not None:
-        chosen = [assertion for assertion in chosen if assertion.claim.models is None]
+        chosen = [claim for claim in chosen if claim.models is None]
     if not chosen:
         raise InputError(f"{algorithm.name} makes no claim that can be checked on a model of your own.")
-    if rewards is None:
-        return chosen
-    return [assertion._replace(guarantee=replace(assertion.guarantee, rewards=rewards)) for assertion in chosen]
-
-
-def _with_prior(assertion: Assertion) -> Assertion:
-    """Any claim about runs can be made under a prior, which its guarantee gives."""
-    claim, prior = assertion.claim, assertion.guarantee.prior
-    if prior is None:
-        return assertion
-    if not callable(prior):
-        raise InputError(f"The prior of {claim.id} must be a function of a NumPy generator, not {prior!r}.")
-    if claim.models is not None or claim.monitor is None:
-        raise InputError(f"{claim.id} has models of its own, so it cannot be made under a prior.")
-    return assertion._replace(claim=replace(claim, prior=prior))
+    return chosen if rewards is None else [replace(claim, rewards=rewards) for claim in chosen]
 
 
 def run_check(
     request: Request,
-    chosen: Sequence[Assertion],
+    claims: Sequence[RunClaim],
     models: Sequence[MDP] | None = None,
     *,
     search: bool = True,
-    budget: Budget | None = None,
+    work: Work | None = None,
 ) -> Outcome:
     """Judge the claims on the user's models, or on the panel and then by the search."""
-    usual = OWN_MODEL_BUDGET if models else BUDGET_BEFORE_A_SEARCH if search and not request.fail_fast else Budget()
-    check = _Check(request, chosen, models, budget or usual, search)
+    usual = OWN_MODEL_WORK if models else QUICK_WORK if request.quick else PANEL_WORK
+    check = _Check(request, claims, models, work or usual, search)
     with on_interrupt(check.outcome):
         check.judge_models()
         check.search()
@@ -95,16 +85,16 @@ def run_check(
 
 class _Check:
     def __init__(
-        self, request: Request, chosen: Sequence[Assertion], models: Sequence[MDP] | None, budget: Budget, search: bool
+        self, request: Request, claims: Sequence[RunClaim], models: Sequence[MDP] | None, work: Work, search: bool
     ) -> None:
-        self.request, self.chosen, self.models, self.budget = request, chosen, models, budget
+        self.request, self.claims, self.models, self.work = request, claims, models, work
         self.results: list[Result] = []
         self.searches: list[SearchSummary] = []
         self._by_name: dict[str, MDP] = {}
-        open_ended = [a for a in chosen if search and a.claim.models is None and a.claim.monitor and not a.claim.prior]
-        self._searched = [assertion for assertion in open_ended if not assertion.guarantee.open_constant]
-        self._fitted = [assertion for assertion in open_ended if assertion.guarantee.open_constant]
-        self._groundwork = Groundwork(request, self._searched)
+        about_all_models = [claim for claim in claims if search and claim.models is None and claim.prior is None]
+        self._searched = [claim for claim in about_all_models if not claim.open_constant]
+        self._fitted = [claim for claim in about_all_models if claim.open_constant]
+        self._shared = SharedSearchWork(request, self._searched)
 
     @property
     def refuted(self) -> dict[str, Result]:
@@ -115,84 +105,91 @@ class _Check:
         return self.request.fail_fast and bool(self.refuted)
 
     def outcome(self) -> Outcome:
-        order = [assertion.claim.id for assertion in self.chosen]
+        order = [claim.id for claim in self.claims]
         results = sorted(self.results, key=lambda result: order.index(result.claim))
         request, searches = self.request, tuple(self.searches)
         return outcome_of(request.algorithm.name, results, request.seed, request.effort, searches=searches)
 
     def judge_models(self) -> None:
-        work: dict[MDP, list[Assertion]] = {}
-        for assertion in sorted(self.chosen, key=lambda assertion: assertion.claim.models is None):  # quickest first
-            for mdp in self._models_of(assertion):
-                work.setdefault(mdp, []).append(assertion)
-        for mdp, wanted in work.items():
+        by_model: dict[MDP, list[RunClaim]] = {}
+        for claim in sorted(self.claims, key=lambda claim: claim.models is None):  # quickest first
+            for mdp in self._models_of(claim):
+                by_model.setdefault(mdp, []).append(claim)
+        for mdp, claims in by_model.items():
             if self.is_over:
                 return
-            if self.refuted and self.models is None:  # the verdict is settled, so other claims make do with less
-                tested = Counter(result.claim for result in self.results)
-                wanted = [
-                    a for a in wanted if a.claim.id not in self.refuted and tested[a.claim.id] < _MODELS_ONCE_REFUTED
-                ]
-            self.results += (found := judge_model(self.request, wanted, mdp, self.budget))
-            for claim in self.refuted:
-                self._groundwork.drop(claim)
-            cases = [r.sample.case for r in found if r.sample and r.claim in self._groundwork.waiting]
+            found = judge_model(self.request, list(filter(self._is_wanted, claims)), mdp, self.work)
+            self.results += found
+            for claim_id in self.refuted:
+                self._shared.drop(claim_id)
+            cases = [result.case for result in found if result.sample and result.claim in self._shared.waiting]
             if cases and self.models is None and not self.refuted:  # most wrong algorithms do not come this far
-                self._groundwork.begin(may_thread=not any(map(runs_in_python, cases)))
+                self._shared.begin(may_thread=not any(map(runs_in_python, cases)))
 
-    def _models_of(self, assertion: Assertion) -> Sequence[MDP]:
-        algorithm, claim = self.request.algorithm, assertion.claim
-        models = self.models or (claim.models(algorithm) if claim.models else self._panel_of(assertion))
+    def _is_wanted(self, claim: RunClaim) -> bool:
+        """Once the check's verdict is settled, the other claims make do with fewer of the panel's models."""
+        if not self.refuted or self.models is not None:
+            return True
+        tested = sum(result.claim == claim.id for result in self.results)
+        return claim.id not in self.refuted and tested < _MODELS_ONCE_REFUTED
+
+    def _models_of(self, claim: RunClaim) -> Sequence[MDP]:
+        models = self.models or (claim.models(self.request.algorithm) if claim.models else self._panel_of(claim))
         if claim.prior is None:
             return models
         # A model only lends the prior its sizes, if the prior reads them at all.
-        cases = (planned_case(self.request, assertion, mdp) for mdp in reversed(models))
+        cases = (planned_case(self.request, claim, mdp) for mdp in reversed(models))
         return list({prior_model(case).name: case.mdp for case in cases}.values())[::-1]
 
-    def _panel_of(self, assertion: Assertion) -> Sequence[MDP]:
+    def _panel_of(self, claim: RunClaim) -> Sequence[MDP]:
         """The same object for a model each time, so that the claims on it share their runs."""
-        return [self._by_name.setdefault(mdp.name, mdp) for mdp in panel_within_hypotheses(self.request, assertion)]
+        return [self._by_name.setdefault(mdp.name, mdp) for mdp in panel_within_hypotheses(self.request, claim)]
 
     def search(self) -> None:
-        for assertion in self._searched:
+        for claim in self._searched:
             if self.is_over:
                 return
-            if (known := self.refuted.get(assertion.claim.id)) is None:
-                # Once the verdict is settled, the other claims get a shorter search.
-                share, shrink = (0.3 if self.refuted else 1.0) / len(self._searched), not self.request.fail_fast
-                found, summary = search_claim(
-                    self.request, assertion, self.models, share, shrink=shrink, groundwork=self._groundwork
-                )
-                self.searches.append(summary)
-            else:
-                found = None if self.models else smallest_refutation(self.request, known.sample, confirm_as_is=False)
-            self._groundwork.drop(assertion.claim.id)
-            if found is not None:
-                self.results.append(found.but(declared=assertion.declared))
-        for assertion in self._fitted:
-            if not self.is_over and (found := follow_rates(self.request, assertion, self.models)) is not None:
-                self.results.append(found.but(declared=assertion.declared))
+            self.results += self._search_for(claim)
+            self._shared.drop(claim.id)
+        for claim in self._fitted:
+            if not self.is_over and (found := follow_rates(self.request, claim, self.models)) is not None:
+                self.results.append(found)
+
+    def _search_for(self, claim: RunClaim) -> list[Result]:
+        """A refutation, or a smaller one than the panel's; or else what speaks against the claim unconfirmed."""
+        if (known := self.refuted.get(claim.id)) is not None:
+            smaller = None if self.models else smaller_refutation(self.request, known.sample)
+            return [] if smaller is None else [run_result(smaller, found_by="search", stage=known.stage)]
+        share = (_SHARE_ONCE_REFUTED if self.refuted else 1.0) / len(self._searched)
+        shrink = not self.request.fail_fast
+        results, summary = search_claim(self.request, claim, self.models, share, shrink=shrink, shared=self._shared)
+        self.searches.append(summary)
+        return results
 
     def advise(self) -> None:
         """Say what to do about each vacuous claim: on the first of the panel's models, or on each of the user's.
 
         On the user's, also name a horizon that would do for a claim that the budget of work left open.
         """
+        if self.refuted:
+            return
         verdicts, advised, questions = claim_verdicts(self.results), set[str](), list[tuple[int, Callable[[], str]]]()
         for index, result in enumerate(self.results):
-            if not result.declared or result.sample is None or self.refuted:
+            if not result.declared or result.sample is None:
                 continue
             is_wanted = self.models is not None or (verdicts[result.claim] == "vacuous" and result.claim not in advised)
             if result.verdict == "vacuous" and is_wanted:
                 advised.add(result.claim)
-                questions.append((index, partial(advice, result.sample, self.budget, self.request.effort)))
+                questions.append((index, partial(advice, result.sample, self.work, self.request.effort)))
             if result.verdict in ("vacuous", "inconclusive") and self.models is not None:
-                questions.append((index, partial(shorter_horizon, self.request, result.sample, self.budget)))
-        in_python = any(runs_in_python(self.results[index].sample.case) for index, _ in questions)
+                questions.append((index, partial(shorter_horizon, self.request, result.sample, self.work)))
+        in_python = any(runs_in_python(self.results[index].case) for index, _ in questions)
         tasks = [(ask,) for _, ask in questions]
         answers = starmap(call, tasks) if in_python else spread(call, tasks)
         for (index, _), answer in zip(questions, answers, strict=True):
-            self.results[index] = self.results[index].noting(*[answer] * bool(answer))
+            if answer:
+                others = [note for note in self.results[index].notes if note != COULD_NOT_FAIL]
+                self.results[index] = self.results[index].but(notes=(*others, answer))
 
 
 def with_saved_witnesses(outcome: Outcome, folder: Path | None, target: object) -> Outcome:

@@ -1,27 +1,29 @@
 """A model's critical scale: the smallest multiplier on the bonus at which coverage on that model is still 1 − δ.
 
-Other models may need far more. `rfcheck.sharpest` looks for the worst.
+Other models may need far more. `rfcheck.sharpest` looks for the worst. It is a measurement, and gives no verdict.
 """
 
 import math
-from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from rfcheck.checking.request import LARGEST_ETA, changed
-from rfcheck.checking.results import Outcome, Result
-from rfcheck.checking.statistics import clopper_pearson, runs_to_certify
+from rfcheck.checking.bracketing import Edge, bracket
+from rfcheck.checking.playing import pilot_of
+from rfcheck.checking.results import Outcome, Result, coverage_interval
+from rfcheck.checking.run_experiment import RunExperiment
 from rfcheck.checking.stored import Record
-from rfcheck.checking.trials import Order, extended, play, trial
-from rfcheck.checking.verdicts import FINE_ETA, Sample
-from rfcheck.checking.work import CRITICAL_SCALE, at_eta, cost_ratio
-from rfcheck.claims.claim import Case, Detail
-from rfcheck.native.streams import derived_seed
+from rfcheck.checking.work import LARGEST_ETA, at_eta, cost_ratio
+from rfcheck.claims.case import Case
+from rfcheck.judge import evidence, sizes, thresholds
+from rfcheck.judge.budget import SECOND
+from rfcheck.judge.sample import Sample, sample_until
+from rfcheck.seeds import derived_seed
 
-_STEP = 30.0
-_MOST_STEPS = 8
+_WORK_OF_A_CLAIM = 1 * SECOND
 _FINE_RUNS_OF_A_CURVE = 300
-_ROUGH_HALVINGS, _ROUGH_RUNS = 3, 24
-_GLANCE = 8  # runs that tell a scale far from the critical one
+_ROUGH_RUNS, _ROUGH_RATIO = 24, 1.6
+_RUNS, _RATIO = 64, 1.26
+_FIRST_RUNS = 8  # they tell a scale far below the critical one
+_STEPS_TO_AN_END = tuple(1.5**step**1.5 for step in range(6))
 
 
 class ScalePoint(Record):
@@ -43,7 +45,7 @@ class ScaleCurve(Record):
     target: float  # the coverage that the claim promises
     points: tuple[ScalePoint, ...]  # by rising scale
     critical_scale: float | None  # 0 if the claim needs no bonus here; None if no scale tried was shown to restore it
-    interval: tuple[float, float] | None  # the runs at the first failed too often, and those at the second did not
+    interval: tuple[float, float] | None  # the claim failed at the lower scale and passed at the upper one
     # Each end passed a test of its own, but was picked among several, so the pair has no confidence level.
     work: float
 
@@ -52,44 +54,39 @@ def has_critical_scale(result: Result) -> bool:
     """Whether the result's claim gets closer to failing as the bonus shrinks, and its runs can show where."""
     if result.sample is None or result.verdict not in ("holds", "refuted"):
         return False
-    case = result.sample.case
-    if not case.claim.scalable or not case.algorithm.scale or case.guarantee.in_expectation:
+    case = result.case
+    if not case.claim.scalable or not case.algorithm.scale or case.claim.in_expectation:
         return False
     # Code that never reads the scale plays the very same run without a bonus.
     without = replace(case, algorithm=case.algorithm.scaled(0.0))
-    first, second = (trial([_on_engine(one, LARGEST_ETA)], 0, Detail.PROBE) for one in (case, without))
-    return first.measurements != second.measurements
-
-
-def _on_engine(case: Case, eta: float) -> Case:
-    return case if case.settings.engine == "exact" and not _may_batch(case) else _batched(case, eta)
+    return pilot_of(_batched(case, LARGEST_ETA)) != pilot_of(_batched(without, LARGEST_ETA))
 
 
 def _may_batch(case: Case) -> bool:
-    return case.algorithm.batchable and not case.algorithm.randomised and not case.claim.exact_only
+    return case.algorithm.batchable and not case.claim.exact_only
 
 
 def _batched(case: Case, eta: float) -> Case:
-    return at_eta(changed(case, engine="batched", eta=case.settings.eta or eta), eta)
+    return at_eta(case.but(engine="batched", eta=case.settings.eta or eta), eta) if _may_batch(case) else case
 
 
-def scale_curve(
-    result: Result, *, runs: int = 64, halvings: int = 1, eta: float = FINE_ETA, most_work: float = math.inf
-) -> ScaleCurve:
-    """Locate the critical scale roughly with coarse batches, then bracket and bisect it at `eta`.
+def scale_curve(result: Result, most_work: float) -> ScaleCurve:
+    """Locate the critical scale roughly with large batches, and then with small ones, on the result's model and budget.
 
-    It uses the model and budget of `result`. The bracket is always found. Past `most_work` nothing more is run, and the
-    interval is only as narrow as was shown.
+    The bracket is always found. Past `most_work` the interval around it is only as narrow as was shown.
     """
-    case: Case = result.sample.case
-    rough = _Sweep(_on_engine(case, LARGEST_ETA), _ROUGH_RUNS, math.inf)
-    low, high = rough.bisect(*rough.bracket(1.0, _STEP), _ROUGH_HALVINGS)
-    sweep = _Sweep(_on_engine(case, eta), max(runs, runs_to_certify(case.allowed_failure)), most_work - rough.work)
-    if 0 < low < high < math.inf:
-        low, high = sweep.bisect(*sweep.bracket(high, max(high / low, 1.5)), halvings)
-    else:
-        low, high = sweep.bisect(*sweep.bracket(1.0, _STEP), halvings + _ROUGH_HALVINGS)
-    return sweep.curve(low, high, 1.0 if result.verdict == "holds" and high <= 1 else math.inf)
+    rough = _Coverage(_batched(result.case, LARGEST_ETA), _ROUGH_RUNS)
+    fine = _Coverage(_batched(result.case, thresholds.FINE_ETA), max(_RUNS, sizes.needed(result.case.allowed_failure)))
+    if not rough.is_too_low(0.0) and not fine.is_too_low(0.0):
+        return fine.curve(0.0, (0.0, 0.0))
+    near = bracket(rough.is_too_low, 1.0, _ROUGH_RATIO)
+    edge = near and bracket(fine.is_too_low, near.passes_at, _RATIO)
+    if edge is None or edge.safer < 0 or fine.is_undecided(edge.passes_at):
+        return fine.curve(None, None)
+    low, high = fine.shown_ends(edge, most_work - rough.work)
+    if result.verdict == "holds" and edge.passes_at <= 1:
+        high = min(high, 1.0)
+    return fine.curve(math.sqrt(_rounded(edge.fails_at) * _rounded(edge.passes_at)), (low, high))
 
 
 def with_critical_scale(result: Result, curve: ScaleCurve) -> Result:
@@ -97,80 +94,81 @@ def with_critical_scale(result: Result, curve: ScaleCurve) -> Result:
 
 
 def with_cheap_critical_scales(outcome: Outcome) -> Outcome:
-    """The outcome with a critical scale on the first model of each claim where fine batches are cheap enough."""
-    results, done = [], set[str]()
+    """The outcome with a critical scale on the first model of each claim where small batches are cheap enough."""
+    results, done, allowed = [], set[str](), _WORK_OF_A_CLAIM * max(outcome.effort, 1)
     for result in outcome.results:
-        if result.found_by == "panel" and result.runs and result.claim not in done:
-            allowed, work = CRITICAL_SCALE * outcome.effort, result.work / result.runs
-            if result.eta is not None:
-                work *= cost_ratio(result.eta, FINE_ETA)
-            is_cheap = _FINE_RUNS_OF_A_CURVE * work <= max(allowed, CRITICAL_SCALE)
-            if result.sample and (is_cheap or (result.eta is None and _may_batch(result.sample.case))):
-                done.add(result.claim)
-                if has_critical_scale(result):
-                    result = with_critical_scale(result, scale_curve(result, most_work=max(allowed, CRITICAL_SCALE)))
+        if result.found_by == "panel" and result.sample and result.claim not in done and _is_cheap(result, allowed):
+            done.add(result.claim)
+            if has_critical_scale(result):
+                result = with_critical_scale(result, scale_curve(result, allowed))
         results.append(result)
-    return outcome.model_copy(update={"results": tuple(results)})
+    return outcome.but(results=tuple(results))
 
 
-class _Sweep:
-    def __init__(self, case: Case, runs: int, most_work: float) -> None:
-        self.case, self.runs, self.target, self.most_work = case, runs, 1 - case.allowed_failure, most_work
+def _is_cheap(result: Result, allowed: float) -> bool:
+    if result.eta is None and _may_batch(result.case):
+        return True
+    run_work = result.work / result.runs * (cost_ratio(result.eta, thresholds.FINE_ETA) if result.eta else 1)
+    return _FINE_RUNS_OF_A_CURVE * run_work <= allowed
+
+
+def _rounded(scale: float) -> float:
+    return float(f"{scale:.2g}")
+
+
+class _Coverage:
+    """A case's runs at each scale."""
+
+    def __init__(self, case: Case, runs: int) -> None:
+        self.case, self.runs, self.allowed = case, runs, case.allowed_failure
         self.samples: dict[float, Sample] = {}
 
     @property
     def work(self) -> float:
         return sum(sample.work for sample in self.samples.values())
 
-    def is_covered(self, scale: float, runs: int) -> bool:
-        """By the runs known to fail. Those left undecided widen the interval, or leave the scale unknown."""
-        if scale not in self.samples:
-            scaled = replace(self.case, algorithm=self.case.algorithm.scaled(scale))
-            self.samples[scale] = Sample(changed(scaled, seed=derived_seed(self.case.settings.seed, "scale", scale)))
-        sample = self.samples[scale]
-        work = sample.work / sample.runs if sample.runs else None
-        extended(sample, play([Order((sample.case,), range(sample.runs, runs), Detail.VERDICT, work)])[0])
-        return 1 - sample.failures / sample.runs >= self.target
+    def at(self, scale: float) -> Sample:
+        if (scale := _rounded(scale)) not in self.samples:
+            experiment = RunExperiment(replace(self.case, algorithm=self.case.algorithm.scaled(scale)))
+            sample = Sample(experiment, derived_seed(self.case.settings.seed, "scale", scale))
+            self.samples[scale] = sample_until(sample, (_FIRST_RUNS, self.runs), self._is_shown_too_low)
+        return self.samples[scale]
 
-    def _holds_at(self, scale: float) -> bool:
-        """A few runs settle a scale at which most fail."""
-        self.is_covered(scale, _GLANCE)
-        return self.samples[scale].failures <= 0.6 * self.samples[scale].runs and self.is_covered(scale, self.runs)
+    def is_too_low(self, scale: float) -> bool:
+        """By the runs that are known to fail."""
+        return self.at(scale).failures > self.allowed * self.at(scale).size
 
-    def bracket(self, scale: float, step: float) -> tuple[float, float]:
-        """A scale whose coverage is too low, and the next one up, whose coverage is enough."""
-        going_down = self._holds_at(scale)
-        if going_down and step == _STEP and self._holds_at(0.0):
-            return 0.0, 0.0
-        for _ in range(_MOST_STEPS):
-            following = float(f"{scale / step if going_down else scale * step:.2g}")
-            if self._holds_at(following) != going_down:
-                return min(scale, following), max(scale, following)
-            scale = following
-        return (0.0, scale) if going_down else (scale, math.inf)
+    def is_undecided(self, scale: float) -> bool:
+        return self.at(scale).failures + self.at(scale).undecided > self.allowed * self.at(scale).size
 
-    def bisect(self, low: float, high: float, halvings: int) -> tuple[float, float]:
-        for _ in range(halvings if 0 < low < high < math.inf else 0):
-            if self.work > self.most_work / 2:  # the rest is for the interval
-                break
-            middle = float(f"{math.sqrt(low * high):.2g}")
-            low, high = (low, middle) if self._holds_at(middle) else (middle, high)
-        return low, high
+    def _is_shown_too_low(self, sample: Sample) -> bool:
+        return evidence.failure_interval(sample, thresholds.INTERVAL_RISK)[0] > self.allowed
 
-    def curve(self, low: float, high: float, known_enough: float) -> ScaleCurve:
-        interval, edge = None, self.samples.get(high)
-        if edge and 1 - (edge.failures + edge.undecided) / edge.runs < self.target:  # the oracle cannot tell
-            high = math.inf
-        if math.isfinite(high):
-            enough = self._shown_enough(high)  # first, since the bracket often shows the other end already
-            interval = self._shown_too_low(low), min(enough, known_enough)
+    def _is_shown_enough(self, sample: Sample) -> bool:
+        return evidence.failure_interval(sample, thresholds.INTERVAL_RISK)[1] <= self.allowed
+
+    def shown_ends(self, edge: Edge, most_work: float) -> tuple[float, float]:
+        """The nearest scales on each side of the edge at which an interval leaves no doubt."""
+        for start, side, is_shown in (
+            (edge.passes_at, 1, self._is_shown_enough),
+            (edge.fails_at, -1, self._is_shown_too_low),
+        ):
+            for step in _STEPS_TO_AN_END:
+                if self.work > most_work or is_shown(self.at(start * step**side)):
+                    break
+        tried = self.samples.items()
+        low = (scale for scale, sample in tried if scale <= _rounded(edge.fails_at) and self._is_shown_too_low(sample))
+        high = (scale for scale, sample in tried if scale >= _rounded(edge.passes_at) and self._is_shown_enough(sample))
+        return max(low, default=0.0), min(high, default=math.inf)
+
+    def curve(self, critical_scale: float | None, interval: tuple[float, float] | None) -> ScaleCurve:
         points = [
             ScalePoint(
                 scale=scale,
-                runs=sample.runs,
+                runs=sample.size,
                 failures=sample.failures,
                 undecided=sample.undecided,
-                coverage_interval=sample.coverage_interval,
+                coverage_interval=coverage_interval(sample, thresholds.INTERVAL_RISK),
             )
             for scale, sample in sorted(self.samples.items())
         ]
@@ -180,35 +178,9 @@ class _Sweep:
             mdp=self.case.mdp.name,
             engine=self.case.settings.engine,
             eta=self.case.settings.eta,
-            target=self.target,
+            target=1 - self.allowed,
             points=tuple(points),
-            critical_scale=(math.sqrt(low * high) if low else high) if math.isfinite(high) else None,
+            critical_scale=critical_scale,
             interval=interval,
             work=self.work,
         )
-
-    def _shown_too_low(self, start: float) -> float:
-        def is_shown(sample: Sample) -> bool:
-            return 1 - clopper_pearson(sample.failures, sample.runs)[0] < self.target
-
-        if not any(start / 1.6 <= scale <= start and is_shown(sample) for scale, sample in self.samples.items()):
-            self._step_until(is_shown, (start / 1.5**step**1.5 for step in range(6 if start else 0)))
-        return max(
-            (scale for scale, sample in self.samples.items() if scale <= start and is_shown(sample)), default=0.0
-        )
-
-    def _shown_enough(self, start: float) -> float:
-        def is_shown(sample: Sample) -> bool:
-            return sample.coverage_interval[0] >= self.target
-
-        self._step_until(is_shown, (start * 1.5**step**1.5 for step in range(6)))
-        shown = (scale for scale, sample in self.samples.items() if scale >= start and is_shown(sample))
-        return min(shown, default=math.inf)
-
-    def _step_until(self, is_shown: Callable[[Sample], bool], scales: Iterable[float]) -> None:
-        for scale in (float(f"{scale:.2g}") for scale in scales):
-            if self.work > self.most_work:
-                return
-            self.is_covered(scale, self.runs)
-            if is_shown(self.samples[scale]):
-                return

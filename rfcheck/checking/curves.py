@@ -8,8 +8,8 @@ import numpy as np
 from scipy import special
 
 from rfcheck.algorithms.algorithm import Algorithm
+from rfcheck.algorithms.setting import why_outside
 from rfcheck.arrays import Floats
-from rfcheck.checking.setting import why_outside
 from rfcheck.checking.stored import Record
 from rfcheck.claims.certificate import reference_loss
 from rfcheck.claims.model_error import ModelError

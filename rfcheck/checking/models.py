@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from rfcheck.algorithms.algorithm import Algorithm
-from rfcheck.checking.setting import fit_to_setting
+from rfcheck.algorithms.setting import fit_to_setting, spec_in_setting
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.specs import resolve
 
@@ -19,23 +19,18 @@ PANEL = (
 # For an algorithm that learns rewards. Rows have one and two successors, so that any bound on the branching meets one.
 _NOISY = ("garnet:S=2,A=2,H=2,seed=0,branching=1,noisy=true", "garnet:S=4,A=3,H=3,seed=0,noisy=true")
 _MODELS_PLAYED_EXACTLY = 3
+_resolve = cache(resolve)
 
 
 def default_panel(algorithm: Algorithm) -> Sequence[MDP]:
     """The models of the algorithm's setting. One that has to see each episode gets only the smallest."""
-    plain = _resolve(PANEL, algorithm.stationary_only)
-    noisy = _resolve(_NOISY, algorithm.stationary_only) if algorithm.learns_rewards else ()
+    plain = [_resolve(spec_in_setting(algorithm, spec)) for spec in PANEL]
+    noisy = [_resolve(spec_in_setting(algorithm, spec)) for spec in _NOISY if algorithm.learns_rewards]
     goals = () if algorithm.total_reward is None else _goals(algorithm.learns_rewards)
     if not algorithm.batchable:
         plain, noisy, goals = plain[:_MODELS_PLAYED_EXACTLY], noisy[:1], goals[:1]
     panel = (_in_setting(algorithm, mdp) for mdp in (*plain, *noisy, *goals))
     return tuple(mdp for mdp in panel if mdp is not None)
-
-
-@cache
-def _resolve(specs: tuple[str, ...], stationary: bool) -> tuple[MDP, ...]:
-    suffix = ",stationary=true" * stationary
-    return tuple(resolve(spec + suffix * spec.startswith(("random", "garnet"))) for spec in specs)
 
 
 @cache

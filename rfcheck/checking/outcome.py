@@ -7,10 +7,10 @@ from typing import Any
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.checking.results import Outcome, Result, claim_verdicts, overall_verdict
 from rfcheck.checking.scope import scope_of
-from rfcheck.checking.verdicts import combined
-from rfcheck.claims.catalogue import Assertion
+from rfcheck.claims.run_claim import RunClaim
+from rfcheck.judge.verdicts import doubted
 
-_INTERRUPTED = "The check was interrupted before its end."
+_INTERRUPTED = "The check was interrupted before its end. Run it again to finish it."
 
 
 def outcome_of(name: str, results: Sequence[Result], seed: int = 0, effort: float = 1.0, **more: Any) -> Outcome:
@@ -32,13 +32,9 @@ def outcome_of(name: str, results: Sequence[Result], seed: int = 0, effort: floa
     )
 
 
-def unchecked_outputs(algorithm: Algorithm, chosen: Sequence[Assertion]) -> tuple[str, ...]:
+def unchecked_outputs(algorithm: Algorithm, chosen: Sequence[RunClaim]) -> tuple[str, ...]:
     """The algorithm's outputs that none of these claims reads."""
-    read = {output for assertion in chosen for output in assertion.claim.needs}
-    if "stop" in read:  # a claim about the stop is a claim about the policy that is handed over there
-        read.add("recommendation")
-    if any(assertion.claim.id in ("widths-valid", "widths-grow") for assertion in chosen):
-        read.add("width")  # they read it where there is one, and so do not list it as needed
+    read = {output for claim in chosen for output in claim.needs | claim.also_reads}
     return tuple(sorted(algorithm.outputs - read))
 
 
@@ -60,5 +56,4 @@ def on_interrupt(settled: Callable[[], Outcome]) -> Iterator[None]:
         yield
     except KeyboardInterrupt as interruption:
         outcome = settled()
-        verdict = combined([outcome.verdict, "inconclusive"])
-        raise Interrupted(outcome.but(verdict=verdict).noting(_INTERRUPTED)) from interruption
+        raise Interrupted(outcome.but(verdict=doubted(outcome.verdict)).noting(_INTERRUPTED)) from interruption

@@ -1,277 +1,212 @@
-"""Judges claims on one model, in samples that grow only while the verdict is open. Only this can give `holds`."""
+"""Puts claims on one model to the judge, with settings that fit the budget. Only this can lead to `holds`."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Hashable, Sequence
+from typing import Any
 
-from rfcheck.checking.confirming import confirm, has_own_law, refutation
-from rfcheck.checking.explanations import explained, not_applicable
+from rfcheck.checking.fidelity import may_pool_unsaid
 from rfcheck.checking.fine_costs import with_fine_costs
-from rfcheck.checking.fitting import Allowance, fit, is_cost, on_finest_engine
+from rfcheck.checking.fitting import fit
 from rfcheck.checking.hypotheses import case_within_hypotheses
-from rfcheck.checking.request import SECOND, Request, changed
-from rfcheck.checking.results import Result, summarised
-from rfcheck.checking.scope import count, scope_of
-from rfcheck.checking.statistics import INTERVAL_RISK, runs_to_certify
-from rfcheck.checking.trials import Order, extended, model_of_run, play, runs_in_python, samples, trial
-from rfcheck.checking.verdicts import FINE_ETA, Sample, Verdict, hidden_factor
-from rfcheck.checking.work import EXACT_CONFIRMATION, LEAST_RUNS, Budget, affordable_episodes, cost_ratio, round_down
-from rfcheck.claims.catalogue import Assertion
-from rfcheck.claims.claim import Case, Detail
-from rfcheck.engine.settings import DEFAULT_ETA
+from rfcheck.checking.playing import pilot_of, runs_in_python
+from rfcheck.checking.request import Request
+from rfcheck.checking.results import Result
+from rfcheck.checking.run_experiment import (
+    RunExperiment,
+    SharedRuns,
+    label_of,
+    played_case,
+    shared_samples,
+    slack_at_first,
+)
+from rfcheck.checking.run_results import outside_hypotheses, run_result
+from rfcheck.checking.scope import scope_of
+from rfcheck.checking.work import (
+    PANEL_WORK,
+    SAMPLE_IN_PYTHON,
+    affordable_episodes,
+    on_exact_engine,
+    round_down,
+    start_work,
+)
+from rfcheck.claims.case import Case
+from rfcheck.claims.monitor import Detail
+from rfcheck.claims.run_claim import RunClaim, SanityCheck, procedure_of
+from rfcheck.counting import count
 from rfcheck.errors import InputError
+from rfcheck.judge import sizes
+from rfcheck.judge.budget import Work
+from rfcheck.judge.decide import confirm, judge
+from rfcheck.judge.experiment import Fidelity
+from rfcheck.judge.sample import Sample
+from rfcheck.judge.verdicts import Judgement
 from rfcheck.mdp.model import MDP
 
-_FIRST_LOOK = 16  # enough to refute a claim that mostly fails, or to see that a sample will show nothing
-_FIRST_LOOK_IF_DEAR, _DEAR_RUN = 4, SECOND / 2  # an earlier look, at runs that take this much work
-_LATER_LOOKS = (2.5, 5, 10)
-_RUNS_OF_AN_EXPERIMENT = 2
-_RUNS_WITH_SLACK = 20
+_RUNS_OF_A_PROCEDURE = 2  # of a sanity check that must always hold
+_RUNS_OF_AN_INVARIANT = 8  # of any other such claim, unless more are cheap; the panel's models add up to more
 _EXACT_RUNS = 2
 _FINEST_ETA = 1e-4
-_WORK_TO_START = 2e5  # a run, which matters only where there are thousands of short ones
-_MOST_RUNS = 100_000
 
 
-def judge_model(request: Request, assertions: Sequence[Assertion], mdp: MDP, budget: Budget) -> list[Result]:
+def judge_model(request: Request, claims: Sequence[RunClaim], mdp: MDP, work: Work = PANEL_WORK) -> list[Result]:
     """One result per claim. Claims with the same settings share their runs."""
     groups: dict[object, list[Case]] = {}
-    results, declared = [], {assertion.claim.id: assertion.declared for assertion in assertions}
-    for assertion in assertions:
-        case = case_within_hypotheses(request, assertion, mdp)
-        if case.claim.prior is not None:
-            case = case_within_hypotheses(request, assertion, prior_model(case))
-        if case.hypotheses_met and case.allowed_failure < 0:
-            raise InputError(f"The failure probability of {case.claim.id} is {case.allowed_failure:g}, below 0.")
-        if case.hypotheses_met:
-            alone = case.claim.id if case.claim.experiment or case.draws_models else None
-            groups.setdefault((case.settings, case.claim.length, case.claim.kind, alone), []).append(case)
+    results = []
+    for claim in claims:
+        case = case_within_hypotheses(request, claim, mdp)
+        if claim.prior is not None:
+            case = case_within_hypotheses(request, claim, prior_model(case))
+        if not case.hypotheses_met:
+            results.append(outside_hypotheses(case))
+        elif case.allowed_failure < 0:
+            raise InputError(f"The failure probability of {claim.id} is {case.allowed_failure:g}, below 0.")
         else:
-            results.append(not_applicable(case))
-    sanity = {a.claim.id for a in assertions if not a.declared or (budget.glances_at_sanity and a.claim.expected_of)}
+            groups.setdefault((sharing_key(case), claim.length, claim.kind), []).append(case)
     for cases in groups.values():
-        scaled = budget.times(request.effort, any(map(runs_in_python, cases)))
-        results += _Judge(request, scaled, sanity).judge(cases)
-    results.sort(key=lambda result: list(declared).index(result.claim))
-    return [r.but(declared=declared[r.claim], scope=scope_of([r])).noting(*mdp.origin.notes) for r in results]
+        is_slow = any(map(runs_in_python, cases)) and not request.quick
+        allowed = work._replace(sample=max(work.sample, SAMPLE_IN_PYTHON)) if is_slow else work
+        results += _judge_planned(request, cases, allowed.times(request.effort))
+    order = [claim.id for claim in claims]
+    results.sort(key=lambda result: order.index(result.claim))
+    return [result.but(scope=scope_of([result])).noting(*mdp.origin.notes) for result in results]
+
+
+def sharing_key(case: Case) -> Hashable:
+    """Cases on one model that have the same key can watch the same runs."""
+    is_alone = procedure_of(case.claim) or case.claim.draws_models
+    return case.settings, case.claim.id if is_alone else None
 
 
 def prior_model(case: Case) -> MDP:
-    """A model that stands for the prior's draws, and gives formulas their sizes."""
-    drawn = model_of_run(case, 0)
+    """A model that stands for the prior's draws while K and η are chosen."""
+    drawn = case.model(0)
     return drawn.renamed(f"drawn from the prior, S={drawn.S},A={drawn.A},H={drawn.H}")
 
 
-def judge_cases(request: Request, cases: Sequence[Case], runs: int) -> list[Result]:
+def _judge_planned(request: Request, planned: Sequence[Case], work: Work) -> list[Result]:
+    """Judge cases that share their runs, once their K and engine are fitted to the work."""
+    runs = request.runs or max(map(_runs_wanted, planned))
+    # A constant, or a mean over models, cannot be taken from a few finer runs, so all of them are finer.
+    claims = [case.claim for case in planned]
+    needs_fine = any(claim.is_cost and (claim.open_constant or claim.draws_models) for claim in claims)
+    cheap, most = (work.sample if needs_fine else work.cheap) / max(runs, sizes.LEAST), work.sample / sizes.LEAST
+    cases, run_work = fit(request, planned, cheap, most)
+    if not all(case.hypotheses_met for case in cases):  # fitting chose a K of which the theorem does not speak
+        if planned[0].settings.engine == "exact":
+            return _judge_those_met(request, planned, cases, work)
+        cases, run_work = fit(request.but(episodes=planned[0].settings.episodes), planned, cheap, most)
+    if request.runs is None:
+        runs = _runs_within(cases[0], runs, run_work, work)
+    results = judge_cases(request, cases, runs, work, run_work)
+    return _with_exact_runs(request, with_fine_costs(results, work), work)
+
+
+def _runs_wanted(case: Case) -> int:
+    if case.claim.kind == "always":
+        return _RUNS_OF_A_PROCEDURE if procedure_of(case.claim) else _RUNS_OF_AN_INVARIANT
+    return sizes.needed(case.allowed_failure)
+
+
+def _runs_within(case: Case, wanted: int, run_work: float, work: Work) -> int:
+    trial_work = run_work + start_work(case.algorithm)
+    cheap = int(work.cheap / trial_work)
+    if case.claim.kind == "always":
+        return wanted if procedure_of(case.claim) else min(max(wanted, cheap // 10), sizes.LEAST)
+    # Where δ cannot be shown, the runs can only refute, and a few do that.
+    return wanted if wanted <= sizes.affordable(trial_work, work) else max(sizes.LEAST, cheap)
+
+
+def _judge_those_met(request: Request, planned: Sequence[Case], shortened: Sequence[Case], work: Work) -> list[Result]:
+    K = count(planned[0].settings.last_episode)
+    note = f"They are met at K = {K}, which exact runs do not reach at this effort: give that as episodes."
+    met = [case for case, short in zip(planned, shortened, strict=True) if short.hypotheses_met]
+    unmet = [outside_hypotheses(case).noting(note) for case in shortened if not case.hypotheses_met]
+    return _judge_planned(request, met, work) + unmet if met else unmet
+
+
+def judge_cases(
+    request: Request, cases: Sequence[Case], runs: int, work: Work, run_work: float | None = None
+) -> list[Result]:
     """Judge cases that share their runs, with the settings that they have."""
-    judge = _Judge(request, Budget().times(request.effort, False), set())
-    return [judge.settle(sample, verdict) for sample, verdict in judge.test(cases, [runs])]
+    shared, results = SharedRuns(cases, run_work), []
+    for case, budget in zip(cases, request.budget.split(len(cases), work), strict=True):
+        options: dict[str, Any] = {"label": label_of([case]), "shared": shared, "may_be_exact": request.engine is None}
+        experiment = RunExperiment(case, run_work, slack_at_first, **options)
+        is_fixed, only_refutes = request.runs is not None, _only_refutes(request, case.claim)
+        judgement = judge(experiment, budget, runs, is_fixed=is_fixed, only_refutes=only_refutes)
+        if judgement.has_faded and request.engine is None and case.settings.eta and not may_pool_unsaid(case):
+            results.append(_after_overshoot(request, judgement, work))
+        else:
+            results.append(run_result(judgement))
+    return results
 
 
-def played(request: Request, cases: Sequence[Case], runs: int, detail: Detail | None = None) -> list[Sample]:
-    """Fresh runs of cases that share them. By default the first few also measure the slack."""
-    seed = request.fresh_seed()
-    fresh = tuple(changed(case, seed=seed) for case in cases)
-    return samples(fresh, play([Order(fresh, range(runs), _detail if detail is None else detail)], _label(cases))[0])
+def _only_refutes(request: Request, claim: RunClaim) -> bool:
+    return not claim.declared or (request.quick and isinstance(claim, SanityCheck))
 
 
-class _Judge:
-    """Judges one group of cases, within one budget."""
+def _after_overshoot(request: Request, overshot: Judgement, work: Work) -> Result:
+    """The violations were the batches' own. They can hide a later true one, so whole runs get smaller batches."""
+    experiment = overshot.sample.experiment
+    case, runs = experiment.case, request.runs or _runs_wanted(experiment.case)
+    if experiment.fidelity is Fidelity.UNKNOWN:
+        return _without_batches(request, case, work)
+    if not case.claim.time_uniform:
+        return run_result(overshot)
+    finer = case.but(eta=float(f"{experiment.eta / 10:.2g}"), work_limit=work.sample / runs)
+    if experiment.eta / 10 < _FINEST_ETA or (whole := pilot_of(finer, Detail.TRACE)).cut_off:
+        return _without_batches(request, case, work)
+    return judge_cases(request, [finer.but(work_limit=3 * work.sample / runs)], runs, work, whole.work)[0]
 
-    def __init__(self, request: Request, budget: Budget, sanity_checks: set[str]) -> None:
-        self.request, self.budget, self.sanity_checks = request, budget, sanity_checks
 
-    def judge(self, cases: Sequence[Case]) -> list[Result]:
-        runs = self.request.runs or max(map(self._runs_needed, cases))
-        # A constant, or a mean over models, cannot be taken from a few finer runs, so all of them are finer.
-        needs_fine = any(is_cost(case) and (case.guarantee.open_constant or case.draws_models) for case in cases)
-        comfortable = self.budget.most if needs_fine else self.budget.comfortable
-        allowance = Allowance(comfortable / max(runs, LEAST_RUNS), self.budget.most / LEAST_RUNS)
-        planned, (cases, work) = cases, fit(self.request, cases, allowance)
-        if not all(case.hypotheses_met for case in cases):  # fitting chose a K of which the theorem does not speak
-            if planned[0].settings.engine == "exact":
-                return self._judge_those_met(planned, cases)
-            cases, work = fit(replace(self.request, episodes=planned[0].settings.episodes), planned, allowance)
-        if not self.request.runs and cases[0].claim.kind == "always":  # more than the usual few only if they are cheap
-            runs = min(runs, max(Budget.runs_of_an_invariant, int(self.budget.comfortable / (work + _WORK_TO_START))))
-        elif not self.request.runs and runs > self._affordable_runs(work):  # δ cannot be shown, so they can only refute
-            runs = max(LEAST_RUNS, int(self.budget.comfortable / (work + _WORK_TO_START)))
-        glances = [_FIRST_LOOK_IF_DEAR] * (work >= _DEAR_RUN) + [_FIRST_LOOK]
-        glances = [] if self.request.runs else [size for size in glances if size < runs]
-        results = [self.settle(sample, verdict) for sample, verdict in self.test(cases, [runs], work, glances)]
-        return self._with_exact_runs(with_fine_costs(results, self.budget))
+def _without_batches(request: Request, case: Case, work: Work) -> Result:
+    """Judge on the exact engine, from now on, a claim that only batches violate."""
+    request.overshot.add(case.claim.id)
+    if request.episodes is not None:  # a K that was meant for batches is played as far as exact runs can go
+        case = case.but(limit=min(affordable_episodes(case, work.sample / sizes.LEAST), case.settings.limit))
+    (exact,) = _judge_planned(request, [on_exact_engine(case)], work)
+    if exact.verdict == "holds" and (exact.episodes or 0) < (request.episodes or 0):
+        exact = exact.doubted("Exact runs do not reach the K that was asked for: raise the effort.")
+    return exact.noting(
+        f"Batches at η = {case.settings.eta:g} violate it, but smaller ones do not, so batching caused that. "
+        "It is judged on exact runs alone."
+    )
 
-    def _judge_those_met(self, planned: Sequence[Case], shortened: Sequence[Case]) -> list[Result]:
-        K = count(planned[0].settings.last_episode)
-        note = f"They are met at K = {K}, which exact runs do not reach at this effort: give that as episodes."
-        met = [case for case, short in zip(planned, shortened, strict=True) if short.hypotheses_met]
-        unmet = [not_applicable(case).noting(note) for case in shortened if not case.hypotheses_met]
-        return [*(self.judge(met) if met else ()), *unmet]
 
-    def test(
-        self, cases: Sequence[Case], looks: Sequence[int], work: float | None = None, glances: Sequence[int] = ()
-    ) -> list[tuple[Sample, Verdict]]:
-        """One fresh sample, judged at each size in `looks` until it settles every claim. The looks share its risks.
+def _with_exact_runs(request: Request, results: list[Result], work: Work) -> list[Result]:
+    """Batches skip episodes, so a claim about every episode is also followed through the start of exact runs."""
+    wanted = {result.claim: result for result in results if _needs_exact_runs(request, result)}
+    if not wanted:
+        return results
+    cases = [result.case for result in wanted.values()]
+    # What batches hide of a smooth bound is allowed for already. Others could fail at any single episode.
+    uneven = [case for case in cases if not case.claim.scalable or case.algorithm.reads_episode]
+    allowed = work.cheap if uneven else work.cheap / 5
+    # A few long runs would miss a failure that has only some chance, so many short ones come first.
+    for runs in (sizes.LEAST, _EXACT_RUNS) if uneven else (_EXACT_RUNS,):
+        limit = min(min(affordable_episodes(case, allowed / runs), case.settings.limit) for case in cases)
+        exact = [on_exact_engine(case).but(limit=limit) for case in cases]
+        for case, sample in zip(cases, shared_samples(exact, request.fresh_seed(), runs, Detail.VERDICT), strict=True):
+            if (result := wanted[case.claim.id]).verdict != "refuted":
+                wanted[result.claim] = _after_exact_runs(request, result, sample, work)
+    return [wanted.get(result.claim, result) for result in results]
 
-        A glance at its first runs can end it too, but never gives a declared claim `holds`.
-        """
-        seed, sizes = self.request.fresh_seed(), [*glances, *looks]
-        fresh = tuple(changed(case, seed=seed) for case in cases)
-        levels = [self.request.alarms.spend() / len(sizes) for _ in cases]
-        found, verdicts = [Sample(case) for case in fresh], list[Verdict]()
 
-        def detail(index: int) -> Detail:
-            return Detail.TRACE if self.budget.traced and index == 0 else _detail(index)
+def _needs_exact_runs(request: Request, result: Result) -> bool:
+    claim, is_open = result.case.claim, result.verdict in ("holds", "inconclusive")
+    is_wanted = is_open and not _only_refutes(request, claim) and request.engine is None
+    return is_wanted and result.eta is not None and claim.time_uniform
 
-        for runs in sizes:
-            trials = play([Order(fresh, range(found[0].runs, runs), detail, work)], _label(cases))[0]
-            found = [extended(sample, trials, column) for column, sample in enumerate(found)]
-            verdicts = [s.verdict(level, INTERVAL_RISK / len(looks)) for s, level in zip(found, levels, strict=True)]
-            if runs in glances:
-                glanced = [self._at_a_glance(sample, verdict) for sample, verdict in zip(found, verdicts, strict=True)]
-                if all(glanced):
-                    return list(zip(found, filter(None, glanced), strict=True))
-            elif not any(
-                v == "inconclusive" and _more_runs_could_tell(s) for s, v in zip(found, verdicts, strict=True)
-            ):
-                break
-        return list(zip(found, verdicts, strict=True))
 
-    def _at_a_glance(self, sample: Sample, verdict: Verdict) -> Verdict | None:
-        """The verdict, if the rest of the sample could hardly change it."""
-        if verdict == "refuted":
-            return verdict
-        if sample.failures or sample.strength > 0:
-            return None
-        if sample.undecided == sample.runs or not any(m.informative for m in sample.measurements):
-            return verdict
-        # A sanity check only ever refutes, and one that fails often enough for that would have failed by now.
-        is_clean = sample.informative and not sample.undecided and sample.runs >= _FIRST_LOOK
-        return "holds" if is_clean and sample.case.claim.id in self.sanity_checks else None
-
-    def settle(self, sample: Sample, verdict: Verdict) -> Result:
-        """The result of a first sample, after a second one where it is open, near its bound, or refuted by batches."""
-        is_near = verdict == "holds" and sample.is_too_coarse and sample.case.claim.id not in self.sanity_checks
-        if is_near or (verdict == "inconclusive" and _more_runs_could_tell(sample)):
-            sample, verdict = self._second_sample(sample, verdict)
-        if verdict != "refuted":
-            return explained(sample, verdict)
-        if has_own_law(sample.case):
-            return refutation(sample)
-        exact_work = self.budget.exact_confirmation if sample.case.claim.scalable else EXACT_CONFIRMATION
-        result, faded = confirm(self.request, sample, exact_work=exact_work)
-        if result is not None:
-            return result
-        if faded and self.request.engine is None and sample.case.claim.time_uniform:
-            return self._in_finer_batches(sample) or self._without_batches(sample)
-        note = "These batched runs violate the claim, but fresh runs on a finer engine did not confirm it."
-        return summarised(sample, "inconclusive").noting(note + " A larger effort buys more of them." * (not faded))
-
-    def _second_sample(self, first: Sample, verdict: Verdict) -> tuple[Sample, Verdict]:
-        """Fresh runs, more of them and finer."""
-        case, work, runs = first.case, first.work / first.runs, max(first.runs, self._runs_needed(first.case))
-        is_fixed = self.request.runs is not None or case.claim.kind == "always"
-        is_clean = not first.failures and not case.guarantee.in_expectation
-        later = [int(factor * runs) for factor in _LATER_LOOKS]
-        # If these runs are as clean, so many show the claim at a look's share of the risk, in fine batches.
-        unseen = hidden_factor(FINE_ETA) if first.is_too_coarse else 1.0
-        enough = runs_to_certify(case.allowed_failure / unseen, INTERVAL_RISK / (1 + len(later)))
-        looks = [first.runs] if is_fixed else [min(max(enough, runs), later[0] - 1)] * is_clean + later
-        if case.settings.eta is not None and case.claim.length != "endless" and not first.cut_off:
-            # No finer than it takes. Failures near δ get the finest batches, or exact runs where those are cheap.
-            is_near = not is_clean and not is_cost(case)
-            needed = 1.01 * work * cost_ratio(case.settings.eta, DEFAULT_ETA if is_near else FINE_ETA)
-            cheap = is_near * 4 * min(self.budget.most, Budget().most * self.request.effort) / looks[-1]
-            allowed = min(4 * self.budget.most / looks[0 if is_clean else -1], max(needed, cheap))
-            (case,), work = on_finest_engine(self.request, [case], max(first.episodes), work, allowed)
-        if not is_fixed:
-            looks = sorted({min(size, self._affordable_runs(work)) for size in looks})
-        is_futile = is_clean and not is_fixed and looks[-1] < self._runs_needed(case)
-        if is_futile or (case.settings == first.case.settings and looks[-1] <= first.runs):
-            return first, verdict
-        return self.test([case], looks, work)[0]
-
-    def _in_finer_batches(self, overshot: Sample) -> Result | None:
-        """An overshoot can come before a true violation and hide it, so whole runs are played at a tenth of η."""
-        case, eta = overshot.case, overshot.case.settings.eta or 0.0
-        runs = self.request.runs or self._runs_needed(case)
-        finer = changed(case, eta=float(f"{eta / 10:.2g}"), work_limit=self.budget.most / runs)
-        whole = trial([finer], 0, Detail.TRACE) if eta / 10 >= _FINEST_ETA else None  # it goes on after a violation
-        if whole is None or whole.out_of_work:
-            return None
-        finer = changed(finer, work_limit=3 * self.budget.most / runs)
-        return self.settle(*self.test([finer], [runs], whole.work, [_FIRST_LOOK] * (runs > _FIRST_LOOK))[0])
-
-    def _without_batches(self, overshot: Sample) -> Result:
-        """Judge on the exact engine, from now on, a claim that only batches violate."""
-        case = overshot.case
-        self.request.overshot.add(case.claim.id)
-        if self.request.episodes is not None:  # a K that was meant for batches is played as far as exact runs can go
-            reach = affordable_episodes(case, self.budget.most / LEAST_RUNS)
-            case = changed(case, limit=min(reach, case.settings.limit))
-        exact = self.judge([changed(case, engine="exact", eta=None, work_limit=None)])[0]
-        if exact.verdict == "holds" and (exact.episodes or 0) < (self.request.episodes or 0):
-            exact = exact.but(verdict="inconclusive").noting("Exact runs do not reach the K that was asked for.")
-        return exact.noting(
-            f"Batched runs at η = {case.settings.eta:g} violate it, but that fades as η falls: a batch overshoots. "
-            "So it is judged on exact runs alone."
-        )
-
-    def _with_exact_runs(self, results: list[Result]) -> list[Result]:
-        """Batches skip episodes, so a claim about every episode is also followed through the start of exact runs."""
-        wanted = [result for result in results if self._needs_exact_runs(result)]
-        if not wanted:
-            return results
-        cases = [result.sample.case for result in wanted]
-        # What batches hide of a bound that scales is allowed for already; a lemma could fail at any single episode.
-        all_scale = all(case.claim.scalable for case in cases)
-        work = self.budget.comfortable / (5 if all_scale else 1)
-        after = {result.claim: result for result in wanted}
-        # A few long runs would miss a failure that has only some chance, so many short ones come first.
-        needs_many = any(not case.claim.scalable and self._runs_needed(case) >= LEAST_RUNS for case in cases)
-        for runs in [LEAST_RUNS] * needs_many + [_EXACT_RUNS]:
-            limit = min(min(affordable_episodes(case, work / runs), case.settings.limit) for case in cases)
-            exact = [changed(case, engine="exact", eta=None, limit=limit, work_limit=None) for case in cases]
-            for sample in played(self.request, exact, runs, Detail.VERDICT):
-                if (result := after[sample.case.claim.id]).verdict != "refuted":
-                    after[result.claim] = self._after_exact_runs(result, sample, work / runs)
-        return [after.get(result.claim, result) for result in results]
-
-    def _needs_exact_runs(self, result: Result) -> bool:
-        case = result.sample.case
-        is_open = result.verdict in ("holds", "inconclusive")
-        is_wanted = is_open and result.claim not in self.sanity_checks and self.request.engine is None
-        return is_wanted and result.eta is not None and case.claim.time_uniform and not case.guarantee.in_expectation
-
-    def _after_exact_runs(self, result: Result, exact: Sample, work: float) -> Result:
-        if exact.failures and exact.case.claim.kind == "always":
-            return refutation(exact)
-        if exact.failures:
-            latest = max((m.place.episode for m in exact.measurements if m.place), default=0)
-            case = changed(exact.case, limit=min(round_down(4 * latest + 10), exact.case.settings.limit))
-            work *= case.settings.limit / exact.case.settings.limit
-            runs = self._runs_needed(case)
-            looks = sorted({min(int(factor * runs), self._affordable_runs(work)) for factor in (1, *_LATER_LOOKS)})
-            ((sample, verdict),) = self.test([case], looks, work, [_FIRST_LOOK])
-            if verdict in ("refuted", "inconclusive"):
-                return refutation(sample) if verdict == "refuted" else explained(sample, verdict)
-        return result.but(exact_episodes=min(exact.episodes))
-
-    def _runs_needed(self, case: Case) -> int:
+def _after_exact_runs(request: Request, result: Result, exact: Sample, work: Work) -> Result:
+    """Where some of them failed, the claim is judged on exact runs that go a little past their violations."""
+    if exact.failures:
+        case, (budget,) = played_case(exact), request.budget.split(1, work)
         if case.claim.kind == "always":
-            return _RUNS_OF_AN_EXPERIMENT if case.claim.experiment else self.budget.runs_of_an_invariant
-        return LEAST_RUNS if case.guarantee.in_expectation else max(LEAST_RUNS, runs_to_certify(case.allowed_failure))
-
-    def _affordable_runs(self, work: float) -> int:
-        return min(max(int(4 * self.budget.most / (work + _WORK_TO_START)), LEAST_RUNS), _MOST_RUNS)
-
-
-def _detail(index: int) -> Detail:
-    return Detail.SLACK if index < _RUNS_WITH_SLACK else Detail.VERDICT
-
-
-def _label(cases: Sequence[Case]) -> str:
-    return f"{', '.join(case.claim.id for case in cases)} on {cases[0].mdp.name}"
-
-
-def _more_runs_could_tell(sample: Sample) -> bool:
-    return sample.case.guarantee.in_expectation or sample.undecided < sample.case.allowed_failure * sample.runs
+            return run_result(confirm(exact, budget))
+        latest = max(run.place.episode for run in exact.trials if run.place)
+        shorter = case.but(limit=min(round_down(4 * latest + 10), case.settings.limit))
+        run_work = pilot_of(shorter, Detail.TRACE).work
+        judgement = judge(RunExperiment(shorter, run_work, label=label_of([case])), budget, _runs_wanted(case))
+        if judgement.verdict in ("refuted", "inconclusive"):
+            return run_result(judgement)
+    return result.but(exact_episodes=min(run.episodes for run in exact.trials))

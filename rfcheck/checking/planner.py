@@ -2,28 +2,35 @@
 
 import inspect
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from rfcheck import tolerances
+from rfcheck.checking.shrinking import shrink
+from rfcheck.checking.work import PANEL_WORK
 from rfcheck.errors import InputError, UserCodeError, number_between, whole_number
+from rfcheck.judge import thresholds
+from rfcheck.judge.budget import Budget
+from rfcheck.judge.decide import judge
+from rfcheck.judge.experiment import Experiment, Trial
+from rfcheck.judge.quantifiers import Always
+from rfcheck.judge.sample import Sample, certain
+from rfcheck.judge.verdicts import Verdict, combined
 from rfcheck.mdp.model import MDP
 from rfcheck.planning.answers import disagreement, named_parts
-from rfcheck.planning.trials import Trial, draw_trial, simpler_trials
+from rfcheck.planning.small_models import SmallModel, draw_small_model, simpler_models
 
-# What went wrong on a trial: a sentence on a wrong answer, an error where there was no answer to judge, or nothing.
+# What went wrong on a model: a sentence on a wrong answer, an error where there was no answer to judge, or nothing.
 Fault = str | InputError | None
-_MOST_SHRINKING_STEPS = 1000  # ends the search even if the planner's answers are random
 
 
 @dataclass(frozen=True)
 class PlannerCheck:
     """The verdict on a planner, after so many `models`. It is true if the verdict is `holds`."""
 
-    verdict: Literal["holds", "refuted"]
+    verdict: Verdict
     models: int
     message: str
     counterexample: MDP | None = None
@@ -41,7 +48,7 @@ def check_planner(
     stationary_only: bool = False,
     models: int = 300,
     seed: int = 0,
-    tolerance: float = tolerances.VALUE,
+    tolerance: float = thresholds.VALUE,
 ) -> PlannerCheck:
     """Compare `planner(mdp)` or `planner(transitions, rewards)` with the best of all policies, on small models.
 
@@ -72,22 +79,41 @@ def check_planner(
     models, tolerance = whole_number("models", models), number_between("tolerance", tolerance, 0)
     rng, takes_model = np.random.default_rng(whole_number("seed", seed, 0)), _takes_model(planner)
 
-    def fault_on(trial: Trial) -> Fault:
-        try:
-            return disagreement(named_parts(_call(planner, trial, takes_model), *trial.r.shape), trial, tolerance)
-        except InputError as error:
-            return error
+    def experiment_on(model: SmallModel) -> _PlannerExperiment:
+        return _PlannerExperiment(planner, model, takes_model, tolerance)
 
+    budget, verdicts = Budget(seed, PANEL_WORK), []
     for tried in range(1, models + 1):
-        trial = draw_trial(rng, takes_model, stationary_only)
-        if (fault := fault_on(trial)) is not None:
-            trial, fault = _shrunk(trial, fault, fault_on, stationary_only)
-            message = f"{fault}\n{_describe(trial)}"
-            if isinstance(fault, InputError):
-                raise type(fault)(message) from fault.__cause__
-            return PlannerCheck("refuted", tried, message, MDP(*trial, name="counterexample"))
-    tested = f"{models} {'stationary ' * stationary_only}models"
-    return PlannerCheck("holds", models, f"The planner agrees with brute force to {tolerance:g} on {tested}.")
+        experiment = experiment_on(draw_small_model(rng, takes_model, stationary_only))
+        if experiment.fault is not None:
+            experiment = _shrunk(experiment, experiment_on, stationary_only)
+        message = f"{experiment.fault}\n{_describe(experiment.model)}" if experiment.fault else ""
+        if isinstance(experiment.fault, InputError):
+            raise type(experiment.fault)(message) from experiment.fault.__cause__
+        verdicts.append(judge(experiment, budget).verdict)
+        if verdicts[-1] == "refuted":
+            return PlannerCheck(verdicts[-1], tried, message, MDP(*experiment.model, name="counterexample"))
+    tested = f"{models} stationary models" if stationary_only else f"{models} models"
+    return PlannerCheck(
+        combined(verdicts), models, f"The planner agrees with brute force to {tolerance:g} on {tested}."
+    )
+
+
+class _PlannerExperiment(Experiment):
+    """The planner's answer on one model, against the best of all policies."""
+
+    quantifier = Always()
+
+    def __init__(self, planner: Callable[..., Any], model: SmallModel, takes_model: bool, tolerance: float) -> None:
+        self.model = model
+        try:
+            answer = named_parts(_call(planner, model, takes_model), *model.r.shape)
+            self.fault: Fault = disagreement(answer, model, tolerance)
+        except InputError as error:
+            self.fault = error
+
+    def exact(self) -> Sample:
+        return certain(self, Trial(finding="satisfied" if self.fault is None else "violated"))
 
 
 def _takes_model(planner: Callable[..., Any]) -> bool:
@@ -102,8 +128,8 @@ def _takes_model(planner: Callable[..., Any]) -> bool:
     raise InputError("planner must take (mdp) or (transitions, rewards).")
 
 
-def _call(planner: Callable[..., Any], trial: Trial, takes_model: bool) -> Any:
-    arguments = (MDP(*trial),) if takes_model else (trial.p.copy(), trial.r.copy())
+def _call(planner: Callable[..., Any], model: SmallModel, takes_model: bool) -> Any:
+    arguments = (MDP(*model),) if takes_model else (model.p.copy(), model.r.copy())
     try:
         return planner(*arguments)
     except (Exception, SystemExit) as error:
@@ -113,22 +139,25 @@ def _call(planner: Callable[..., Any], trial: Trial, takes_model: bool) -> Any:
         raise UserCodeError(f"The planner raised {type(error).__name__}{where}: {error}") from error
 
 
-def _shrunk(trial: Trial, fault: Fault, fault_on: Callable[[Trial], Fault], stationary: bool) -> tuple[Trial, Fault]:
-    """Moves to a simpler trial with the same kind of fault for as long as there is one."""
-    for _ in range(_MOST_SHRINKING_STEPS):
-        for candidate in simpler_trials(trial, stationary):
-            if type(found := fault_on(candidate)) is type(fault):
-                trial, fault = candidate, found
-                break
-        else:
-            break
-    return trial, fault
+def _shrunk(
+    start: _PlannerExperiment, experiment_on: Callable[[SmallModel], _PlannerExperiment], stationary: bool
+) -> _PlannerExperiment:
+    """The simplest model found with the same kind of fault."""
+
+    def attempt(_: _PlannerExperiment, model: SmallModel) -> _PlannerExperiment | None:
+        simpler = experiment_on(model)
+        return simpler if type(simpler.fault) is type(start.fault) else None
+
+    def key(model: SmallModel) -> Hashable:
+        return model.p.shape, model.p.tobytes(), model.r.tobytes(), model.start
+
+    return shrink(start, lambda best: simpler_models(best.model, stationary), attempt, key=key)
 
 
-def _describe(trial: Trial) -> str:
-    H, S, A = trial.r.shape
-    lines = [f"The model has S = {S}, A = {A}, H = {H} and starts in state {trial.start}:"]
+def _describe(model: SmallModel) -> str:
+    H, S, A = model.r.shape
+    lines = [f"The model has S = {S}, A = {A}, H = {H} and starts in state {model.start}:"]
     for h, s, a in np.ndindex(H, S, A):
-        row = ", ".join(f"{probability:.12g}" for probability in trial.p[h, s, a])
-        lines.append(f"  stage {h}, state {s}, action {a}: reward {trial.r[h, s, a]:.12g}, next state ({row})")
+        row = ", ".join(f"{probability:.12g}" for probability in model.p[h, s, a])
+        lines.append(f"  stage {h}, state {s}, action {a}: reward {model.r[h, s, a]:.12g}, next state ({row})")
     return "\n".join(lines)

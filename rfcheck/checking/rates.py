@@ -5,29 +5,30 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
 
 from rfcheck.algorithms import catalogue
 from rfcheck.algorithms.algorithm import Algorithm, Guarantee
-from rfcheck.algorithms.context import MissingField, PlainContext
-from rfcheck.arrays import Floats
-from rfcheck.checking.request import SECOND, Request, changed
-from rfcheck.checking.results import Result, summarised
-from rfcheck.checking.search.bench import START_WORK
-from rfcheck.checking.search.probes import Probe
+from rfcheck.algorithms.context import Formula, MissingField, PlainContext
+from rfcheck.checking.playing import Order, play, runs_in_python
+from rfcheck.checking.request import Request
+from rfcheck.checking.results import Result
+from rfcheck.checking.run_experiment import RunExperiment
+from rfcheck.checking.run_results import run_result
+from rfcheck.checking.search.candidates import Candidate
 from rfcheck.checking.stored import Record
-from rfcheck.checking.trials import Order, extended, play, runs_in_python
-from rfcheck.checking.verdicts import Sample
-from rfcheck.checking.work import affordable_episodes
-from rfcheck.claims.catalogue import Assertion, assertions
-from rfcheck.claims.claim import Case, Detail
+from rfcheck.checking.work import START_WORK, affordable_episodes
+from rfcheck.claims.case import Case
+from rfcheck.claims.catalogue import claims_made
+from rfcheck.claims.monitor import Detail
+from rfcheck.claims.run_claim import RunClaim
 from rfcheck.engine.executor import using
+from rfcheck.judge import thresholds
+from rfcheck.judge.budget import SECOND
+from rfcheck.judge.growth import diverges, fit_exponent, judge_open_constant
+from rfcheck.judge.sample import Sample
 from rfcheck.mdp.model import MDP
 from rfcheck.progress import track
 
-CONFIDENCE = 0.95
-# Over these ranges a few logarithms left out of a bound add less than this to its exponent.
-LEAST_EXCESS = 0.2
 _BASE = {"S": 4, "A": 2, "H": 4}
 _VALUES = {"S": (4, 8, 16, 32, 64), "A": (2, 4, 8, 16, 32), "H": (4, 8, 16, 32, 64), "1/ε": (10, 100, 1000, 10_000)}
 _EPSILONS = (0.1, 0.03, 0.01, 1e-3, 1e-4)
@@ -68,20 +69,20 @@ def fitted_rates(
     with using(None):
         algorithm = catalogue.resolve(algorithm)
         stated = next((guarantee for guarantee in algorithm.guarantees if guarantee.id == claim), None)
-        (assertion,) = assertions(algorithm, [stated or Guarantee(claim, lambda c: 1.0)])
-        rates = [rate for rate, _ in _follow(Request(algorithm, delta, seed=seed, effort=effort), assertion, None)]
+        (made,) = claims_made(algorithm, [stated or Guarantee(claim, lambda c: 1.0)])
+        rates = [rate for rate, _ in _follow(Request(algorithm, delta, seed=seed, effort=effort), made, None)]
     no_bound = {"constants": (), "claimed": None, "excess": None, "excess_interval": None, "diverges": False}
     return tuple(rate if stated else rate.model_copy(update=no_bound) for rate in rates)
 
 
-def follow_rates(request: Request, assertion: Assertion, models: Sequence[MDP] | None) -> Result | None:
+def follow_rates(request: Request, claim: RunClaim, models: Sequence[MDP] | None) -> Result | None:
     """`diverges` if the constant grows as a power of some variable, else `measured`. None if nothing could be fitted.
 
     On the user's own models only ε can be followed: on one model, a true bound on regret is loose at every other K.
     """
-    if assertion.guarantee.bound is None or assertion.claim.monitor is None or assertion.claim.at_least:
+    if claim.bound is None or claim.at_least:
         return None
-    fits = [(rate, sample) for rate, sample in _follow(request, assertion, models) if rate.excess is not None]
+    fits = [(rate, sample) for rate, sample in _follow(request, claim, models) if rate.excess is not None]
     if not fits:
         return None
     worst, sample = max(fits, key=lambda fit: (fit[0].diverges, fit[0].excess))
@@ -91,29 +92,29 @@ def follow_rates(request: Request, assertion: Assertion, models: Sequence[MDP] |
         + "."
     ]
     assert sample is not None
-    return summarised(sample, "diverges" if worst.diverges else "measured", found_by="search", notes=tuple(notes))
+    return run_result(judge_open_constant(sample, worst.diverges), found_by="search", stage="rates", notes=tuple(notes))
 
 
 def _describe(rate: Rate) -> str:
     low, high = rate.excess_interval or (math.nan, math.nan)
     base = rate.variable if len(rate.variable) == 1 else f"({rate.variable})"
     return (
-        f"The constant grows as {base}^{rate.excess:.2f}, {CONFIDENCE:.0%} interval {low:.2f} to {high:.2f}: "
-        f"from {rate.constants[0]:.3g} at {rate.variable} = {rate.values[0]:g} on {rate.models[0]} to "
-        f"{rate.constants[-1]:.3g} at {rate.values[-1]:g} on {rate.models[-1]}. This is a fit, and no refutation."
+        f"The constant grows as {base}^{rate.excess:.2f}, {thresholds.GROWTH_CONFIDENCE:.0%} interval {low:.2f} to "
+        f"{high:.2f}: from {rate.constants[0]:.3g} at {rate.variable} = {rate.values[0]:g} on {rate.models[0]} to "
+        f"{rate.constants[-1]:.3g} at {rate.values[-1]:g} on {rate.models[-1]}. This is a fit: state a constant to "
+        "have it refuted."
     )
 
 
-def _follow(
-    request: Request, assertion: Assertion, models: Sequence[MDP] | None
-) -> Iterator[tuple[Rate, Sample | None]]:
-    study = _Study(request, assertion._replace(guarantee=replace(assertion.guarantee, open_constant=True)), models)
-    aim = ["1/ε"] * (request.epsilon is None) if request.algorithm.stops else ["K"] * (request.episodes is None)
+def _follow(request: Request, claim: RunClaim, models: Sequence[MDP] | None) -> Iterator[tuple[Rate, Sample | None]]:
+    study = _Study(request, replace(claim, open_constant=True), models)
+    name, given = ("1/ε", request.epsilon) if request.algorithm.stops else ("K", request.episodes)
+    aim = [name] if given is None else []
     # The error of one final answer is too noisy to fit over the narrow range of a size.
-    has_sizes = assertion.claim.length == "cost" and (request.is_batched(assertion) or request.effort >= _EXACT_EFFORT)
+    has_sizes = claim.length == "cost" and (request.is_batched(claim) or request.effort >= _EXACT_EFFORT)
     sizes = list(_BASE) if request.algorithm.stops or has_sizes else []
     variables = [*aim, *sizes] if models is None else [variable for variable in aim if variable == "1/ε"]
-    for variable in track(variables, f"Following the constant of {assertion.claim.id}"):
+    for variable in track(variables, f"Following the constant of {claim.id}"):
         rate, sample = study.along(variable)
         yield rate, sample
         if variable == "K" and rate.excess is None:  # it barely begins to learn at the smallest sizes
@@ -123,7 +124,7 @@ def _follow(
 @dataclass
 class _Study:
     request: Request
-    assertion: Assertion
+    claim: RunClaim
     models: Sequence[MDP] | None
 
     def along(self, variable: str) -> tuple[Rate, Sample | None]:
@@ -144,7 +145,7 @@ class _Study:
             ]
             return max(([point for point in sweep if self._case(point, 0.0)] for sweep in sweeps), key=len)
         K, steps, base = _LONG_BUDGET, _BUDGET_STEPS, _BASE
-        if not self.request.is_batched(self.assertion):
+        if not self.request.is_batched(self.claim):
             base = {**_BASE, "H": 2} if variable == "K" else _BASE  # where learning starts soonest
             if case := self._case({**base, "K": 100}, 0.5):
                 K, steps = affordable_episodes(case, _WORK_PER_EXACT_RUN * self.request.effort), _EXACT_BUDGET_STEPS
@@ -157,20 +158,24 @@ class _Study:
         numbers: dict = {"S": S, "A": A, "H": H}
         if model == "forks":
             numbers = {"H": H, "A": A, "width": S - 3, "depth": max(H // 4, 1), "rare": 1.0, "gap": float(f"{gap:.2g}")}
-        probe = Probe(self.models[0] if self.models and model == "forks" else model, numbers, int(point.get("K", 1)))
-        probe = replace(probe, epsilon=1 / point.get("1/ε", 1))
-        if (case := probe.case(request, self.assertion)) is None:
+        candidate = Candidate(
+            self.models[0] if self.models and model == "forks" else model, numbers, int(point.get("K", 1))
+        )
+        candidate = replace(candidate, epsilon=1 / point.get("1/ε", 1))
+        if (case := candidate.case(request, self.claim)) is None:
             return None
         work = request.effort * (_WORK_PER_RUN_IN_PYTHON if runs_in_python(case) else _WORK_PER_RUN)
-        return changed(case, seed=request.fresh_seed(), work_limit=work + START_WORK)
+        return case.but(seed=request.fresh_seed(), work_limit=work + START_WORK)
 
     def _play(self, cases: Sequence[Case | None]) -> list[Sample] | None:
         """One run of each. None unless all end, since keeping only those that do would bias the fit."""
         if not all(cases):
             return None
         orders = [Order((case,), range(1), Detail.VERDICT) for case in cases if case]
-        samples = [extended(Sample(order.cases[0]), runs) for order, runs in zip(orders, play(orders), strict=True)]
-        return samples if all(sample.measurements[0].is_final and not sample.cut_off for sample in samples) else None
+        played = [(order.cases[0], runs[0][0]) for order, runs in zip(orders, play(orders), strict=True)]
+        if any(run.cut_off or not run.is_final for _, run in played):
+            return None
+        return [Sample(RunExperiment(case), case.settings.seed, [run]) for case, run in played]
 
     def _to_the_stop(self, point: Point) -> list[Sample] | None:
         """Each repeat has a slightly different ε, so that the ends of batches do not line up."""
@@ -202,35 +207,35 @@ class _Study:
         worst = [(value, samples) for value, samples in worst if min(map(_constant, samples)) > 0]
         values = np.array([value for value, _ in worst], float)
         constants = np.log([[_constant(sample) for sample in samples] for _, samples in worst]).reshape(-1, _REPEATS)
-        costs = constants + np.log([[s.case.bound for s in samples] for _, samples in worst]).reshape(-1, _REPEATS)
+        costs = constants + np.log([[s.experiment.case.bound for s in samples] for _, samples in worst]).reshape(
+            -1, _REPEATS
+        )
         exponent = interval = excess = excess_interval = None
-        diverges = False
+        is_growing = False
         if len(values) >= 3 + (variable in _BASE):  # one more than the terms fitted
             last = slice(-_FITTED_POINTS, None)
-            # A cost like (H − 2)³ outgrows H³ for a while. A term in 1/H absorbs that, and a true power survives it.
             exponent, interval = fit_exponent(values[last], costs[last], transient=variable in _BASE)
             excess, excess_interval = fit_exponent(values[last], constants[last], transient=variable in _BASE)
-            steps = np.diff(constants[last].mean(axis=1)) / np.diff(np.log(values[last]))
-            diverges = bool(excess_interval[0] > 0 and min(excess, steps.min()) > LEAST_EXCESS)
+            is_growing = diverges(values[last], constants[last], transient=variable in _BASE)
         return Rate(
             algorithm=self.request.algorithm.name,
-            claim=self.assertion.claim.id,
+            claim=self.claim.id,
             variable=variable,
             values=tuple(values),
             costs=tuple(np.exp(costs.mean(axis=1))),
             constants=tuple(np.exp(constants.mean(axis=1))),
             exponent=exponent,
             interval=interval,
-            claimed=claimed_exponent(self.assertion.guarantee, variable, self.request.delta),
+            claimed=claimed_exponent(self.claim.bound, variable, self.request.delta),
             excess=excess,
             excess_interval=excess_interval,
-            diverges=diverges,
-            models=tuple(samples[0].case.mdp.name.removeprefix("search: ") for _, samples in worst),
+            diverges=is_growing,
+            models=tuple(samples[0].experiment.case.mdp.name.removeprefix("search: ") for _, samples in worst),
         )
 
 
 def _constant(sample: Sample) -> float:
-    return sample.measurements[0].closeness
+    return sample.trials[0].ratio
 
 
 def _climb(run: Callable[[float], list[Sample] | None], gap: float) -> tuple[float, Sample] | None:
@@ -248,26 +253,15 @@ def _climb(run: Callable[[float], list[Sample] | None], gap: float) -> tuple[flo
     return None
 
 
-def fit_exponent(values: Floats, logs: Floats, transient: bool = False) -> tuple[float, tuple[float, float]]:
-    """The mean of each column's least-squares slope against log(values), with Student's interval over the columns."""
-    terms = [np.log(values), np.ones(len(values)), *[values[0] / values] * transient]
-    slopes = np.linalg.lstsq(np.column_stack(terms), logs)[0][0]
-    mean, count = float(slopes.mean()), len(slopes)
-    margin = float(special.stdtrit(count - 1, (1 + CONFIDENCE) / 2) * slopes.std(ddof=1) / math.sqrt(count))
-    return mean, (mean - margin, mean + margin)
-
-
-def claimed_exponent(guarantee: Guarantee, variable: str, delta: float) -> float | None:
+def claimed_exponent(bound: Formula | None, variable: str, delta: float) -> float | None:
     """The power of the variable in a bound, to the nearest half, read off the bound's own formula."""
-    if guarantee.bound is None:
+    if bound is None:
         return None
     ends = _HUGE_SIZES if variable in _BASE else _HUGE_AIMS
     points = [{**_BASE, "1/ε": 1e50, "K": 1e110, variable: value} for value in ends]
     try:
         low, high = (
-            guarantee.bound(
-                PlainContext(S=at["S"], A=at["A"], H=at["H"], K=at["K"], epsilon=1 / at["1/ε"], delta=delta)
-            )
+            bound(PlainContext(S=at["S"], A=at["A"], H=at["H"], K=at["K"], epsilon=1 / at["1/ε"], delta=delta))
             for at in points
         )
         return round(2 * math.log(high / low) / math.log(ends[1] / ends[0])) / 2

@@ -1,33 +1,34 @@
-"""Shows a saved counterexample again, or tries it on a mended algorithm."""
+"""Shows a saved counterexample again, or tries it on a mended algorithm or lemma."""
 
 import math
 from dataclasses import replace
 
-from rfcheck import tolerances
 from rfcheck.algorithms import catalogue as algorithms
 from rfcheck.algorithms.algorithm import Algorithm
-from rfcheck.checking.check import chosen_assertions, with_saved_witnesses
-from rfcheck.checking.lemmas.check import replay_lemma
+from rfcheck.checking.check import chosen_claims, with_saved_witnesses
+from rfcheck.checking.lemmas.lemma_check import replay_lemma
 from rfcheck.checking.lemmas.targets import Target, subject
-from rfcheck.checking.lemmas.witness import LemmaWitness
 from rfcheck.checking.outcome import outcome_of
 from rfcheck.checking.panel import judge_model
-from rfcheck.checking.request import Request
-from rfcheck.checking.results import Outcome, Result, summarised
-from rfcheck.checking.trials import sample_of
-from rfcheck.checking.witness import Witness, does_not_show, witness_of
-from rfcheck.checking.work import Budget
+from rfcheck.checking.request import DEFAULT_DELTA, Request
+from rfcheck.checking.results import Outcome, Result
+from rfcheck.checking.run_experiment import RunExperiment
+from rfcheck.checking.run_results import run_result
+from rfcheck.checking.witness import AnyWitness, LemmaWitness, RunWitness, does_not_show, recorded_verdict
+from rfcheck.claims.case import Case
 from rfcheck.claims.catalogue import built_ins
-from rfcheck.claims.claim import Case, Detail, Place
+from rfcheck.claims.monitor import Place
 from rfcheck.engine.settings import Settings
 from rfcheck.errors import InputError
+from rfcheck.judge import thresholds
+from rfcheck.judge.decide import retest
 from rfcheck.mdp.json_form import from_json_dict
 from rfcheck.oracles.reward_classes import RewardClass
 
 
-def replay_witness(witness: Witness | LemmaWitness, target: Target | None) -> Outcome:
+def replay_witness(witness: AnyWitness, target: Target | None) -> Outcome:
     """Try a witness of any claim on this target. With none, only on a built-in: a file never decides what is run."""
-    if target is None and isinstance(witness, Witness) and witness.target in algorithms.built_ins():
+    if target is None and isinstance(witness, RunWitness) and witness.target in algorithms.built_ins():
         target = witness.target
     found, own_claims = (None, None) if target is None else subject(target)
     if isinstance(witness, LemmaWitness):
@@ -43,37 +44,35 @@ def replay_witness(witness: Witness | LemmaWitness, target: Target | None) -> Ou
     return with_saved_witnesses(outcome, None, witness.target if target is None else target)
 
 
-def replay_on(witness: Witness, algorithm: Algorithm) -> Outcome:
+def replay_on(witness: RunWitness, algorithm: Algorithm) -> Outcome:
     """Play the witness's own runs. If they no longer refute the claim, judge it afresh on the witness's model."""
     mdp, settings = from_json_dict(witness.model).with_fixed_start(), Settings(**witness.settings.model_dump())
     rewards = None if witness.reward_class is None else RewardClass.from_json_dict(witness.reward_class)
-    (assertion,) = chosen_assertions(algorithm, [witness.claim], None, rewards)
+    (claim,) = chosen_claims(algorithm, [witness.claim], None, rewards)
     if algorithm.stops != (settings.epsilon is not None):
         raise InputError(
             f"One of {algorithm.name} and {witness.algorithm} has a stopping rule, and the other has none."
         )
-    request = Request(algorithm, settings.delta if assertion.guarantee.delta is None else 0.1, seed=settings.seed)
-    case = Case(algorithm, assertion.claim, assertion.guarantee, mdp, settings)
+    case = Case(algorithm, claim, mdp, settings)
     if case.hypotheses_met and (algorithm.batchable or settings.engine == "exact"):
-        sample = sample_of(case, witness.runs, Detail.VERDICT, f"Replaying {witness.claim}")
-        if sample.verdict(request.alarms.spend()) == "refuted":
-            found = summarised(sample, "refuted", counterexample=witness_of(sample, witness.confirmed))
-            return outcome_of(
-                algorithm.name, [found], request.seed, notes=("The witness's own runs refute the claim again.",)
-            )
+        judgement = retest(RunExperiment(case, label=f"Replaying {claim.id}"), settings.seed, witness.runs)
+        if judgement.verdict == "refuted":
+            result = run_result(replace(judgement, reason=witness.confirmed))
+            notes = ("The witness's own runs refute the claim again.",)
+            return outcome_of(algorithm.name, [result], settings.seed, notes=notes)
     # A mended algorithm is held to the ε or K that broke the old one, unless its bound says nothing there.
-    same_aim = replace(request, epsilon=settings.epsilon, episodes=settings.episodes if algorithm.batchable else None)
-    results = judge_model(same_aim, [assertion], mdp, Budget())
+    request = Request(algorithm, settings.delta if claim.delta is None else DEFAULT_DELTA, seed=settings.seed)
+    same_aim = request.but(epsilon=settings.epsilon, episodes=settings.episodes if algorithm.batchable else None)
+    results = judge_model(same_aim, [claim], mdp)
     if results[0].verdict in ("vacuous", "inconclusive"):
-        results = judge_model(replace(request, seed=request.seed + 1), [assertion], mdp, Budget())
-    return outcome_of(
-        algorithm.name, results, request.seed, notes=("The witness's own runs no longer refute the claim.",)
-    )
+        results = judge_model(request, [claim], mdp)
+    notes = ("The witness's own runs no longer refute the claim.",)
+    return outcome_of(algorithm.name, results, request.seed, notes=notes)
 
 
-def _recheck(witness: Witness) -> Outcome:
+def _recheck(witness: RunWitness) -> Outcome:
     """Work the violation out again from the stored model and evidence. No algorithm is loaded or run."""
-    witness.require_consistent()
+    verdict = recorded_verdict(witness)
     violation, claim, mdp = witness.violation, built_ins().get(witness.claim), witness.mdp
     note = "The algorithm was not run. This is the violation as it was recorded."
     if claim is not None and claim.recheck is not None and violation.measured is not None:
@@ -82,7 +81,7 @@ def _recheck(witness: Witness) -> Outcome:
             measured = claim.recheck(mdp, place, violation.evidence)
         except (LookupError, TypeError, ValueError) as error:
             raise InputError(f"The witness's evidence does not fit its model: {error}") from None
-        agrees = math.isclose(measured, violation.measured, rel_tol=tolerances.SAME_VALUES, abs_tol=tolerances.VALUE)
+        agrees = math.isclose(measured, violation.measured, rel_tol=thresholds.SAME_VALUES, abs_tol=thresholds.VALUE)
         excess = math.nan if violation.bound is None else measured - violation.bound
         if not agrees or not (abs(excess) if claim.two_sided else excess) > 0:
             raise does_not_show(
@@ -94,7 +93,7 @@ def _recheck(witness: Witness) -> Outcome:
         algorithm=witness.algorithm,
         claim=witness.claim,
         mdp=mdp.name,
-        verdict="refuted",
+        verdict=verdict,
         sizes=(mdp.S, mdp.A, mdp.H),
         engine=witness.settings.engine,
         eta=witness.settings.eta,

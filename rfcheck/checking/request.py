@@ -1,22 +1,18 @@
-"""What a check was asked to do, and the budgets that follow from it."""
+"""What a check of an algorithm was asked to do."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from rfcheck.algorithms.algorithm import Algorithm
-from rfcheck.checking.statistics import AlarmBudget
-from rfcheck.claims.catalogue import Assertion
-from rfcheck.claims.claim import Case
+from rfcheck.checking.work import COARSE_ETA, LARGEST_ETA, PANEL_WORK
+from rfcheck.claims.case import Case
+from rfcheck.claims.run_claim import RunClaim
 from rfcheck.engine.settings import DEFAULT_EPSILON, MOST_EPISODES, Settings
 from rfcheck.errors import InputError, number_between, unknown, whole_number
+from rfcheck.judge.budget import Budget
 from rfcheck.mdp.model import MDP
-from rfcheck.native.streams import derived_seed
 
-# Budgets count work, so that a seed fixes the verdict. One unit is a step of a nanosecond or two.
-SECOND = 1e9
 DEFAULT_DELTA = 0.1
-LARGEST_ETA = 0.3
-COARSE_ETA = 0.9  # enough to see where a run is heading, or that it stays far from its bound
 MOST_RUNS = 10**6  # each run's measurements are kept, in about a kilobyte
 
 
@@ -33,10 +29,10 @@ class Request:
     runs: int | None = None
     engine: str | None = None
     fail_fast: bool = False  # end at the first refutation, and do not shrink it
-    alarms: AlarmBudget = field(default_factory=AlarmBudget)
+    quick: bool = False
     searches_delta: bool = False  # the user gave no δ, so the claims are made for every δ
     overshot: set[str] = field(default_factory=set)  # the claims that batches were seen to violate by themselves
-    _seeds_drawn: int = 0
+    budget: Budget = field(init=False)
 
     def __post_init__(self) -> None:
         self.delta = number_between("delta", self.delta, 0, 1)
@@ -52,42 +48,33 @@ class Request:
             raise unknown("engine", self.engine, ("exact", "batched"))
         if self.engine == "batched" and not self.algorithm.batchable:
             raise InputError(f"{self.algorithm.name} has no batched form: it has to see each episode.")
+        self.budget = Budget(self.seed, PANEL_WORK.times(self.effort))
+
+    def but(self, **changes: Any) -> "Request":
+        """Part of the same check, so it has the same budget."""
+        changed = replace(self, **changes)
+        changed.budget = self.budget
+        return changed
 
     def fresh_seed(self) -> int:
         """A seed that no earlier run of this check had."""
-        self._seeds_drawn += 1
-        return derived_seed(self.seed, self._seeds_drawn)
+        return self.budget.fresh_seed()
 
-    def is_batched(self, assertion: Assertion) -> bool:
-        claim = assertion.claim
+    def is_batched(self, claim: RunClaim) -> bool:
         if not self.algorithm.batchable or self.engine == "exact" or claim.exact_only:
             return False
-        # A batch holds one of a randomised algorithm's draws, and so hides all the others that could fail.
-        hides_draws = self.algorithm.randomised and claim.time_uniform
-        return self.engine == "batched" or not (hides_draws or claim.id in self.overshot)
+        return self.engine == "batched" or claim.id not in self.overshot
 
-    def case(self, assertion: Assertion, mdp: MDP, *, episodes: int, epsilon: float) -> Case:
+    def case(self, claim: RunClaim, mdp: MDP, *, episodes: int, epsilon: float) -> Case:
         """A case on the quickest engine, with the user's own ε and budget in the place of these where given."""
-        engine: dict[str, Any] = {"engine": "batched", "eta": LARGEST_ETA} if self.is_batched(assertion) else {}
-        if engine and assertion.claim.length == "endless":
-            engine["eta"] = COARSE_ETA
-        settings = Settings(**{"engine": "exact", **engine}, delta=self.delta, accuracy=self.epsilon or DEFAULT_EPSILON)
-        if self.algorithm.stops:
-            is_endless = assertion.claim.length == "endless"
-            chosen = epsilon if is_endless else self.epsilon or epsilon
-            settings = settings.but(epsilon=chosen, limit=self.episodes or (episodes if is_endless else MOST_EPISODES))
-        else:
+        is_endless = claim.length == "endless"
+        settings = Settings("exact", self.delta, accuracy=self.epsilon or DEFAULT_EPSILON)
+        if self.is_batched(claim):
+            settings = settings.but(engine="batched", eta=COARSE_ETA if is_endless else LARGEST_ETA)
+        if not self.algorithm.stops:
             settings = settings.but(episodes=self.episodes or episodes)
-        return with_own_delta(Case(self.algorithm, assertion.claim, assertion.guarantee, mdp, settings))
-
-
-def with_own_delta(case: Case) -> Case:
-    """The case with the δ that its theorem fixes, if it fixes one. That δ may depend on the sizes and the budget."""
-    if case.guarantee.delta is None:
-        return case
-    return changed(case, delta=case.formula("δ", case.guarantee.delta))
-
-
-def changed(case: Case, **settings: Any) -> Case:
-    """The case with other settings."""
-    return replace(case, settings=case.settings.but(**settings))
+        elif is_endless:
+            settings = settings.but(epsilon=epsilon, limit=self.episodes or episodes)
+        else:
+            settings = settings.but(epsilon=self.epsilon or epsilon, limit=self.episodes or MOST_EPISODES)
+        return Case(self.algorithm, claim, mdp, settings).with_own_delta()

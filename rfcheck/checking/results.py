@@ -1,22 +1,20 @@
 """Result records, and their JSON form."""
 
-import math
 from collections.abc import Sequence
 from importlib import import_module
-from statistics import fmean
 from typing import Any, Literal
 
-import numpy as np
 from pydantic import Field
 
-from rfcheck.checking.lemmas.witness import LemmaWitness
+from rfcheck.checking.run_experiment import played_case
 from rfcheck.checking.stored import Record, versions
-from rfcheck.checking.verdicts import Sample, Verdict, combined
-from rfcheck.checking.witness import Witness
-from rfcheck.claims.claim import TracePoint
-from rfcheck.engine.settings import MOST_EPISODES
-
-_QUANTILES = (0.0, 0.1, 0.5, 0.9, 1.0)
+from rfcheck.checking.witness import AnyWitness
+from rfcheck.claims.case import Case
+from rfcheck.claims.monitor import TracePoint
+from rfcheck.judge import evidence
+from rfcheck.judge.quantifiers import Always
+from rfcheck.judge.sample import Sample
+from rfcheck.judge.verdicts import Judgement, Verdict, combined, doubted
 
 
 class Result(Record):
@@ -45,7 +43,7 @@ class Result(Record):
     informative: bool = False
     allowed_failure: float | None = None
     coverage: float | None = None
-    coverage_interval: tuple[float, float] | None = None  # 99%, Clopper–Pearson
+    coverage_interval: tuple[float, float] | None = None  # at least 99%, Clopper–Pearson
     p_value: float | None = None
     slack: float | None = None  # the median over runs; where a bracket stays open, of its smaller end
     slack_interval: tuple[float, float] | None = None  # the medians of both ends
@@ -62,8 +60,18 @@ class Result(Record):
     witness: str | None = None  # the path of the saved counterexample
     notes: tuple[str, ...] = ()
     work: float = 0.0
-    counterexample: Witness | LemmaWitness | None = Field(default=None, exclude=True, repr=False)
-    sample: Any = Field(default=None, exclude=True, repr=False)  # the `Sample` behind it, while in memory
+    counterexample: AnyWitness | None = Field(default=None, exclude=True, repr=False)
+    sample: Any = Field(default=None, exclude=True, repr=False)  # the `Sample` of runs behind it, while in memory
+    stage: str = Field(default="panel", exclude=True, repr=False)  # of the check, at which it was found
+
+    @property
+    def case(self) -> Case:
+        """What its runs were played from."""
+        return played_case(self.sample)
+
+    def doubted(self, reason: str) -> "Result":
+        """The result once something unconfirmed speaks against its claim."""
+        return self.but(verdict=doubted(self.verdict)).noting(reason)
 
     def noting(self, *notes: str) -> "Result":
         return self.but(notes=(*self.notes, *notes))
@@ -73,10 +81,10 @@ class SearchSummary(Record):
     """How much the search for one claim covered."""
 
     claim: str
-    probes: int
+    probes: int  # the candidates tried
     runs: int
     work: float
-    closest: float  # the mean closeness on the tightest probe: 0 is far from a violation, 1 is at one
+    closest: float  # the mean ratio on the tightest candidate: 0 is far from a violation, 1 is at one
     closest_probe: str | None
     not_reached: tuple[str, ...]
 
@@ -152,7 +160,7 @@ class Outcome(Record):
         return bool(self.drift)
 
     @property
-    def witnesses(self) -> list[Witness | LemmaWitness]:
+    def witnesses(self) -> list[AnyWitness]:
         """The smallest counterexample of each refuted claim."""
         return [result.counterexample for result in self.refutations if result.counterexample is not None]
 
@@ -172,49 +180,21 @@ def overall_verdict(results: list[Result]) -> Verdict:
     return combined(result.verdict for result in results if result.declared or result.verdict == "refuted")
 
 
-def summarised(sample: Sample, verdict: Verdict, **more: Any) -> Result:
-    """The result of a sample."""
-    case, settings, measurements = sample.case, sample.case.settings, sample.measurements
-    fields: dict[str, Any] = {}
-    if not case.guarantee.in_expectation and not case.guarantee.open_constant:
-        fields = {"failures": sample.failures, "allowed_failure": case.allowed_failure}
-        fields["coverage"] = 1 - (sample.failures + sample.undecided) / sample.runs
-        fields["coverage_interval"] = sample.coverage_interval if case.claim.kind == "probability" else None
-    if slacks := [m.slack for m in measurements if m.slack is not None]:
-        least, most = zip(*slacks, strict=True)
-        fields["slack"], fields["slack_interval"] = median(least), (median(least), median(most))
-        fields["slack_quantiles"] = tuple(np.quantile(least, _QUANTILES, method="lower").tolist())
-    names = dict.fromkeys(name for m in measurements for name in m.metrics)
-    measured = [m.measured for m in measurements if m.measured is not None]
-    traced = next((m for m in measurements if m.trace), None)
-    return Result(
-        algorithm=case.algorithm.name,
-        claim=case.claim.id,
-        mdp=case.mdp.name,
-        verdict=verdict,
-        source=case.guarantee.source or case.claim.source,
-        sizes=(case.mdp.S, case.mdp.A, case.mdp.H),
-        engine="reference" if case.claim.experiment else settings.engine,
-        eta=None if case.claim.experiment else settings.eta,
-        delta=settings.delta,
-        epsilon=settings.epsilon,
-        episodes=None if case.claim.experiment or settings.last_episode == MOST_EPISODES else settings.last_episode,
-        runs=sample.runs,
-        undecided=sample.undecided,
-        stopped=sample.stopped if case.algorithm.stops and not case.claim.experiment else None,
-        informative=sample.informative,
-        p_value=sample.p_value,
-        margin=min((m.margin for m in measurements if m.margin is not None), default=None),
-        bound=median([m.bound for m in measurements if m.bound is not None]),
-        mean=fmean(measured) if measured and all(map(math.isfinite, measured)) else None,
-        constant=sample.constant if case.guarantee.open_constant else None,
-        figures={name: median([m.metrics[name] for m in measurements if name in m.metrics]) for name in names},
-        trace=traced.trace if traced else (),
-        worst_case=dict(traced.evidence) if traced and traced.evidence else None,
-        work=sample.work,
-        sample=sample,
-        **{"failures": None, **fields, **more},
-    )
+def coverage_of(judgement: Judgement) -> dict[str, Any]:
+    """The fields of a result that say how often a claim about a probability was kept."""
+    sample = judgement.sample
+    fields: dict[str, Any] = {"failures": sample.failures, "allowed_failure": sample.experiment.allowed_failure}
+    if sample.is_exact:
+        return fields | {"coverage": 1 - evidence.summed_failure(sample)}
+    fields["coverage"] = 1 - (sample.failures + sample.undecided) / sample.size
+    if not isinstance(sample.experiment.quantifier, Always):
+        fields["coverage_interval"] = coverage_interval(sample, judgement.risk)
+    return fields
+
+
+def coverage_interval(sample: Sample, risk: float) -> tuple[float, float]:
+    least, most = evidence.failure_interval(sample, risk)
+    return 1 - most, 1 - least
 
 
 def median(values: Sequence[float]) -> Any:

@@ -1,74 +1,67 @@
 """What a verdict is about: the quantifiers and setting that were tested, and how far the runs reached."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from rfcheck.algorithms.setting import describe_setting
 from rfcheck.checking.results import Result, median
-from rfcheck.checking.setting import describe_setting
-from rfcheck.checking.verdicts import FINE_ETA, Sample
+from rfcheck.claims.case import Case
+from rfcheck.claims.run_claim import SanityCheck, procedure_of
+from rfcheck.counting import count
 from rfcheck.engine.settings import MOST_EPISODES
+from rfcheck.judge import thresholds
 
 
 def scope_of(results: Sequence[Result]) -> str:
     """One line for the results of one claim. Those with no runs add nothing to it."""
-    played = [result for result in results if isinstance(result.sample, Sample)]
+    played = [result for result in results if result.sample is not None]
     if not played:
         return next((result.scope for result in results if result.scope), "")
-    case = played[0].sample.case
-    setting = describe_setting(case.algorithm) + (", within its hypotheses" if case.guarantee.applies else "")
-    parts = [_quantifiers([result.sample for result in played]), setting]
-    return "; ".join(parts if case.claim.experiment else [*parts, _reach(played)])
+    case = played[0].case
+    setting = describe_setting(case.algorithm) + (", within its hypotheses" if case.claim.applies else "")
+    parts = [_quantifiers([result.case for result in played]), setting]
+    return "; ".join(parts if procedure_of(case.claim) else [*parts, _reach(played)])
 
 
-def count(number: float) -> str:
-    """As 4,000 or 5.8e9."""
-    return f"{number:,.0f}" if number < 1e6 else f"{number:.2g}".replace("e+0", "e").replace("e+", "e")
-
-
-def _quantifiers(samples: Sequence[Sample]) -> str:
-    sample, case = samples[0], samples[0].case
-    models = ", with each run drawing its own model" if case.draws_models else ""
-    if case.guarantee.in_expectation:
-        if case.guarantee.open_constant or (case.claim.function is None and math.isfinite(sample.span[1])):
-            return f"in expectation{models}"
-        ends = [sample.judged_range for sample in samples]  # no sample bounds a mean without a range
-        least, most = max(low for low, _ in ends), min(high for _, high in ends)
-        return f"in expectation{models}, with values taken to lie in [{least:.3g}, {most:.3g}]"
-    failures = sorted({sample.case.allowed_failure for sample in samples}, reverse=True)
+def _quantifiers(cases: Sequence[Case]) -> str:
+    claim = cases[0].claim
+    models = ", with each run drawing its own model" if claim.draws_models else ""
+    if claim.in_expectation:
+        return f"in expectation{models}"
+    failures = sorted({case.allowed_failure for case in cases}, reverse=True)
     chances = [f"{max(1 - failure, 0):.6g}" if failure >= 1e-4 else f"1 − {failure:.3g}" for failure in failures]
-    chance = "always" if case.claim.kind == "always" else f"with probability ≥ {_between(chances)}"
-    if case.claim.experiment is not None or (case.claim.kind == "always" and case.claim.expected_of):
+    chance = "always" if claim.kind == "always" else f"with probability ≥ {_between(chances)}"
+    if isinstance(claim, SanityCheck):
         return chance
-    if not case.claim.time_uniform:
-        return f"{chance}, at {'the stop' if case.algorithm.stops else 'the end of the run'}{models}"
-    return f"{chance}, at {'each fixed episode' if sample.is_per_episode else 'all episodes at once'}{models}"
+    if not claim.time_uniform:
+        return f"{chance}, at {'the stop' if cases[0].algorithm.stops else 'the end of the run'}{models}"
+    return f"{chance}, at {'each fixed episode' if claim.episodes == 'each' else 'all episodes at once'}{models}"
 
 
 def _reach(results: Sequence[Result]) -> str:
-    def lengths(episodes: Sequence[float]) -> str:
-        return _between([count(number) for number in sorted(episodes)])
-
-    if results[-1].verdict == "refuted" and results[-1].sample.case.claim.time_uniform:
-        settings = results[-1].sample.case.settings  # its runs end at their violations, so how far they got says little
-        end = (
-            "to their stop"
-            if settings.last_episode == MOST_EPISODES
-            else f"for up to {count(settings.last_episode)} episodes"
-        )
+    last = results[-1].case
+    if results[-1].verdict == "refuted" and last.claim.time_uniform:
+        settings = last.settings  # its runs end at their violations, so how far they got says little
+        has_limit = settings.last_episode < MOST_EPISODES
+        end = f"for up to {count(settings.last_episode)} episodes" if has_limit else "to their stop"
         return f"{settings.engine} runs {end}" + ("" if settings.eta is None else f" (η = {settings.eta:g})")
-    batched = [result for result in results if result.eta is not None]
-    exact = [median(r.sample.episodes) if r.eta is None else r.exact_episodes for r in results]
     parts = []
-    if batched:
+    if batched := [result for result in results if result.eta is not None]:
         etas = _between([f"{eta:g}" for eta in sorted(result.eta or 0.0 for result in batched)])
-        held = ", each batch holding one of its draws" * batched[0].sample.case.algorithm.randomised
-        reached = lengths([median(result.sample.episodes) or 0 for result in batched])
-        parts.append(f"batched runs reached {reached} episodes (η = {etas}{held})")
-    if reached_exactly := [episodes for episodes in exact if episodes is not None]:
-        parts.append(f"exact runs reached {lengths(reached_exactly)}" + " episodes" * (not batched))
+        parts.append(f"batched runs reached {_lengths(map(_episodes_played, batched))} episodes (η = {etas})")
+    exact = [_episodes_played(result) if result.eta is None else result.exact_episodes for result in results]
+    if reached := [episodes for episodes in exact if episodes is not None]:
+        parts.append(f"exact runs reached {_lengths(reached)}" + ("" if batched else " episodes"))
     if any(result.cost_runs for result in results):
-        parts.append(f"costs were measured at η ≤ {FINE_ETA:g}")
+        parts.append(f"costs were measured at η ≤ {thresholds.FINE_ETA:g}")
     return ", ".join(parts)
+
+
+def _episodes_played(result: Result) -> float:
+    return median([run.episodes for run in result.sample.trials])
+
+
+def _lengths(episodes: Iterable[float]) -> str:
+    return _between([count(number) for number in sorted(episodes)])
 
 
 def _between(ordered: Sequence[str]) -> str:

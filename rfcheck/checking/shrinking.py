@@ -1,4 +1,4 @@
-"""The greedy loop that makes a counterexample simpler, be it a model or a lemma's inputs."""
+"""The greedy loop that makes a counterexample simpler, be it a model, a planner's input or a lemma's."""
 
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, TypeVar

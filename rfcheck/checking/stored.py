@@ -8,10 +8,17 @@ from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.json_schema import GenerateJsonSchema
 
 import rfcheck
 from rfcheck.errors import InputError
 from rfcheck.files import write_atomically
+
+
+class _SchemaWithInfinity(GenerateJsonSchema):
+    def float_schema(self, schema: Any) -> dict[str, Any]:
+        not_finite = {"type": "string", "enum": ["Infinity", "-Infinity", "NaN"]}
+        return {"anyOf": [super().float_schema(schema), not_finite]}
 
 
 class Record(BaseModel):
@@ -22,6 +29,12 @@ class Record(BaseModel):
     def but(self, **changes: Any) -> Self:
         """A copy with these fields changed."""
         return self.model_copy(update=changes)
+
+    @classmethod
+    def model_json_schema(cls, *arguments: Any, **options: Any) -> dict[str, Any]:
+        """The schema of what `to_json` writes."""
+        options.setdefault("schema_generator", _SchemaWithInfinity)
+        return super().model_json_schema(*arguments, **options)
 
     def to_json(self) -> str:
         return self.model_dump_json(indent=1) + "\n"

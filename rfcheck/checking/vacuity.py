@@ -4,15 +4,19 @@ import math
 from dataclasses import replace
 
 from rfcheck.checking.fitting import pilot_run, planned_case, trivial_regret
-from rfcheck.checking.request import COARSE_ETA, Request, changed, with_own_delta
-from rfcheck.checking.scope import count
-from rfcheck.checking.trials import Trial, trial
-from rfcheck.checking.verdicts import Sample
-from rfcheck.checking.work import LEAST_RUNS, Budget, round_down
-from rfcheck.claims.catalogue import Assertion
-from rfcheck.claims.claim import Case, Detail, Measurement
+from rfcheck.checking.playing import pilot_of
+from rfcheck.checking.request import Request
+from rfcheck.checking.run_experiment import played_case
+from rfcheck.checking.work import COARSE_ETA, round_down
+from rfcheck.claims.case import Case
+from rfcheck.claims.monitor import Measurement
+from rfcheck.claims.run_claim import procedure_of
 from rfcheck.claims.tightest import OVER_TRIVIAL
+from rfcheck.counting import count
 from rfcheck.engine.settings import MOST_EPISODES
+from rfcheck.judge import sizes
+from rfcheck.judge.budget import Work
+from rfcheck.judge.sample import Sample
 
 _LARGEST_POWER, _LARGEST_SHRINKING = 40, 12
 _GROWTH = 3.4
@@ -20,53 +24,51 @@ _HORIZONS = (2, 3, 5, 8, 13, 20, 30, 50, 100, 200, 500, 1000)
 _MARGIN = 2  # the horizon that is named leaves this factor of work to spare
 
 
-def advice(sample: Sample, budget: Budget, effort: float) -> str:
-    """Why these runs are vacuous and what to do, found with a few single runs. `budget` is that of an effort of 1."""
-    case, reached, scout = sample.case, max(sample.episodes, default=0), _Scout(sample, budget, effort)
-    if case.allowed_failure >= 1 and not case.guarantee.in_expectation:
-        return f"It may fail with probability {case.allowed_failure:.3g} at δ = {case.settings.delta:g}: lower δ."
-    if case.claim.experiment is not None:
-        return "Nothing in these runs could have violated it."
-    if case.guarantee.bound is not None and not case.claim.at_least and case.bound == math.inf:
+def advice(sample: Sample, work: Work, effort: float) -> str:
+    """Why these runs are vacuous and what to do, found with a few single runs. `work` is that of an effort of 1."""
+    case, reached, pilots = played_case(sample), _longest(sample), _PilotRuns(sample, work, effort)
+    if case.allowed_failure >= 1 or procedure_of(case.claim):
+        return ""
+    if case.claim.bound is not None and not case.claim.at_least and case.bound == math.inf:
         return "Its bound is infinite."
     if case.algorithm.stops and (case.settings.epsilon or 0) >= case.mdp.H:
         return f"Any policy is ε-optimal at ε = {case.settings.epsilon:g}: lower ε."
-    if case.claim.length == "cost" and case.guarantee.bound and not case.claim.at_least and not case.algorithm.stops:
-        return _by_formula(case, scout)
+    if case.claim.length == "cost" and case.claim.bound and not case.claim.at_least and not case.algorithm.stops:
+        return _by_formula(case, pilots)
     if case.mdp.A == 1 and not case.claim.time_uniform:
         return "With one action there is no choice to get wrong, so this model is no evidence."
-    is_enough, longer = scout.by_longer_runs()
-    smaller = "" if is_enough else scout.by_smaller_bonus()
+    is_enough, longer = pilots.by_longer_runs()
+    smaller = "" if is_enough else pilots.by_smaller_bonus()
     return f"Within {count(reached)} episodes the bound never fell below the trivial one. {longer}{smaller}"
 
 
-def shorter_horizon(request: Request, sample: Sample, budget: Budget) -> str:
+def shorter_horizon(request: Request, sample: Sample, work: Work) -> str:
     """For runs that took all their work: the longest of a few shorter horizons at which a run settles the claim."""
-    case, found = sample.case, 0
-    if not _is_spent(sample, budget, request.effort) or not case.mdp.stationary or case.draws_models:
+    case, found = played_case(sample), 0
+    if not _is_spent(sample, work, request.effort) or not case.mdp.stationary or case.claim.draws_models:
         return ""
-    work = request.effort * budget.most / LEAST_RUNS / _MARGIN
+    run_work = request.effort * work.sample / sizes.LEAST / _MARGIN
     for H in (H for H in _HORIZONS if H < case.mdp.H):
-        planned = planned_case(request, Assertion(case.claim, case.guarantee), case.mdp.with_horizon(H))
-        if not planned.hypotheses_met or not _is_settled_within(request, planned, work):
+        planned = planned_case(request, case.claim, case.mdp.with_horizon(H))
+        if not planned.hypotheses_met or not _is_settled_within(request, planned, run_work):
             break
         found = H
     return f"With H = {found} in place of {case.mdp.H}, a run settles it within the budget." if found else ""
 
 
 def _is_settled_within(request: Request, case: Case, work: float) -> bool:
-    pilot = pilot_run(request, [changed(case, eta=COARSE_ETA, work_limit=work)])[1]
-    return not pilot.out_of_work and all(m.informative and m.finding != "undecided" for m in pilot.measurements)
+    (pilot,) = pilot_run(request, [case.but(eta=COARSE_ETA, work_limit=work)])[1]
+    return not pilot.cut_off and pilot.non_vacuous and pilot.finding != "undecided"
 
 
-def _is_spent(sample: Sample, budget: Budget, effort: float) -> bool:
+def _is_spent(sample: Sample, work: Work, effort: float) -> bool:
     """Whether batched runs took about all the work that they may, so that no longer one is worth a try."""
-    return sample.case.settings.eta is not None and 2 * sample.work / sample.runs > effort * budget.most / LEAST_RUNS
+    return sample.experiment.eta > 0 and 2 * sample.work / sample.size > effort * work.sample / sizes.LEAST
 
 
-def _by_formula(case: Case, scout: "_Scout") -> str:
+def _by_formula(case: Case, pilots: "_PilotRuns") -> str:
     def excess(K: int) -> float:
-        return with_own_delta(changed(case, episodes=K)).bound / (K * trivial_regret(case))
+        return case.but(episodes=K).with_own_delta().bound / (K * trivial_regret(case))
 
     now = case.settings.last_episode
     if excess(now) < 1:
@@ -77,29 +79,29 @@ def _by_formula(case: Case, scout: "_Scout") -> str:
     if needed is None:
         least = _times(min(map(excess, budgets)))
         return f"{start} No K brings it below: its constant is at least {least} times too large."
-    return f"{start} It is non-vacuous from K = {count(needed)}{scout.how_to_reach(needed)}"
+    return f"{start} It is non-vacuous from K = {count(needed)}{pilots.how_to_reach(needed)}"
 
 
-class _Scout:
+class _PilotRuns:
     """Single runs of a vacuous case, at the coarsest η, within a little work for each question."""
 
-    def __init__(self, sample: Sample, budget: Budget, effort: float) -> None:
-        self.case, self.reached, self.budget, self.effort = sample.case, max([*sample.episodes, 1]), budget, effort
-        self.is_spent, each = _is_spent(sample, budget, effort), sample.work / sample.runs
-        self.work = each if self.is_spent else max(budget.comfortable * effort, 2 * each)
-        self.excess = _excess(sample.measurements[0])
+    def __init__(self, sample: Sample, work: Work, effort: float) -> None:
+        self.case, self.reached, self.allowed, self.effort = played_case(sample), max(_longest(sample), 1), work, effort
+        self.is_spent, each = _is_spent(sample, work, effort), sample.work / sample.size
+        self.work = each if self.is_spent else max(work.cheap * effort, 2 * each)
+        self.excess = _excess(sample.trials[0])
         if self.case.algorithm.batchable and not self.case.claim.exact_only:
-            self.case = changed(self.case, engine="batched", eta=COARSE_ETA)
+            self.case = self.case.but(engine="batched", eta=COARSE_ETA)
 
-    def _run(self, case: Case, K: int, work: float) -> Trial:
-        longer = changed(case, **{"limit" if case.algorithm.stops else "episodes": K}, work_limit=work)
-        return trial([with_own_delta(longer)], 0, Detail.PROBE)
+    def _run(self, case: Case, K: int, work: float) -> Measurement:
+        longer = case.but(**{"limit" if case.algorithm.stops else "episodes": K}, work_limit=work)
+        return pilot_of(longer.with_own_delta())
 
-    def _effort_of(self, run: Trial) -> float:
+    def _effort_of(self, run: Measurement) -> float:
         """The effort that affords a sample of such runs."""
-        return run.work * LEAST_RUNS / self.budget.most
+        return run.work * sizes.LEAST / self.allowed.sample
 
-    def how_to_reach(self, K: int, run: Trial | None = None) -> str:
+    def how_to_reach(self, K: int, run: Measurement | None = None) -> str:
         """The options that get a check there. `run` is one of K episodes, if there has been one."""
         if K > MOST_EPISODES:
             return ", which no run can reach."
@@ -109,7 +111,7 @@ class _Scout:
         if run is None and self.is_spent:
             return f"{give} and a far larger effort."
         run = run or self._run(self.case, K, self.work)
-        if run.out_of_work:
+        if run.cut_off:
             return f"{give} and an effort above {max(self._effort_of(run), self.effort):.2g}."
         needed = self._effort_of(run)
         return f"{give} and an effort of {round_down(2 * needed + 1)}." if needed > self.effort else f"{give}."
@@ -122,8 +124,8 @@ class _Scout:
         # No bound falls faster than 1/K, so one that is x times too large takes at least x times the episodes.
         while left > 0 and (K := round_down(max(_GROWTH, min(excess, 1e3)) * K + 10)) <= MOST_EPISODES:
             run = self._run(self.case, K, left)
-            left, excess = left - run.work, _excess(run.measurements[0])
-            if run.measurements[0].informative:
+            left, excess = left - run.work, _excess(run)
+            if run.non_vacuous:
                 return True, f"It is non-vacuous by K = {count(K)}{self.how_to_reach(K, run)}"
             if run.stopped:
                 return True, "It stops before it does: lower ε."
@@ -133,9 +135,8 @@ class _Scout:
         seen, effort = f"Nor did it in one run of {count(longest.episodes)}", self._effort_of(longest)
         if left > 0:
             return False, f"{seen}, which is as far as a run can go."
-        return False, f"{seen}: it takes a larger K" + f", and an effort above {effort:.2g}" * (
-            effort > self.effort
-        ) + "."
+        more_effort = f", and an effort above {effort:.2g}" if effort > self.effort else ""
+        return False, f"{seen}: it takes a larger K{more_effort}."
 
     def by_smaller_bonus(self) -> str:
         """The first power of ten by which the bonus has to shrink for runs of the same length."""
@@ -143,13 +144,17 @@ class _Scout:
         for power in range(1, _LARGEST_SHRINKING + 1) if algorithm.scale else ():
             work = self.work / _LARGEST_SHRINKING if self.is_spent else left  # else the first would take it all
             run = self._run(replace(self.case, algorithm=algorithm.scaled(10.0**-power)), self.reached, work)
-            if run.measurements[0].informative:
+            if run.non_vacuous:
                 return (
                     f" What keeps it there is its constant: at {_times(10**power)} times less bonus it is non-vacuous."
                 )
             if (left := left - run.work) <= 0:
                 break
         return ""
+
+
+def _longest(sample: Sample) -> int:
+    return max(run.episodes for run in sample.trials)
 
 
 def _excess(measurement: Measurement) -> float:

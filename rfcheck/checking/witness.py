@@ -3,24 +3,21 @@
 import hashlib
 import os
 import re
-from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field
 
-from rfcheck.checking.statistics import FALSE_ALARM
 from rfcheck.checking.stored import Record, read_json, versions
-from rfcheck.checking.trials import model_of_run, trial
-from rfcheck.checking.verdicts import Sample
-from rfcheck.claims.claim import Detail, Place
 from rfcheck.engine.settings import DEFAULT_EPSILON
 from rfcheck.errors import InputError
-from rfcheck.mdp.json_form import from_json_dict, to_json_dict
+from rfcheck.judge.verdicts import Verdict, judge_record
+from rfcheck.mdp.json_form import from_json_dict
 from rfcheck.mdp.model import MDP
 
 DRAWN_MODEL = "drawn model"  # in the evidence of a run that had a model of its own
+Method = Literal["draws", "paths", "sum", "crossing"]
 
 
 class StoredSettings(Record):
@@ -50,8 +47,43 @@ class Violation(Record):
     evidence: dict[str, Any]
 
 
-class Counterexample(Record):
-    """What every witness has."""
+class StoredSample(Record):
+    """The sample that refutes a claim: random draws, paths or runs; or outcomes that were summed exactly."""
+
+    method: Method = "draws"
+    seed: int = Field(ge=0)
+    draws: int = Field(ge=1, le=10**6)
+    failures: int = Field(ge=0)
+    allowed_failure: float | None = Field(ge=0, le=1)  # None for a claim in expectation
+    probability: float | None = Field(default=None, ge=0, le=1)  # of failing, where it was summed
+    p_value: float = Field(ge=0, le=1)
+
+
+class Witness(Record):
+    """A counterexample to a claim about runs, or to a lemma over inputs.
+
+    Attributes
+    ----------
+    claim, statement : str
+    sample
+        The trials or the exact sum that refute the claim: `draws`, `failures`, `probability` and `p_value`. None for a
+        lemma that one case refutes.
+    mdp : MDP
+        Of runs: the model. Under a prior, the one that the run of the `violation` drew.
+    runs, failures, p_value
+        Of runs: the evidence.
+    violation : Violation
+        Of runs: the earliest, with its run, episode, stage, state and action, and both sides there.
+    case, left, right
+        Of a lemma over inputs: the inputs, and both sides there.
+
+    Examples
+    --------
+    >>> import rfcheck
+    >>> (witness,) = rfcheck.check(rfcheck.UCBVI(scale=0), ["optimism"], fail_fast=True).witnesses
+    >>> witness.violation.measured > witness.violation.bound
+    True
+    """
 
     format: str
     format_version: int
@@ -68,9 +100,9 @@ class Counterexample(Record):
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Any:
         """Read a witness of any claim: about runs, inputs or symbols. This runs no code."""
-        data, of_a_lemma = read_json(path), import_module("rfcheck.checking.lemmas.witness").LemmaWitness
-        is_of_a_lemma = isinstance(data, dict) and data.get("format") == of_a_lemma.model_fields["format"].default
-        return (of_a_lemma if is_of_a_lemma else Witness)._from_json(data, path)
+        data = read_json(path)
+        is_of_a_lemma = isinstance(data, dict) and data.get("format") == LemmaWitness.model_fields["format"].default
+        return (LemmaWitness if is_of_a_lemma else RunWitness)._from_json(data, path)
 
     def save_under(self, folder: Path) -> Path:
         """Save it under a name made from its content, so that parallel checks never overwrite one another's."""
@@ -83,29 +115,8 @@ class Counterexample(Record):
         return import_module("rfcheck.reporting.display").html(self)
 
 
-def does_not_show(why: str) -> InputError:
-    return InputError(f"The witness does not show what it says: {why}.")
-
-
-class Witness(Counterexample):
-    """A counterexample: on `model`, with `settings`, the runs of index 0 to `runs` − 1 refute the claim.
-
-    Attributes
-    ----------
-    mdp : MDP
-        The model. Under a prior, the one that the run of the `violation` drew.
-    runs, failures, p_value
-        The evidence.
-    violation : Violation
-        The earliest: its run, episode, stage, state and action, and both sides there.
-
-    Examples
-    --------
-    >>> import rfcheck
-    >>> (witness,) = rfcheck.check(rfcheck.UCBVI(scale=0), ["optimism"], fail_fast=True).witnesses
-    >>> witness.violation.measured > witness.violation.bound
-    True
-    """
+class RunWitness(Witness):
+    """On `model`, with `settings`, the runs of index 0 to `runs` − 1 refute the claim."""
 
     format: Literal["rfcheck-witness"] = "rfcheck-witness"
     format_version: int = 1
@@ -129,44 +140,63 @@ class Witness(Counterexample):
     def label(self) -> str:
         return f"{self.algorithm[:60]}-{self.claim[:60]}"
 
-    def require_consistent(self) -> None:
-        """Refuse a witness whose own numbers are no refutation."""
-        least = 0 if self.allowed_failure is None else 1
-        if not (least <= self.failures <= self.runs and self.violation.run < self.runs and self.p_value <= FALSE_ALARM):
-            raise does_not_show(f"it records {self.failures} failures in {self.runs} runs, at p = {self.p_value:.2g}")
-        if self.allowed_failure is not None and self.failures <= self.allowed_failure * self.runs:
-            raise does_not_show(f"the claim allows {self.failures} failures in {self.runs} runs")
+    @property
+    def sample(self) -> StoredSample:
+        numbers: dict[str, Any] = self.model_dump(include={"failures", "allowed_failure", "p_value"})
+        return StoredSample.model_construct(seed=self.settings.seed, draws=self.runs, **numbers)
+
+    def why_no_violation(self) -> str:
+        return f"its violation is in run {self.violation.run} of {self.runs}" if self.violation.run >= self.runs else ""
 
 
-def witness_of(sample: Sample, confirmed: str) -> Witness:
-    """The witness of a sample that refutes its claim. Its earliest violation is played again to collect evidence."""
-    case, measurements = sample.case, sample.measurements
-    broken = [index for index, m in enumerate(measurements) if m.finding == "violated"]
-    # A mean can pass its bound by less than any one run must, to count as a violation.
-    index = min(broken, key=lambda i: (measurements[i].place or (0,))[0], default=0)
-    first = trial([case], index, Detail.EVIDENCE).measurements[0]
-    first = first if first.finding == "violated" else measurements[index]  # an agent may have randomness of its own
-    in_expectation, rewards = case.guarantee.in_expectation, case.guarantee.rewards
-    drawn = {DRAWN_MODEL: to_json_dict(model_of_run(case, index))} if case.draws_models else {}
-    return Witness(
-        algorithm=case.algorithm.name,
-        claim=case.claim.id,
-        statement=case.claim.statement,
-        sides=case.claim.sides,
-        model=to_json_dict(case.mdp),
-        settings=StoredSettings(**asdict(case.settings)),
-        reward_class=None if rewards is None else rewards.to_json_dict(),
-        runs=sample.runs,
-        failures=sample.failures,
-        allowed_failure=None if in_expectation else case.allowed_failure,
-        mean=sum(m.measured or 0.0 for m in measurements) / sample.runs if in_expectation else None,
-        p_value=sample.p_value,
-        confirmed=confirmed,
-        violation=Violation(
-            run=index,
-            **(first.place or Place(0))._asdict(),
-            measured=first.measured,
-            bound=first.bound,
-            evidence={**first.evidence, **drawn},
-        ),
+class LemmaWitness(Witness):
+    """At `case`, the left side is above the right one, or differs from it if the lemma is an identity.
+
+    For a sampled lemma, `case` holds a draw that violates it. In expectation, the sides are means.
+    """
+
+    format: Literal["rfcheck-lemma-witness"] = "rfcheck-lemma-witness"
+    format_version: int = 2
+    relation: Literal["<=", "=="] | None = None  # version 1 did not record it
+    scale: float = Field(default=1.0, gt=0)  # the multiplier on the right side
+    constants: dict[str, float] = Field(default_factory=dict)
+    case: dict[str, Any]
+    left: float
+    right: float
+    sample: StoredSample | None = None
+    digest: str | None = None  # of the numbers as they were written; version 1 had none
+
+    @property
+    def content_digest(self) -> str:
+        content = self.model_dump_json(include={"relation", "scale", "constants", "case", "left", "right", "sample"})
+        return hashlib.sha256(content.encode()).hexdigest()[:16]
+
+    def why_no_violation(self) -> str:
+        relation = self.relation
+        if relation is None:  # version 1 stored it only as text
+            relation = "<=" if "≤" in self.statement and " = " not in self.statement else "=="
+        is_violated = self.left > self.right or (self.left < self.right and relation == "==")
+        return "" if is_violated else f"its sides, {self.left:.9g} and {self.right:.9g}, satisfy the lemma"
+
+
+AnyWitness = RunWitness | LemmaWitness
+
+
+def recorded_verdict(witness: AnyWitness) -> Verdict:
+    """The verdict of the witness's own numbers. One that they do not refute is refused."""
+    if why := witness.why_no_violation():
+        raise does_not_show(why)
+    if (sample := witness.sample) is None:  # the one case is a trial that may not fail
+        return judge_record(failures=1, trials=1, allowed=0.0)
+    verdict = judge_record(sample.failures, sample.draws, sample.allowed_failure, sample.probability, sample.p_value)
+    if verdict == "refuted":
+        return verdict
+    if sample.probability is not None:
+        raise does_not_show(f"it fails with probability {sample.probability:.3g}, which the claim allows")
+    raise does_not_show(
+        f"{sample.failures} failures in {sample.draws} trials, at p = {sample.p_value:.2g}, refute nothing"
     )
+
+
+def does_not_show(why: str) -> InputError:
+    return InputError(f"The witness does not show what it says: {why}.")

@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rfcheck import tolerances
 from rfcheck.algorithms.state import ASK
 from rfcheck.arrays import Ints
-from rfcheck.claims.claim import Claim, Detail, Measurement
+from rfcheck.claims.monitor import Detail, Measurement
+from rfcheck.claims.run_claim import RunClaim
 from rfcheck.claims.tightest import Tally, TightestMoment, hold, is_due
 from rfcheck.claims.trivial import worst_loss
 from rfcheck.engine.regret import Losses, blank_losses, policy_loss
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run
 from rfcheck.jit import kernel
+from rfcheck.judge import thresholds
 from rfcheck.mdp.model import MDP
 from rfcheck.native.structs import Struct
 from rfcheck.planning.api import evaluate, plan
@@ -33,33 +34,33 @@ def reference_loss(mdp: MDP, recommendation: ArrayLike) -> float:
     return plan(mdp, backend="reference").value - evaluate(mdp, policy, backend="reference").value
 
 
-class Notes(Struct):
+class CertificateState(Struct):
     tally: Tally
     losses: Losses
     trivial: float
 
 
 @kernel
-def step(notes: Notes, run: Run) -> None:
-    tally, bound = notes.tally, run.out.gap_bound
+def step(memory: CertificateState, run: Run) -> None:
+    tally, bound = memory.tally, run.out.gap_bound
     if math.isnan(bound):
         run.batch = 0
     elif is_due(tally, run):
-        loss = policy_loss(notes.losses, run, run.out.recommendation, 0.0) if bound < run.data.H else 0.0
-        if notes.trivial > 0:
-            tally.over_trivial = min(tally.over_trivial, bound / notes.trivial)
+        loss = policy_loss(memory.losses, run, run.out.recommendation, 0.0) if bound < run.data.H else 0.0
+        if memory.trivial > 0:
+            tally.over_trivial = min(tally.over_trivial, bound / memory.trivial)
         if bound < run.data.H:
             tally.margin = min(tally.margin, bound - loss)
-        closeness = loss / max(bound, 0.0) if loss > tolerances.VALUE else 0.0
-        hold(tally, run, not loss <= bound + tolerances.VALUE, closeness, loss, bound, (0, run.data.start, -1))
+        ratio = loss / max(bound, 0.0) if loss > thresholds.VALUE else 0.0
+        hold(tally, run, not loss <= bound + thresholds.VALUE, ratio, loss, bound, (0, run.data.start, -1))
 
 
-class _Monitor(TightestMoment):
+class _CertificateMonitor(TightestMoment):
     kernel = staticmethod(step)
 
-    def bind(self, simulation: Simulation) -> Notes:
+    def bind(self, simulation: Simulation) -> CertificateState:
         self.losses = blank_losses(self.case.mdp)
-        return Notes(tally=self.tally, losses=self.losses, trivial=worst_loss(self.case.mdp))
+        return CertificateState(tally=self.tally, losses=self.losses, trivial=worst_loss(self.case.mdp))
 
     def traced(self, simulation: Simulation) -> tuple[float, float, float]:
         loss = reference_loss(self.case.mdp, simulation.out.recommendation)
@@ -73,7 +74,7 @@ class _Monitor(TightestMoment):
 
 
 CLAIMS = (
-    Claim(
+    RunClaim(
         id="certificate",
         statement=(
             "With probability at least 1 − δ, at every episode, V* − V^π at the start is at most the gap bound, "
@@ -82,7 +83,7 @@ CLAIMS = (
         source="Ménard et al. (2021), Lemma 2",
         sides=("V* − V^π", "the gap bound"),
         needs=frozenset({"gap_bound", "recommendation"}),
-        monitor=_Monitor,
+        monitor=_CertificateMonitor,
         time_uniform=True,
         scalable=True,
         recheck=lambda mdp, place, evidence: reference_loss(mdp, evidence["policy"]),

@@ -4,10 +4,12 @@ import numpy as np
 
 from rfcheck.algorithms.state import RANDOMISED
 from rfcheck.arrays import Floats
-from rfcheck.claims.claim import Case, Claim, Measurement, Monitor
+from rfcheck.claims.case import Case
 from rfcheck.claims.costs import final_loss
 from rfcheck.claims.derived import Derived, blank_derived, occupy
 from rfcheck.claims.model_error import over_rewards
+from rfcheck.claims.monitor import Measurement, Monitor
+from rfcheck.claims.run_claim import RunClaim
 from rfcheck.claims.trivial import largest_return, per_model, total_of
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run
@@ -51,7 +53,7 @@ def best_reach(mdp: MDP) -> Floats:
     return reach
 
 
-class _Monitor(Monitor):
+class _DatasetMonitor(Monitor):
     kernel = staticmethod(step)
 
     def bind(self, simulation: Simulation) -> Dataset:
@@ -77,13 +79,13 @@ def _error(case: Case, simulation: Simulation, dataset: Dataset) -> Measurement:
     mdp, total, is_unvisited = case.mdp, total_of(case), dataset.counts.sum(axis=3, keepdims=True) == 0
     counts = dataset.counts + is_unvisited * (True if total is None else mdp.transitions > 0)
     p_hat = counts / counts.sum(axis=3, keepdims=True)
-    worst = over_rewards(worst_value_error, mdp, p_hat, case.guarantee.rewards, total, _ORACLE_EFFORT)
+    worst = over_rewards(worst_value_error, mdp, p_hat, case.claim.rewards, total, _ORACLE_EFFORT)
     return final_loss(case, simulation, worst.lower, worst.upper, trivial=largest_return(case))
 
 
 _HYPOTHESES = "The dataset is made of the episodes whose policy is randomised."
 CLAIMS = (
-    Claim(
+    RunClaim(
         id="coverage",
         statement=(
             "With probability at least 1 − δ, each stage and state that some policy reaches with a probability z above "
@@ -92,11 +94,11 @@ CLAIMS = (
         source="Jin et al. (2020), Theorem 3.3",
         hypotheses=_HYPOTHESES,
         sides=("the largest reach of a state left uncovered", "its bound"),
-        monitor=_Monitor,
+        monitor=_DatasetMonitor,
         needs_bound=True,
         exact_only=True,
     ),
-    Claim(
+    RunClaim(
         id="dataset-error",
         statement=(
             "With probability at least 1 − δ, with p̂ from the dataset alone, |V̂^π − V^π| at the start is at most the "
@@ -105,7 +107,7 @@ CLAIMS = (
         source="Jin et al. (2020), Lemma 3.6",
         hypotheses=_HYPOTHESES,
         sides=("|V̂^π − V^π|", "its bound"),
-        monitor=_Monitor,
+        monitor=_DatasetMonitor,
         needs_bound=True,
         exact_only=True,
     ),

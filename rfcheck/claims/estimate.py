@@ -6,12 +6,12 @@ import numpy as np
 
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.algorithms.rules.runner import Runner
-from rfcheck.claims.claim import LONG_RUN
-from rfcheck.engine.reference import Reference
+from rfcheck.claims.case import LONG_RUN
+from rfcheck.engine.feeding import feed_rows, rows_of_batches
 from rfcheck.engine.settings import Settings
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run, count_of, row_of
-from rfcheck.errors import InputError, UserCodeError
+from rfcheck.errors import InputError
 from rfcheck.jit import allocating_kernel, inlined_kernel, kernel
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.successors import Successors
@@ -21,7 +21,7 @@ from rfcheck.native.structs import Floats1, Ints1, Struct
 _ROWS = ("visits", "first", "seen", "successors", "counts")
 
 
-class Estimate(Struct):
+class EstimatedModel(Struct):
     """Rows as in `Data`, flat. A pair's row is (h·stride + s)·A + a, so a stride of 0 pools the stages."""
 
     visits: Floats1
@@ -35,36 +35,35 @@ class Estimate(Struct):
     is_copy: bool = False  # the algorithm keeps its pooled counts to itself, so `refresh` has to pool them again
 
 
-def is_pooled(simulation: Simulation) -> bool | None:
-    """Whether it pools the stages. None where it assumes a stationary model, does not say, and may well do so."""
-    algorithm = simulation.algorithm
-    if algorithm.pooled or not algorithm.stationary_only or isinstance(simulation.state, Runner):
-        return algorithm.pooled
-    return False if algorithm.batchable and _keeps_stages_apart(algorithm) else None
+def is_pooled(algorithm: Algorithm) -> bool | None:
+    """Whether it pools the stages. None where it may, does not say, and cannot be seen to."""
+    return _is_seen_to_pool(algorithm) if algorithm.pooled is None and algorithm.batchable else algorithm.pooled
 
 
 @once_per_job
-def _keeps_stages_apart(algorithm: Algorithm) -> bool:
-    """Whether its output at the start responds to data, but not to those of the later stages alone."""
+def _is_seen_to_pool(algorithm: Algorithm) -> bool | None:
+    """Whether its output at the start responds to data of the later stages alone. None if it responds to none."""
     mdp, found = MDP(np.full((3, 2, 2, 2), 0.5), np.full((2, 2), 0.01)), []
     aim: dict[str, Any] = {"epsilon": 1e-9} if algorithm.stops else {"episodes": LONG_RUN}
     try:
-        run = Reference(algorithm, mdp, Settings("exact", 0.1, **aim))
+        run = Simulation(algorithm, mdp, Settings("exact", 0.1, **aim))
         for stages in [0, 0, 0], [0, 1, 1], [1, 0, 0]:
-            run.feed_counts(np.multiply.outer(stages, np.full((2, 2, 2), 10**13)))
+            run.guarded(feed_rows, rows_of_batches(np.multiply.outer([stages], np.full((2, 2, 2), 10**13))))
             found.append(run.out.error_bound if "error_bound" in algorithm.outputs else run.out.upper[0, 0])
-    except (InputError, UserCodeError):  # it may be made for one model
-        return False
-    return found[0] == found[1] > found[2]
+    except InputError:  # it may be made for one model
+        return None
+    if found[1] < found[0]:
+        return True
+    return False if found[2] < found[1] == found[0] else None
 
 
-def estimate_of(simulation: Simulation) -> Estimate:
-    """A live view. One that may pool is taken to: no sound bound on a stage's estimate fails for the pooled one."""
-    algorithm, mdp, state = simulation.algorithm, simulation.mdp, simulation.state
-    source = state.state.sweep if isinstance(state, Runner) else simulation.data
+def estimate_of(simulation: Simulation) -> EstimatedModel:
+    """A live view. An algorithm that is not known to pool gets the estimate by stage."""
+    algorithm, mdp, learner = simulation.algorithm, simulation.mdp, simulation.learner
+    source: Any = learner.state.sweep if isinstance(learner, Runner) else simulation.data
     rows = {name: getattr(source, name).ravel() for name in (*_ROWS, "rewards")}
     strides: dict[str, Any] = {name: getattr(source, name, mdp.S) for name in ("stride", "reward_stride")}
-    is_copy = source is simulation.data and is_pooled(simulation) is not False and mdp.stationary
+    is_copy = source is simulation.data and bool(is_pooled(algorithm)) and mdp.stationary
     if is_copy:
         offsets, states = mdp.lists.offsets, mdp.lists.states
         rows = {name: np.zeros(mdp.S * mdp.A) for name in ("visits", "rewards")} | {"counts": np.zeros(len(states))}
@@ -72,17 +71,17 @@ def estimate_of(simulation: Simulation) -> Estimate:
         strides = dict.fromkeys(strides, 0)
     elif not algorithm.learns_rewards:
         rows["rewards"] = simulation.run.true_model.rewards.ravel()
-    return Estimate(**rows, **strides, is_copy=is_copy)
+    return EstimatedModel(**rows, **strides, is_copy=is_copy)
 
 
 @inlined_kernel
-def pair_of(estimate: Estimate, run: Run, h: int, s: int, a: int) -> int:
+def pair_of(estimate: EstimatedModel, run: Run, h: int, s: int, a: int) -> int:
     """The row of a cell."""
     return (h * estimate.stride + s) * run.data.A + a
 
 
 @kernel
-def refresh(estimate: Estimate, run: Run) -> None:
+def refresh(estimate: EstimatedModel, run: Run) -> None:
     """Call this before reading the estimate."""
     if not estimate.is_copy:
         return
@@ -101,7 +100,7 @@ def refresh(estimate: Estimate, run: Run) -> None:
 
 
 @allocating_kernel
-def counts_of(estimate: Estimate, run: Run, keeps_to_paths: bool) -> Successors:
+def counts_of(estimate: EstimatedModel, run: Run, keeps_to_paths: bool) -> Successors:
     """The counts at each stage. An unvisited pair's row is empty, which stands for the uniform distribution.
 
     With `keeps_to_paths` that row counts each of the pair's true successors once instead.

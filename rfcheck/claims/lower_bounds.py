@@ -12,12 +12,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rfcheck.algorithms.algorithm import Algorithm, Formula, Guarantee
-from rfcheck.claims.claim import AtTheEnd, Case, Claim, Detail, Measurement, Place, ratio
-from rfcheck.claims.costs import cost_measurement
+from rfcheck.algorithms.algorithm import Algorithm
+from rfcheck.algorithms.context import Formula
+from rfcheck.claims.case import Case
+from rfcheck.claims.claim import quotient
+from rfcheck.claims.costs import cost_measurement, excess_of
+from rfcheck.claims.monitor import AtTheEnd, Detail, Measurement, Place
 from rfcheck.claims.regret import RegretMonitor, mistakes_figure
+from rfcheck.claims.run_claim import RunClaim
 from rfcheck.engine.simulation import Simulation
 from rfcheck.errors import InputError
+from rfcheck.judge.quantifiers import InExpectation
 from rfcheck.mdp.families.hard import domingues, domingues_members
 from rfcheck.mdp.model import MDP
 
@@ -27,16 +32,16 @@ _LARGEST_EDGE = 1 / 4
 _SIZES = ((6, 2, 6), (6, 2, 9), (7, 3, 6))
 
 
-class Family(NamedTuple):
+class HardFamily(NamedTuple):
     """The hard family at the source's H̄ = H/3."""
 
     members: int  # M
     paying_stages: int  # H′ = H − H̄ − d
 
 
-def family_of(c: Any) -> Family:
+def family_of(c: Any) -> HardFamily:
     members, wait = domingues_members(c.S, c.A, c.H), c.H // 3
-    return Family(members, c.H - wait - round(math.log(members / wait, c.A)))
+    return HardFamily(members, c.H - wait - round(math.log(members / wait, c.A)))
 
 
 def stopping_time_floor(c: Any) -> float:
@@ -141,22 +146,18 @@ def _mistakes_edge(case: Case) -> float:
 def _measure_stopping_time(case: Case, simulation: Simulation, detail: Detail) -> Measurement:
     played, cut = simulation.data.episodes, case.formula("cut", stopping_time_cut)
     is_final = simulation.stopped or played >= cut
-    found = cost_measurement(case, min(played, cut), played, is_final=is_final, span=(0.0, cut))
+    found = cost_measurement(case, min(played, cut), played, (0.0, cut), is_final=is_final)
     if not simulation.stopped:
         return replace(found, slack=None)
     return replace(found, slack=(played / case.bound,) * 2, metrics={"stopping time": float(played)})
 
 
 class _AverageRegretMonitor(RegretMonitor):
-    def conclude(self, simulation: Simulation) -> Measurement:
-        found, case = super().conclude(simulation), self.case
-        if not case.hypotheses_met:  # the budget of work left too few episodes
-            return replace(found, finding="undecided", informative=False, is_final=False)
+    def largest_charge(self, simulation: Simulation, loss: float) -> float:
+        """No policy loses more than H′·x, and so narrow a range takes far fewer runs than [0, K·V*] would."""
         if not self.regret.is_exact:
-            return found
-        # No policy loses more than H′·x, and so narrow a range takes far fewer runs than [0, K·V*] would.
-        most = case.settings.last_episode * family_of(case.mdp).paying_stages * _regret_edge(case)
-        return replace(found, span=(0.0, most))
+            return super().largest_charge(simulation, loss)
+        return family_of(self.case.mdp).paying_stages * _regret_edge(self.case)
 
 
 class _MistakesMonitor(RegretMonitor):
@@ -170,27 +171,31 @@ class _MistakesMonitor(RegretMonitor):
         exceeds = regret.mistakes > floor
         # The source's argument needs a run twice as long as its floor.
         is_final = exceeds or (played >= 2 * (floor + 1) and regret.is_exact)
-        slack = ratio(regret.mistakes, floor)
+        slack = quotient(regret.mistakes, floor)
         return Measurement(
             finding="satisfied" if exceeds else "violated" if is_final else "undecided",
-            informative=floor >= 0,
+            non_vacuous=floor >= 0,
             slack=(slack, slack) if is_final and floor > 0 else None,
             measured=float(exceeds),
             bound=self.case.bound,
             place=Place(played),
-            span=(0.0, 1.0),
+            excess=excess_of(self.case, (exceeds, exceeds or not is_final), (0.0, 1.0), self.case.bound),
             is_final=is_final,
             metrics={mistakes_figure(regret.accuracy): regret.mistakes, "floor": floor},
         )
 
 
-def _floor(id: str, statement: str, where: str, bound: Formula, applies: Any, delta: Any = None, **more: Any) -> Claim:
-    source = f"{SOURCE}, {where}"
-    return Claim(
+def _floor(
+    id: str, statement: str, where: str, bound: Formula, applies: Any, delta: Any = None, **more: Any
+) -> RunClaim:
+    return RunClaim(
         id=id,
         statement=statement,
-        source=source,
-        terms=Guarantee(id, bound, delta=delta, in_expectation=True, applies=applies, source=source),
+        source=f"{SOURCE}, {where}",
+        quantifier=InExpectation(),
+        bound=bound,
+        delta=delta,
+        applies=(applies,),
         at_least=True,
         length="cost",
         models=_models,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rfcheck.arrays import Floats
-from rfcheck.claims.estimate import Estimate, counts_of, estimate_of, normalise, pair_of, refresh
+from rfcheck.claims.estimate import EstimatedModel, counts_of, estimate_of, normalise, pair_of, refresh
 from rfcheck.claims.trivial import limit_on_total
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run, row_of
@@ -23,7 +23,7 @@ from rfcheck.oracles.reward_classes import RewardClass, TotalAtMostOne
 class Ceiling(Struct):
     """What `error_ceiling` needs."""
 
-    estimate: Estimate
+    estimate: EstimatedModel
     spans: Floats1  # by stage: how far apart two returns from the later stages can be
     keeps_to_paths: bool  # p̂ takes no step that p cannot
     table: Floats2  # (H, S), with a last stage of 0

@@ -7,16 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from rfcheck import tolerances
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.arrays import Floats
-from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Place
-from rfcheck.claims.estimate import Estimate, estimate_of, is_pooled, pair_of, refresh
+from rfcheck.claims.case import Case
+from rfcheck.claims.estimate import EstimatedModel, estimate_of, is_pooled, pair_of, refresh
+from rfcheck.claims.monitor import Detail, Measurement, Place
+from rfcheck.claims.run_claim import RunClaim
 from rfcheck.claims.tightest import Tally, TightestMoment, hold, is_due
 from rfcheck.claims.trivial import largest_values, reachable
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run, true_model_of
 from rfcheck.jit import kernel
+from rfcheck.judge import thresholds
 from rfcheck.mdp.model import MDP
 from rfcheck.native.fingerprint import once_per_job
 from rfcheck.native.indexing import flat
@@ -37,17 +39,17 @@ class Truth(Struct):
     last_side: int
 
 
-class Notes(Struct):
+class OptimismState(Struct):
     tally: Tally
     truth: Truth
-    estimate: Estimate
+    estimate: EstimatedModel
     estimated: Floats1  # optimal values under the algorithm's estimate, with no bonus
     estimated_q: Floats1
 
 
 @kernel
-def step(notes: Notes, run: Run) -> None:
-    tally, truth, values, data = notes.tally, notes.truth, notes.truth.values, run.data
+def step(memory: OptimismState, run: Run) -> None:
+    tally, truth, values, data = memory.tally, memory.truth, memory.truth.values, run.data
     if not is_due(tally, run):
         return
     upper = flat(run.out.q_upper) if truth.by_action else flat(run.out.upper)
@@ -64,20 +66,20 @@ def step(notes: Notes, run: Run) -> None:
                     run.batch = 0
                     return
         data.work += len(values) * truth.by_action
-    tally.margin, violated = min(tally.margin, least), least < -tolerances.VALUE
+    tally.margin, violated = min(tally.margin, least), least < -thresholds.VALUE
     if violated or data.episodes >= tally.next_measure or run.batch == 0:
         tally.next_measure = _SLACK_SPACING * data.episodes
-        _estimate(notes, run)
+        _estimate(memory, run)
         # The largest share of the room between the plain estimate and a non-vacuous bound that the truth uses up.
-        estimates = notes.estimated_q if truth.by_action else notes.estimated
+        estimates = memory.estimated_q if truth.by_action else memory.estimated
         for side in range(truth.first_side, truth.last_side + 1):
             bounds, sign = lower if side else upper, 1.0 - 2 * side
             for i in range(len(values)):
-                over_trivial = (sign * bounds[i] + side * truth.largest[i] + tolerances.VALUE) / truth.largest[i]
+                over_trivial = (sign * bounds[i] + side * truth.largest[i] + thresholds.VALUE) / truth.largest[i]
                 error, room = sign * (values[i] - estimates[i]), sign * (bounds[i] - estimates[i])
                 if truth.largest[i] > 0:
                     tally.over_trivial = min(tally.over_trivial, over_trivial)
-                if over_trivial < 1 and error > tolerances.VALUE:
+                if over_trivial < 1 and error > thresholds.VALUE:
                     share = max(share, error / room if room > 0 else math.inf)
     elif len(tally.grid) == 0:
         return
@@ -86,9 +88,9 @@ def step(notes: Notes, run: Run) -> None:
 
 
 @kernel
-def _estimate(notes: Notes, run: Run) -> None:
+def _estimate(memory: OptimismState, run: Run) -> None:
     """Plan on r̂ and p̂. A pair with no data has no estimate to be wrong, and takes Q*."""
-    data, estimate, V, S, A = run.data, notes.estimate, notes.estimated, run.data.S, run.data.A
+    data, estimate, V, S, A = run.data, memory.estimate, memory.estimated, run.data.S, run.data.A
     refresh(estimate, run)
     entries = 0
     for h in range(data.H - 1, -1, -1):
@@ -101,9 +103,9 @@ def _estimate(notes: Notes, run: Run) -> None:
                     for slot in range(estimate.first[pair], estimate.first[pair] + estimate.seen[pair]):
                         q += estimate.counts[slot] * V[(h + 1) * S + estimate.successors[slot]]
                     q = estimate.rewards[(h * estimate.reward_stride + s) * A + a] + q / estimate.visits[pair]
-                notes.estimated_q[(h * S + s) * A + a], best = q, max(best, q)
+                memory.estimated_q[(h * S + s) * A + a], best = q, max(best, q)
             V[h * S + s] = best
-    data.work += 2 * data.visits.size + entries + 2 * len(notes.truth.values)
+    data.work += 2 * data.visits.size + entries + 2 * len(memory.truth.values)
 
 
 @once_per_job
@@ -125,7 +127,7 @@ class _Guard:
 
     def __init__(self, tally: Tally, optimal: Floats) -> None:
         self.tally, self.optimal = tally, np.where(np.isnan(optimal), -math.inf, optimal)
-        self.lowest_allowed = self.optimal - tolerances.VALUE
+        self.lowest_allowed = self.optimal - thresholds.VALUE
 
     def floor(self) -> Floats | None:
         return None if self.tally.violated else self.lowest_allowed
@@ -135,11 +137,11 @@ class _Guard:
 
     def skipped(self, lowest: Floats) -> None:
         least = float((lowest - self.optimal).min())
-        if least >= -tolerances.VALUE:  # a violation is left for the monitor, which notes its place
+        if least >= -thresholds.VALUE:  # a violation is left for the monitor, which memory its place
             self.tally.margin = min(self.tally.margin, least)
 
 
-class _Monitor(TightestMoment):
+class _OptimismMonitor(TightestMoment):
     kernel = staticmethod(step)
 
     def __init__(self, case: Case, detail: Detail) -> None:
@@ -148,10 +150,10 @@ class _Monitor(TightestMoment):
         if self.output == "upper" and not self.grid:
             self.guard = _Guard(self.tally, self.truth.values.reshape(case.mdp.H, case.mdp.S))
 
-    def bind(self, simulation: Simulation) -> Notes:
+    def bind(self, simulation: Simulation) -> OptimismState:
         H, S, A = simulation.data.visits.shape
         scratch = {"estimated": np.zeros((H + 1) * S), "estimated_q": np.zeros(H * S * A)}
-        return Notes(tally=self.tally, truth=self.truth, estimate=estimate_of(simulation), **scratch)
+        return OptimismState(tally=self.tally, truth=self.truth, estimate=estimate_of(simulation), **scratch)
 
     def traced(self, simulation: Simulation) -> tuple[float, float, float]:
         start = simulation.data.start
@@ -160,7 +162,7 @@ class _Monitor(TightestMoment):
 
     def measure(self, simulation: Simulation, **own: Any) -> Measurement:
         tally, algorithm = self.tally, self.case.algorithm
-        if is_pooled(simulation) is None:
+        if is_pooled(algorithm) is None:
             own["slack"] = None
         if not tally.violated:
             own["bound"], own["measured"], _ = self.traced(simulation)
@@ -182,7 +184,9 @@ def _true_value(mdp: MDP, place: Place, evidence: Mapping[str, Any]) -> float:
     return float(best.V[place.stage, place.state] if place.action is None else best.Q[place[1:]])
 
 
-_claim = partial(Claim, monitor=_Monitor, time_uniform=True, scalable=True, recheck=_true_value)
+_claim = partial(
+    RunClaim, monitor=_OptimismMonitor, time_uniform=True, scalable=True, margin="values", recheck=_true_value
+)
 _LIKELY, _BRACKET = "With probability at least 1 − δ,", "Ménard et al. (2021), Lemma 5"
 CLAIMS = (
     _claim(

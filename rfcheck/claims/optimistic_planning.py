@@ -1,14 +1,18 @@
 """Claims about an algorithm that explores, and then plans for any reward with a bonus u of its own."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from rfcheck.algorithms.started import Started
 from rfcheck.algorithms.state import dense_counts
 from rfcheck.arrays import Floats
-from rfcheck.claims.claim import AtTheEnd, Case, Claim, Detail, Measurement
+from rfcheck.claims.case import Case
 from rfcheck.claims.costs import final_loss
 from rfcheck.claims.model_error import room_for
+from rfcheck.claims.monitor import AtTheEnd, Detail, Measurement
+from rfcheck.claims.run_claim import RunClaim
 from rfcheck.claims.trivial import largest_return, total_of
 from rfcheck.engine.simulation import Simulation
 from rfcheck.errors import InputError
@@ -31,9 +35,14 @@ def _linear_part(tables: Floats, features: Floats) -> Floats:
     return (basis @ np.linalg.lstsq(basis, tables.reshape(len(basis), -1))[0]).reshape(tables.shape)
 
 
+def _member(simulation: Simulation, name: str) -> Any:
+    """An attribute that the user's planner or class may have."""
+    return getattr(simulation.learner.agent, name, None) if isinstance(simulation.learner, Started) else None
+
+
 def _features(mdp: MDP, simulation: Simulation) -> Floats | None:
     """The algorithm's features, if it has any but one-hot ones. The model has to be linear in them."""
-    features = getattr(getattr(simulation.state, "agent", None), "features", None)
+    features = _member(simulation, "features")
     if features is not None:
         rows = np.moveaxis(mdp.transitions, 0, -1)
         if (miss := np.abs(rows - _linear_part(rows, features)).max()) > ROW_SUM:
@@ -44,7 +53,7 @@ def _features(mdp: MDP, simulation: Simulation) -> Floats | None:
 
 
 def _rewards(case: Case, features: Floats | None) -> list[Floats]:
-    mdp, given, total = case.mdp, case.guarantee.rewards, total_of(case)
+    mdp, given, total = case.mdp, case.claim.rewards, total_of(case)
     if isinstance(given, FiniteRewards):
         return given.tables(mdp)
     if total is not None and features is None:
@@ -69,11 +78,11 @@ def _concentrated_rewards(mdp: MDP, total: float) -> list[Floats]:
 
 
 def _planner_gap(case: Case, simulation: Simulation, detail: Detail) -> Measurement:
-    mdp, planner = case.mdp, getattr(getattr(simulation.state, "agent", None), "plan", None)
-    if planner is None:
+    mdp, planner = case.mdp, _member(simulation, "plan")
+    if planner is None or not isinstance(simulation.learner, Started):
         raise InputError(f"planner-gap needs a method plan(counts, c, reward), which {case.algorithm.name} lacks.")
     rewards = _rewards(case, _features(mdp, simulation))
-    gap, counts, c = 0.0, dense_counts(simulation.data), simulation.state.driver.c
+    gap, counts, c = 0.0, dense_counts(simulation.data), simulation.learner.driver.c
     for reward in rewards if simulation.stopped or not case.algorithm.stops else ():
         gap = max(gap, plan(mdp, reward).value - evaluate(mdp, planner(counts, c, reward), reward).value)
     return final_loss(case, simulation, gap, gap, trivial=largest_return(case))
@@ -91,7 +100,7 @@ def _width_value(case: Case, simulation: Simulation, detail: Detail) -> Measurem
 
 
 CLAIMS = (
-    Claim(
+    RunClaim(
         id="planner-gap",
         statement=(
             "With probability at least 1 − δ, after exploring, the algorithm's own planner loses at most the bound, "
@@ -103,7 +112,7 @@ CLAIMS = (
         monitor=partial(AtTheEnd, _planner_gap),
         needs_bound=True,
     ),
-    Claim(
+    RunClaim(
         id="width-value",
         statement=(
             "With probability at least 1 − δ, after K episodes, no policy collects more than the bound of the bonus u. "

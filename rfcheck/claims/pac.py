@@ -4,13 +4,17 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from rfcheck import tolerances
+from rfcheck.claims.case import Case
 from rfcheck.claims.certificate import completed
-from rfcheck.claims.claim import AtTheEnd, Case, Claim, Detail, Finding, Measurement, Place, ratio
+from rfcheck.claims.claim import quotient
 from rfcheck.claims.model_error import ModelError, estimated_model
+from rfcheck.claims.monitor import AtTheEnd, Detail, Measurement, Place
+from rfcheck.claims.run_claim import RunClaim
 from rfcheck.claims.tightest import how_vacuous
 from rfcheck.claims.trivial import largest_return, worst_loss
 from rfcheck.engine.simulation import Simulation
+from rfcheck.judge import thresholds
+from rfcheck.judge.experiment import Finding
 from rfcheck.mdp.model import MDP
 from rfcheck.oracles.planning_gap import worst_planning_gap
 from rfcheck.planning.api import evaluate, plan
@@ -28,19 +32,19 @@ def _measure(case: Case, simulation: Simulation, detail: Detail) -> Measurement:
     has_policy = "recommendation" in case.algorithm.outputs
     lower, upper, evidence = (_policy_gap if has_policy else _worst_gap)(case, simulation, detail)
     epsilon, episodes = simulation.data.epsilon, simulation.data.episodes
-    limit = epsilon + tolerances.VALUE
+    limit = epsilon + thresholds.VALUE
     trivial = worst_loss(case.mdp) if has_policy else largest_return(case) * (case.mdp.A > 1)
     finding: Finding = "violated" if lower > limit else "satisfied" if upper <= limit else "undecided"
     return Measurement(
         finding=finding,
-        informative=epsilon < trivial,
+        non_vacuous=epsilon < trivial,
         # Where only the upper end is known, the gap is typically a quarter of it.
-        closeness=(lower or min(upper, epsilon) / 4) / epsilon,
-        slack=(ratio(epsilon, upper), epsilon / lower) if lower > tolerances.VALUE else None,
+        ratio=(lower or min(upper, epsilon) / 4) / epsilon,
+        slack=(quotient(epsilon, upper), epsilon / lower) if lower > thresholds.VALUE else None,
         measured=lower,
         bound=epsilon,
         place=Place(episodes, 0, simulation.data.start),
-        metrics={"stopping time": float(episodes), **how_vacuous(ratio(epsilon, trivial))},
+        metrics={"stopping time": float(episodes), **how_vacuous(quotient(epsilon, trivial))},
         evidence=evidence,
     )
 
@@ -52,7 +56,7 @@ def _policy_gap(case: Case, simulation: Simulation, detail: Detail) -> Gap:
 
 
 def _worst_gap(case: Case, simulation: Simulation, detail: Detail) -> Gap:
-    error, limit = ModelError(simulation, case.guarantee.rewards), simulation.data.epsilon + tolerances.VALUE
+    error, limit = ModelError(simulation, case.claim.rewards), simulation.data.epsilon + thresholds.VALUE
     upper = 2 * error.upper_end()
     if upper <= limit and detail not in (Detail.SLACK, Detail.TRACE):
         return 0.0, upper, {}
@@ -60,7 +64,7 @@ def _worst_gap(case: Case, simulation: Simulation, detail: Detail) -> Gap:
     if upper <= limit:
         worst = error.worst(worst_planning_gap, _SLACK_EFFORT)
     else:
-        worst = error.worst(worst_planning_gap, 0.0 if detail == Detail.PROBE else _VERDICT_EFFORT, limit)
+        worst = error.worst(worst_planning_gap, 0.0 if detail == Detail.PILOT else _VERDICT_EFFORT, limit)
     return worst.lower, min(worst.upper, upper), error.evidence(worst) if detail == Detail.EVIDENCE else {}
 
 
@@ -71,7 +75,7 @@ def _gap_of(mdp: MDP, place: Place, evidence: Mapping[str, Any]) -> float:
 
 
 CLAIMS = (
-    Claim(
+    RunClaim(
         id="pac",
         statement=(
             "With probability at least 1 − δ, at the stop, V* − V^π̂ ≤ ε: for every reward, with π̂ planned on p̂; "
@@ -82,7 +86,10 @@ CLAIMS = (
         sides=("V* − V^π̂", "ε"),
         needs=frozenset({"stop"}),
         monitor=partial(AtTheEnd, _measure),
+        also_reads=frozenset({"recommendation"}),
+        reads_estimate=True,
         scalable=True,
+        margin="stop",
         recheck=_gap_of,
     ),
 )

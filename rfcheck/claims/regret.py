@@ -1,14 +1,15 @@
 """Regret: the sum over episodes of V* − V^π, from exact policy values."""
 
-import math
-
-from rfcheck import tolerances
-from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Monitor, TracePoint, ratio
+from rfcheck.claims.case import Case
+from rfcheck.claims.claim import quotient
 from rfcheck.claims.costs import cost_measurement
+from rfcheck.claims.monitor import Detail, Measurement, Monitor, TracePoint
+from rfcheck.claims.run_claim import RunClaim
 from rfcheck.claims.tightest import how_vacuous, trace_pauses
 from rfcheck.claims.trivial import worst_loss
 from rfcheck.engine.regret import Regret, add_regret, blank_losses, gaps, total_regret
 from rfcheck.engine.simulation import Simulation
+from rfcheck.judge import thresholds
 
 
 def mistakes_figure(accuracy: float) -> str:
@@ -32,30 +33,36 @@ class RegretMonitor(Monitor):
         regret = total_regret(self.regret, simulation.run)
         self.trace.append(TracePoint(simulation.data.episodes, self.case.bound, regret, regret))
 
+    def largest_charge(self, simulation: Simulation, loss: float) -> float:
+        """The most regret that one episode can add in any run of the case, if its policy can lose this much."""
+        if self.regret.is_exact:
+            return loss
+        return (
+            self.case.mdp.H * loss
+            if self.case.claim.draws_models
+            else float(gaps(simulation.run).max(axis=(1, 2)).sum())
+        )
+
     def conclude(self, simulation: Simulation) -> Measurement:
         case, played, regret = self.case, simulation.data.episodes, total_regret(self.regret, simulation.run)
         K, H = case.settings.episodes or played, case.mdp.H
-        # What an episode can lose; and what it can be charged, which all runs of a case must agree on.
-        loss = min(H, case.algorithm.total_reward or H) if case.draws_models else worst_loss(case.mdp)
-        charge = loss
-        if not self.regret.is_exact:
-            charge = H * loss if case.draws_models else float(gaps(simulation.run).max(axis=(1, 2)).sum())
-        metrics = {"regret": regret} | ({} if case.claim.at_least else how_vacuous(ratio(case.bound, K * loss)))
+        loss = min(H, case.algorithm.total_reward or H) if case.claim.draws_models else worst_loss(case.mdp)
+        metrics = {"regret": regret} | ({} if case.claim.at_least else how_vacuous(quotient(case.bound, K * loss)))
         if self.regret.is_exact:
             metrics[mistakes_figure(self.regret.accuracy)] = self.regret.mistakes
         return cost_measurement(
             case,
             regret,
             played,
+            (0.0, K * self.largest_charge(simulation, loss) * (1 + thresholds.VALUE)),
             is_final=played == K,
-            informative=case.bound > 0 if case.claim.at_least else case.bound < K * loss,
-            span=(0.0, K * charge * (1 + tolerances.VALUE) or math.ulp(0)),
+            non_vacuous=case.bound > 0 if case.claim.at_least else case.bound < K * loss,
             metrics=metrics,
             trace=tuple(self.trace),
         )
 
 
-REGRET = Claim(
+REGRET = RunClaim(
     id="regret",
     statement="The sum over K episodes of V* − V^π is at most the algorithm's bound.",
     source="Wang, Lecture 9, Theorem 1",

@@ -7,21 +7,24 @@ import numpy as np
 from rfcheck.algorithms import ucbzero
 from rfcheck.algorithms.state import Data
 from rfcheck.arrays import Floats
-from rfcheck.claims.claim import Case, Claim, Measurement, Monitor
+from rfcheck.claims.case import Case
 from rfcheck.claims.costs import final_loss
 from rfcheck.claims.model_error import room_for
+from rfcheck.claims.monitor import Measurement, Monitor
+from rfcheck.claims.run_claim import RunClaim
 from rfcheck.claims.trivial import largest_return
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run, true_mean
 from rfcheck.errors import InputError
 from rfcheck.jit import kernel
-from rfcheck.native.streams import stream, uniform
+from rfcheck.native.streams import uniform
 from rfcheck.native.structs import Floats1, Floats2, Floats4, Ints3, Struct, Words1
 from rfcheck.oracles.reward_classes import FiniteRewards
 from rfcheck.planning.api import evaluate, plan
+from rfcheck.seeds import stream
 
 
-class Notes(Struct):
+class ReplayState(Struct):
     """The replay keeps pace with the run, which gives the same policies and stores no episode."""
 
     Q: Floats4  # of each task's learner
@@ -35,26 +38,26 @@ class Notes(Struct):
 
 
 @kernel
-def step(notes: Notes, run: Run) -> None:
+def step(memory: ReplayState, run: Run) -> None:
     data = run.data
-    for task in range(len(notes.values) if data.episodes > 0 else 0):
-        notes.totals[task] += notes.values[task]
+    for task in range(len(memory.values) if data.episodes > 0 else 0):
+        memory.totals[task] += memory.values[task]
         changed = False
         for h in range(data.H):
-            mean = notes.rewards[task, h, data.steps[h, 1], data.steps[h, 2]]
-            is_paid = mean == 1 or (mean > 0 and uniform(notes.random) < mean)
-            changed |= _learn(notes, task, data, h, 1.0 if is_paid else 0.0)
+            mean = memory.rewards[task, h, data.steps[h, 1], data.steps[h, 2]]
+            is_paid = mean == 1 or (mean > 0 and uniform(memory.random) < mean)
+            changed |= _learn(memory, task, data, h, 1.0 if is_paid else 0.0)
         if changed:
-            notes.values[task] = _value(notes, run, task)
+            memory.values[task] = _value(memory, run, task)
 
 
 @kernel
-def _learn(notes: Notes, task: int, data: Data, h: int, reward: float) -> bool:
+def _learn(memory: ReplayState, task: int, data: Data, h: int, reward: float) -> bool:
     """Q ← (1 − α)·Q + α·(r + V′ + b), α = (H + 1)/(H + n), at stage h of the last episode. Did the policy change?"""
     s, a, following = data.steps[h, 1], data.steps[h, 2], data.steps[h, 3]
-    Q, greedy, n = notes.Q[task], notes.greedy[task], data.visits[h, s, a]
+    Q, greedy, n = memory.Q[task], memory.greedy[task], data.visits[h, s, a]
     later = min(data.H, Q[h + 1, following, greedy[h + 1, following]]) if h + 1 < data.H else 0.0
-    Q[h, s, a] += (data.H + 1) / (data.H + n) * (reward + later + notes.first_bonus / math.sqrt(n) - Q[h, s, a])
+    Q[h, s, a] += (data.H + 1) / (data.H + n) * (reward + later + memory.first_bonus / math.sqrt(n) - Q[h, s, a])
     before, choice = greedy[h, s], 0
     for other in range(1, data.A):
         choice = other if Q[h, s, other] > Q[h, s, choice] else choice
@@ -64,19 +67,19 @@ def _learn(notes: Notes, task: int, data: Data, h: int, reward: float) -> bool:
 
 
 @kernel
-def _value(notes: Notes, run: Run, task: int) -> float:
-    true_model, V = run.true_model, notes.scratch
+def _value(memory: ReplayState, run: Run, task: int) -> float:
+    true_model, V = run.true_model, memory.scratch
     for h in range(true_model.H - 1, -1, -1):
         for s in range(true_model.S):
-            a = notes.greedy[task, h, s]
-            V[h, s] = notes.rewards[task, h, s, a] + true_mean(true_model, h, s, a, V[h + 1])
+            a = memory.greedy[task, h, s]
+            V[h, s] = memory.rewards[task, h, s, a] + true_mean(true_model, h, s, a, V[h + 1])
     run.data.work += 4 * true_model.H * true_model.S + len(run.places) / true_model.A
     return V[0, true_model.start]
 
 
 def tasks_of(case: Case) -> Floats:
     """(N, H, S, A): the guarantee's finite set, or else fixed random rewards of 0 or 1, scaled into the setting."""
-    mdp, given = case.mdp, case.guarantee.rewards
+    mdp, given = case.mdp, case.claim.rewards
     if given is None:
         drawn = np.random.default_rng(0).integers(2, size=(_task_count(case), mdp.H, mdp.S, mdp.A))
         return np.array([reward * room_for(mdp, reward, largest_return(case)) for reward in drawn])
@@ -92,17 +95,17 @@ def _task_count(case: Case) -> int:
     return case.algorithm.settings.get("tasks", ucbzero.DEFAULT_TASKS)
 
 
-class _Monitor(Monitor):
+class _ReplayMonitor(Monitor):
     kernel = staticmethod(step)
 
-    def bind(self, simulation: Simulation) -> Notes:
+    def bind(self, simulation: Simulation) -> ReplayState:
         case = self.case
         if case.algorithm.stops:
             raise InputError(f"replay-gap needs a fixed budget of episodes, and {case.algorithm.name} stops by itself.")
         mdp, rewards, scale = case.mdp, tasks_of(case), case.algorithm.scale
         width = ucbzero.first_bonus(case.settings.context(mdp), _task_count(case), 1.0 if scale is None else scale)
         greedy = np.zeros(rewards.shape[:3], np.int64)
-        self.notes = Notes(
+        self.memory = ReplayState(
             Q=np.full(rewards.shape, float(mdp.H)),
             greedy=greedy,
             first_bonus=width,
@@ -112,17 +115,17 @@ class _Monitor(Monitor):
             scratch=np.zeros((mdp.H + 1, mdp.S)),
             random=stream(simulation.run.random.tolist(), "rewards"),  # a stream that differs from run to run
         )
-        return self.notes
+        return self.memory
 
     def conclude(self, simulation: Simulation) -> Measurement:
-        mdp, notes = self.case.mdp, self.notes
-        best = np.array([plan(mdp, reward).value for reward in notes.rewards])
-        gap = max(float((best - notes.totals / max(simulation.data.episodes, 1)).max()), 0.0)
+        mdp, memory = self.case.mdp, self.memory
+        best = np.array([plan(mdp, reward).value for reward in memory.rewards])
+        gap = max(float((best - memory.totals / max(simulation.data.episodes, 1)).max()), 0.0)
         return final_loss(self.case, simulation, gap, gap, trivial=largest_return(self.case))
 
 
 CLAIMS = (
-    Claim(
+    RunClaim(
         id="replay-gap",
         statement=(
             "With probability at least 1 − δ, for each of N rewards, replaying the K episodes with sampled rewards "
@@ -130,7 +133,7 @@ CLAIMS = (
         ),
         source=ucbzero.SOURCE,
         sides=("the largest mean loss over the tasks", "its bound"),
-        monitor=_Monitor,
+        monitor=_ReplayMonitor,
         needs_bound=True,
         exact_only=True,
     ),

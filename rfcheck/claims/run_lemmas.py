@@ -1,56 +1,60 @@
 """Evaluates a function of a `RunState` at every replanning: compiled if numba can, and otherwise in Python."""
 
 import math
-import sys
 from collections.abc import Callable
 from functools import partial
-from types import FrameType
 from typing import Any
 
 import numba
 import numpy as np
 
 from rfcheck import tolerances
-from rfcheck.claims.claim import Case, Detail, Measurement, Place, ratio
+from rfcheck.claims.case import Case
+from rfcheck.claims.claim import checked_range, quotient
+from rfcheck.claims.costs import NOT_NEGATIVE, Span, excess_of
+from rfcheck.claims.dependence import UNKNOWN, has_fixed_right_side
 from rfcheck.claims.derived import DERIVED, OF_THE_POLICY, SUMS, Derived, Now, refresh
+from rfcheck.claims.monitor import Detail, Measurement, Place
 from rfcheck.claims.run_state import RunState
 from rfcheck.claims.run_view import (
     NOW,
-    Lemma,
+    SidesOfARun,
     compile_lemma,
     dense_estimate,
     dense_transitions,
     fixed_fields,
     mentioned,
 )
-from rfcheck.claims.sides import AXES, Sides, compare
+from rfcheck.claims.sides import AXES, TightestEntry, compare
 from rfcheck.claims.tightest import Tally, TightestMoment, hold, how_vacuous, is_due
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run
 from rfcheck.errors import InputError, UserCodeError
 from rfcheck.jit import allocating_kernel, kernel
+from rfcheck.judge import thresholds
+from rfcheck.judge.experiment import Excess
+from rfcheck.lemmas.scoring import call
 from rfcheck.native import user_code
 from rfcheck.native.blame import blame
 from rfcheck.native.calls import Call, invoke
 from rfcheck.native.fingerprint import once_per_job
-from rfcheck.native.origins import origin_of_file
+from rfcheck.native.python_work import with_work
 from rfcheck.native.structs import Floats1, Struct
 
+_OF_THE_PROBLEM = ("S", "A", "H", "K", "delta", "epsilon", "scale", "batch")
+_OF_THE_MODEL = ("mdp", "P", "rewards", "optimal", "optimal_q", "reachable", "start")
 _WORK_PER_CALL = 50.0
 _WORK_IN_PYTHON = 20_000.0
-_WORK_PER_LINE = 1500.0
-_WORK_PER_NUMPY_CALL = 3000.0
-_WORK_PER_OTHER_CALL = 20_000.0
 _WORK_PER_ENTRY = 3.0
 
 
-class Evaluation(Struct):
+class BoundLemma(Struct):
     """A lemma bound to one run."""
 
     tally: Tally
     derived: Derived
     now: Now
-    sides: Sides
+    sides: TightestEntry
     compiled: Call
     python: Call
     old_sums: Floats1
@@ -62,7 +66,7 @@ class Evaluation(Struct):
 
 
 @allocating_kernel
-def evaluate(bound: Evaluation, run: Run) -> None:
+def evaluate(bound: BoundLemma, run: Run) -> None:
     tally, sides, sums = bound.tally, bound.sides, bound.derived.sums
     if len(tally.grid) == 0 and not is_due(tally, run):
         return
@@ -77,11 +81,11 @@ def evaluate(bound: Evaluation, run: Run) -> None:
         try:
             invoke(bound.compiled)
         except Exception:
-            sides.entries, sides.closeness = 1, math.nan
+            sides.entries, sides.ratio = 1, math.nan
         has_worked = sides.entries > 0 or bound.keeps_sums  # None mostly comes from a test at the top
         run.data.work += _WORK_PER_CALL + has_worked * bound.work + _WORK_PER_ENTRY * sides.entries
         # Python has the last word on an error, a NaN and the first violation.
-        is_plain = sides.entries == 0 or sides.closeness <= (math.inf if tally.violated or not due else 1.0)
+        is_plain = sides.entries == 0 or sides.ratio <= (math.inf if tally.violated or not due else 1.0)
         is_settled = is_plain and not (bound.is_checked and (run.data.episodes == 1 or run.batch == 0))
     if not is_settled:
         invoke(bound.python)
@@ -90,11 +94,11 @@ def evaluate(bound: Evaluation, run: Run) -> None:
     elif due:
         tally.margin, tally.over_trivial = min(tally.margin, sides.margin), min(tally.over_trivial, sides.over_trivial)
         cell = _cell(sides, run)
-        hold(tally, run, sides.closeness > 1, sides.closeness, sides.left, sides.right, cell)
+        hold(tally, run, sides.ratio > 1, sides.ratio, sides.left, sides.right, cell)
 
 
 @kernel
-def _cell(sides: Sides, run: Run) -> tuple[int, int, int]:
+def _cell(sides: TightestEntry, run: Run) -> tuple[int, int, int]:
     """Where the tightest entry is, if the sides' shape can only be that of a table by stage and state."""
     shape, entry, H, S, A = sides.shape, sides.entry, run.data.H, run.data.S, run.data.A
     if shape[0] == 1 and shape[1] == H and shape[2] == S and shape[3] == A:
@@ -105,7 +109,7 @@ def _cell(sides: Sides, run: Run) -> tuple[int, int, int]:
 
 
 @once_per_job
-def _warn(function: Lemma, reason: str) -> None:
+def _warn(function: SidesOfARun, reason: str) -> None:
     user_code.warn_slow(function, reason)
 
 
@@ -113,14 +117,13 @@ class LemmaMonitor(TightestMoment):
     """The function gives (left, right), or (left, right, the trivial bound), or None where its hypotheses fail."""
 
     kernel = staticmethod(evaluate)
-    in_python = False  # known once the run has begun
 
-    def __init__(self, function: Lemma, case: Case, detail: Detail) -> None:
+    def __init__(self, function: SidesOfARun, case: Case, detail: Detail) -> None:
         super().__init__(case, detail)
-        self.function, self.sides = function, Sides(shape=np.ones(AXES, np.int64), scale=case.claim.scale)
+        self.function, self.sides = function, TightestEntry(shape=np.ones(AXES, np.int64), scale=case.claim.scale)
         self.pauses, self.calls, self.work = (), 0, 0.0
 
-    def bind(self, simulation: Simulation) -> Evaluation:
+    def bind(self, simulation: Simulation) -> BoundLemma:
         self.simulation, fixed = simulation, {**fixed_fields(simulation), **self.case.claim.constants}
         changing = (*NOW, *sorted(simulation.algorithm.outputs & Now.__annotations__.keys()))
         view, derived, address, entries = compile_lemma(self.function, simulation, fixed, changing)
@@ -133,7 +136,7 @@ class LemmaMonitor(TightestMoment):
         }
         self.readers |= {name: partial(self._unless_hidden, name, self.readers[name]) for name in OF_THE_POLICY}
         self.in_python = not isinstance(address, int)
-        self.evaluation = Evaluation(
+        self.evaluation = BoundLemma(
             tally=self.tally,
             derived=derived,
             now=view,
@@ -146,7 +149,7 @@ class LemmaMonitor(TightestMoment):
             work=_WORK_PER_ENTRY * entries,
             is_compiled=not self.in_python,
             keeps_sums="sums" in mentioned(self.function, ("sums",)),
-            at_end_only=self.case.guarantee.in_expectation,
+            at_end_only=self.case.claim.in_expectation,
             is_checked=not getattr(self.function, "__module__", "").startswith("rfcheck."),
         )
         self.can_restart = not self.in_python
@@ -163,10 +166,10 @@ class LemmaMonitor(TightestMoment):
 
     def _in_python(self) -> None:
         bound, sides = self.evaluation, self.sides
-        compiled = sides.closeness if sides.entries else -math.inf
+        compiled = sides.ratio if sides.entries else -math.inf
         bound.derived.sums[:], sides.entries = bound.old_sums, 0
         self._compare(self._answer())
-        found = sides.closeness if sides.entries else -math.inf
+        found = sides.ratio if sides.entries else -math.inf
         if not math.isnan(compiled) and not math.isclose(found, compiled, rel_tol=tolerances.COMPILED_FORMULA):
             bound.is_compiled = False  # as when a 64-bit integer wraps
 
@@ -175,7 +178,7 @@ class LemmaMonitor(TightestMoment):
         try:
             with np.errstate(all="ignore"):
                 if self.in_python and self.calls & (self.calls - 1) == 0:
-                    answer, self.work = _with_work(self.function, run)
+                    answer, self.work = with_work(self.function, run)
                 else:
                     answer = self.function(run)
         except (Exception, SystemExit) as error:
@@ -197,7 +200,7 @@ class LemmaMonitor(TightestMoment):
                 f"{user_code.describe(self.function)} must return (left, right), as numbers or arrays of matching "
                 f"shapes, or None. It returned {answer!r:.200} {self._situation()}."
             ) from None
-        if self.sides.entries and math.isnan(self.sides.closeness):
+        if self.sides.entries and math.isnan(self.sides.ratio):
             raise UserCodeError(
                 f"{user_code.describe(self.function)} gave NaN {self._situation()}. Return None where the hypotheses "
                 "are not met; rfcheck.lemmas.kl takes 0·log 0 as 0."
@@ -211,54 +214,60 @@ class LemmaMonitor(TightestMoment):
         self.readers.clear()
 
     def measure(self, simulation: Simulation, **own: Any) -> Measurement:
-        if self.case.guarantee.in_expectation:
+        if self.case.claim.in_expectation:
             return self._at_the_end(simulation)
         return super().measure(simulation, **({"measured": None, "bound": None} if math.isnan(self.tally.left) else {}))
 
     def _at_the_end(self, simulation: Simulation) -> Measurement:
-        sides, place = self.sides, Place(simulation.data.episodes)
+        sides = self.sides
         if simulation.out_of_work or sides.entries == 0:
-            return Measurement(finding="undecided", informative=False, is_final=False)
-        if sides.entries > 1 or not -tolerances.VALUE <= sides.left <= sides.trivial + tolerances.VALUE:
-            raise UserCodeError(
-                f"{user_code.describe(self.function)} is claimed in expectation, so it must return the numbers (left, "
-                f"right, most), with 0 ≤ left ≤ most. It did not {self._situation()}."
+            low, high = -math.inf, math.inf
+            return Measurement(
+                finding="undecided", non_vacuous=False, is_final=False, excess=Excess(low, high, low, high)
             )
-        slack = ratio(sides.right, sides.left)
+        span, bound_span = self._spans()
+        slack = quotient(sides.right, sides.left)
         return Measurement(
             finding="violated" if self.tally.violated else "satisfied",
-            informative=sides.right < sides.trivial,
-            closeness=max(sides.closeness, 0.0),
+            non_vacuous=sides.right < sides.trivial,
+            ratio=max(sides.ratio, 0.0),
             slack=(slack, slack) if sides.left > 0 else None,
             measured=sides.left,
             bound=sides.right,
-            place=place,
-            span=(0.0, sides.trivial),
+            excess=excess_of(self.case, (sides.left, sides.left), span, sides.right, bound_span),
+            place=Place(simulation.data.episodes),
             metrics=how_vacuous(sides.over_trivial),
         )
 
+    def _declared_range(self) -> Span:
+        claim, within = self.case.claim, self.case.claim.within
+        if callable(within):
+            within = call(within, [self.case.settings.context(self.case.mdp)], self._situation)
+        return NOT_NEGATIVE if within is None else checked_range(claim.id, within)
 
-def _with_work(function: Lemma, run: RunState) -> tuple[Any, float]:
-    """The answer, and its cost from the lines run and the calls made. A clock would make a verdict depend on luck."""
-    work, home = 0.0, getattr(getattr(function, "__code__", None), "co_filename", None)
+    def _spans(self) -> tuple[Span, Span]:
+        """What the left side and the right side lie within, in every run."""
+        sides, scale, margin = self.sides, self.case.claim.scale, thresholds.VALUE
+        low, high = self._declared_range()
+        span = low - margin, min(high, sides.trivial) + margin
+        if sides.entries > 1 or not (
+            span[0] <= sides.left <= span[1] and span[0] <= sides.right / scale <= high + margin
+        ):
+            raise UserCodeError(
+                f"{user_code.describe(self.function)} is claimed in expectation, so it must return the numbers (left, "
+                f"right, most), with left ≤ most and both sides within [{low:g}, {high:g}]. It did not "
+                f"{self._situation()}. The option within=(low, high) declares another range."
+            )
+        if has_fixed_right_side(self.function, RunState(self.case.algorithm.name, self._readers_of_any_run())):
+            return span, (sides.right, sides.right)
+        return span, (scale * span[0], scale * (high + margin))
 
-    def is_own(frame: FrameType | None) -> bool:
-        name = frame.f_code.co_filename if frame else ""
-        return name == home or origin_of_file(name) == "user"
-
-    def count(frame: FrameType, event: str, _: Any) -> Any:
-        nonlocal work
-        if event == "call" and not is_own(frame):
-            is_cheap = frame.f_globals.get("__name__", "").startswith(("numpy", RunState.__module__))
-            work += is_own(frame.f_back) * (_WORK_PER_NUMPY_CALL if is_cheap else _WORK_PER_OTHER_CALL)
-            return None
-        work += _WORK_PER_LINE * (event == "line")
-        return count
-
-    previous = sys.gettrace()
-    sys.settrace(count)
-    try:
-        answer = function(run)
-    finally:
-        sys.settrace(previous)
-    return answer, work
+    def _readers_of_any_run(self) -> dict[str, Callable[[], Any]]:
+        """The fields that are the same at the end of every run. The others are unknown."""
+        case = self.case
+        fixed = {*_OF_THE_PROBLEM, *case.algorithm.constants, *case.claim.constants}
+        if not case.claim.draws_models:
+            fixed.update(_OF_THE_MODEL)
+        if not case.algorithm.stops:
+            fixed.add("episodes")
+        return {name: read if name in fixed else lambda: UNKNOWN for name, read in self.readers.items()}

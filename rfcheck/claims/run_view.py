@@ -11,7 +11,7 @@ from rfcheck.algorithms.state import dense_counts
 from rfcheck.arrays import Floats
 from rfcheck.claims.derived import DERIVED, Derived, Now, blank_derived
 from rfcheck.claims.run_state import RunState
-from rfcheck.claims.sides import AXES, Sides, compare_answer
+from rfcheck.claims.sides import AXES, TightestEntry, compare_answer
 from rfcheck.claims.trivial import per_model, reachable
 from rfcheck.engine.simulation import Simulation
 from rfcheck.mdp.model import MDP
@@ -20,7 +20,7 @@ from rfcheck.native.fingerprint import once_per_job
 from rfcheck.native.numba_internals import native_address
 from rfcheck.native.structs import Struct, StructType
 
-Lemma = Callable[[RunState], Any]
+SidesOfARun = Callable[[RunState], Any]
 Layout = tuple[tuple[str, Any], ...]
 
 NOW = ("episodes", "batch", "stopped", "loss", "regret")
@@ -80,16 +80,16 @@ def _struct(base: type[Struct], fields: dict[str, Any]) -> Any:
 
 
 @once_per_job
-def mentioned(function: Lemma, names: tuple[str, ...]) -> frozenset[str]:
+def mentioned(function: SidesOfARun, names: tuple[str, ...]) -> frozenset[str]:
     return frozenset(name for name in names if user_code.may_read(function, name))
 
 
 @once_per_job
-def _machine_code(function: Lemma, view: Any) -> int | user_code.NotCompilable:
-    def compared(run: Any, sides: Sides) -> None:
+def _machine_code(function: SidesOfARun, view: Any) -> int | user_code.NotCompilable:
+    def compared(run: Any, sides: TightestEntry) -> None:
         compare_answer(sides, function(run))
 
-    signature = numba.types.void(view, Sides._numba_type_)
+    signature = numba.types.void(view, TightestEntry._numba_type_)
     try:
         return native_address(user_code.compiled(compared, signature), signature)
     except user_code.NotCompilable as reason:
@@ -110,7 +110,9 @@ class Code(NamedTuple):
     entries: int
 
 
-def compile_lemma(function: Lemma, simulation: Simulation, fixed: dict[str, Any], changing: Iterable[str]) -> Code:
+def compile_lemma(
+    function: SidesOfARun, simulation: Simulation, fixed: dict[str, Any], changing: Iterable[str]
+) -> Code:
     mdp = simulation.mdp
     names = mentioned(function, (*fixed, *sorted(DERIVED), "P", "transitions"))
 

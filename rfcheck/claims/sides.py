@@ -6,21 +6,21 @@ from typing import Any
 from numba import types
 from numba.extending import intrinsic, overload
 
-from rfcheck import tolerances
 from rfcheck.jit import allocating_kernel, inlined_kernel, kernel
+from rfcheck.judge import thresholds
 from rfcheck.native.structs import Ints1, Struct
 
 AXES = 4
 
 
-class Sides(Struct):
+class TightestEntry(Struct):
     """The tightest entry of one evaluation."""
 
     shape: Ints1
     scale: float = 1.0  # the multiplier on the right side
     entries: int = 0  # 0 where the hypotheses are not met
     entry: int = 0
-    closeness: float = 0.0  # left ÷ right where right > 0; above 1 only at a violation; NaN if a side is
+    ratio: float = 0.0  # left ÷ right where right > 0; above 1 only at a violation; NaN if a side is
     left: float = 0.0
     right: float = 0.0
     trivial: float = math.inf
@@ -29,16 +29,16 @@ class Sides(Struct):
 
 
 @inlined_kernel
-def closeness_of(left: float, right: float, scale: float) -> float:
+def ratio_at(left: float, right: float, scale: float) -> float:
     """Rounding is allowed for on the right, so that neither a tie nor 1e-17 against 0 counts as a violation."""
     if not (abs(left) < math.inf and abs(right) < math.inf):
         return 0.0 if left <= right else math.inf if left > right else math.nan
-    allowed = scale * (right + tolerances.VALUE * (1 + abs(right)))
-    return left / allowed if right >= 0 else 1 + (left - allowed) / (scale * (tolerances.VALUE - right))
+    allowed = scale * (right + thresholds.VALUE * (1 + abs(right)))
+    return left / allowed if right >= 0 else 1 + (left - allowed) / (scale * (thresholds.VALUE - right))
 
 
 @kernel
-def compare(sides: Sides, left: Any, right: Any, trivial: Any) -> None:
+def compare(sides: TightestEntry, left: Any, right: Any, trivial: Any) -> None:
     """Broadcast the three as NumPy would. The bound is non-vacuous where it is below `trivial`."""
     a, b, c, shape = _shape(left), _shape(right), _shape(trivial), sides.shape
     for axis in range(AXES):
@@ -51,20 +51,20 @@ def compare(sides: Sides, left: Any, right: Any, trivial: Any) -> None:
             for k in range(shape[2]):
                 for m in range(shape[3]):
                     x, y, most = _at(left, i, j, k, m), _at(right, i, j, k, m), _at(trivial, i, j, k, m)
-                    closeness = closeness_of(x, y, scale)
-                    if closeness > tightest or math.isnan(closeness) or entry == 0:
-                        tightest, sides.entry = closeness, entry
+                    ratio = ratio_at(x, y, scale)
+                    if ratio > tightest or math.isnan(ratio) or entry == 0:
+                        tightest, sides.entry = ratio, entry
                         sides.left, sides.right, sides.trivial = x, scale * y, most
                     if scale * y < most:
                         over_trivial = 0.0
                     elif over_trivial > 0 and y < math.inf:
                         over_trivial = min(over_trivial, scale * y / most if most > 0 else math.inf)
                     margin, entry = min(margin, scale * y - x), entry + 1
-    sides.entries, sides.closeness, sides.margin, sides.over_trivial = entry, tightest, margin, over_trivial
+    sides.entries, sides.ratio, sides.margin, sides.over_trivial = entry, tightest, margin, over_trivial
 
 
 @allocating_kernel
-def compare_answer(sides: Sides, answer: Any) -> None:
+def compare_answer(sides: TightestEntry, answer: Any) -> None:
     """The same for (left, right), (left, right, trivial) or None."""
     sides.entries = 0
     if answer is not None:

@@ -3,8 +3,10 @@
 import math
 from functools import partial
 
-from rfcheck.claims.claim import AtTheEnd, Case, Claim, Detail, Measurement
-from rfcheck.claims.costs import cost_measurement
+from rfcheck.claims.case import Case
+from rfcheck.claims.costs import NOT_NEGATIVE, cost_measurement
+from rfcheck.claims.monitor import AtTheEnd, Detail, Measurement
+from rfcheck.claims.run_claim import RunClaim
 from rfcheck.engine.simulation import Simulation
 
 
@@ -14,14 +16,14 @@ def _measure(case: Case, simulation: Simulation, detail: Detail) -> Measurement:
         case,
         float(played if simulation.stopped else played + 1),
         played,
+        NOT_NEGATIVE,
         is_final=simulation.stopped,
-        informative=math.isfinite(case.bound),
-        span=(0.0, math.inf),
+        non_vacuous=math.isfinite(case.bound),
         metrics={"stopping time": float(played)},
     )
 
 
-STOPPING_TIME = Claim(
+STOPPING_TIME = RunClaim(
     id="stopping-time",
     statement="With probability at least 1 − δ, the algorithm stops within its bound on τ.",
     source="Ménard et al. (2021), Theorem 1",

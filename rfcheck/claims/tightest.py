@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from rfcheck.claims.claim import Case, Detail, Measurement, Monitor, Place, TracePoint, ratio
+from rfcheck.claims.case import Case
+from rfcheck.claims.claim import quotient
+from rfcheck.claims.monitor import Detail, Measurement, Monitor, Place, TracePoint
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run, settle
 from rfcheck.jit import inlined_kernel, kernel
@@ -15,6 +17,7 @@ from rfcheck.native.calls import Call, Routine
 from rfcheck.native.structs import Ints1, Struct
 
 OVER_TRIVIAL = "bound ÷ trivial bound"  # the metric of a vacuous run that says how far it was from saying something
+DEPTH = "deepest violation"
 _EVERY_EPISODE_UNTIL = 256
 _GRID_GROWTH = 1.1
 _TRACE_POINTS = 20
@@ -28,7 +31,7 @@ class Tally(Struct):
     violations: Ints1  # 1 for each of those episodes at which the claim was violated
     follows_on: bool  # after a violation, to find the deepest
     passed: int = 0  # episodes of the grid
-    closeness: float = 0.0  # 0 is far from a violation, and above 1 is one
+    ratio: float = 0.0  # 0 is far from a violation, and above 1 is one
     margin: float = math.inf  # the least right − left
     over_trivial: float = math.inf  # the least bound ÷ trivial bound: below 1, the bound was non-vacuous
     next_measure: float = 0.0  # the episode from which a costly measurement is due again
@@ -51,13 +54,13 @@ def is_due(tally: Tally, run: Run) -> bool:
 
 
 @kernel
-def hold(tally: Tally, run: Run, violated: bool, closeness: float, left: float, right: float, cell: Any) -> None:
+def hold(tally: Tally, run: Run, violated: bool, ratio: float, left: float, right: float, cell: Any) -> None:
     """Take note of this replanning's tightest (stage, state, action), with −1 for an axis that the claim lacks."""
-    if not tally.violated and (violated or closeness > tally.closeness or tally.episode < 0):
+    if not tally.violated and (violated or ratio > tally.ratio or tally.episode < 0):
         tally.episode, tally.left, tally.right = run.data.episodes, left, right
         tally.stage, tally.state, tally.action = cell
-    tally.closeness = max(tally.closeness, closeness)
-    if violated and not tally.violated and len(tally.grid) == 0:
+    tally.ratio = max(tally.ratio, ratio)
+    if violated and not tally.violated and not tally.follows_on and len(tally.grid) == 0:
         settle(run)
     tally.violated |= violated
     while len(tally.grid) > 0 and is_due(tally, run):
@@ -90,10 +93,11 @@ class TightestMoment(Monitor):
     def __init__(self, case: Case, detail: Detail) -> None:
         super().__init__(case, detail)
         # Evidence is read from a run that ends at its violation.
-        at_each = case.episodes == "each" and case.allowed_failure > 0 and detail != Detail.EVIDENCE
+        at_each = case.claim.episodes == "each" and detail != Detail.EVIDENCE
         self.grid = episode_grid(case.settings.last_episode) if at_each else ()
         grid = np.array(self.grid, np.int64) if at_each else _NO_GRID
-        self.tally = Tally(grid=grid, violations=np.zeros_like(grid), follows_on=detail == Detail.TRACE)
+        follows_on = detail == Detail.TRACE or case.claim.open_constant
+        self.tally = Tally(grid=grid, violations=np.zeros_like(grid), follows_on=follows_on)
         self.trace: list[TracePoint] = []
         self.pauses = trace_pauses(case, detail)
         self.callbacks: list[Routine] = []
@@ -125,26 +129,27 @@ class TightestMoment(Monitor):
 
     def measure(self, simulation: Simulation, **own: Any) -> Measurement:
         """The tally as a measurement, with the claim's `own` fields in the place of the usual ones."""
-        tally, slack = self.tally, ratio(1.0, self.tally.closeness)
+        tally, slack = self.tally, quotient(1.0, self.tally.ratio)
         is_cut_off = simulation.out_of_work or not (self.case.claim.time_uniform or simulation.stopped)
-        informative, was_held = tally.violated or tally.over_trivial < 1, tally.episode >= 0
+        non_vacuous, was_held = tally.violated or tally.over_trivial < 1, tally.episode >= 0
         cell = (index if index >= 0 else None for index in (tally.stage, tally.state, tally.action))
-        violations = tally.violations[: tally.passed if simulation.out_of_work else None]
         usual: dict[str, Any] = {
             "finding": "violated" if tally.violated else "undecided" if is_cut_off or tally.undecided else "satisfied",
-            "informative": informative,
-            "closeness": max(tally.closeness, 1.0) if tally.violated else min(tally.closeness, 1.0),
-            "slack": (slack, slack) if tally.closeness > 0 else None,
+            "non_vacuous": non_vacuous,
+            "ratio": max(tally.ratio, 1.0) if tally.violated else min(tally.ratio, 1.0),
+            "slack": (slack, slack) if tally.ratio > 0 else None,
             "margin": tally.margin if tally.margin < math.inf else None,
             "measured": tally.left if was_held else None,
             "bound": tally.right if was_held else None,
             "place": Place(tally.episode, *cell) if tally.violated else None,
-            "by_episode": tuple(zip(self.grid, map(bool, violations.tolist()), strict=False)),
+            "is_final": not simulation.out_of_work,
+            "episodes_judged": len(self.grid),
+            "violated_at": tuple(self.grid[index] for index in np.flatnonzero(tally.violations)),
             "trace": tuple(self.trace),
         }
-        metrics = own.pop("metrics", {}) | ({} if informative else how_vacuous(tally.over_trivial))
-        if tally.violated and tally.follows_on:
-            metrics["deepest violation"] = -tally.margin
+        metrics = own.pop("metrics", {}) | ({} if non_vacuous else how_vacuous(tally.over_trivial))
+        if tally.violated and self.detail == Detail.TRACE:
+            metrics[DEPTH] = -tally.margin
         return Measurement(**usual | own, metrics=metrics)
 
 

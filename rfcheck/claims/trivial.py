@@ -8,10 +8,10 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from rfcheck import tolerances
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.arrays import Floats
-from rfcheck.claims.claim import Case
+from rfcheck.claims.case import Case
+from rfcheck.judge import thresholds
 from rfcheck.mdp.model import MDP
 from rfcheck.oracles.reward_classes import RewardClass, TotalAtMostOne
 from rfcheck.planning.api import plan
@@ -50,7 +50,7 @@ def worst_loss(mdp: MDP) -> float:
     if mdp.rewards is None:
         return 0.0
     loss = plan(mdp).value - (mdp.H - plan(mdp, 1 - mdp.rewards).value)
-    return loss if loss > tolerances.VALUE else 0.0
+    return loss if loss > thresholds.VALUE else 0.0
 
 
 def limit_on_total(algorithm: Algorithm, rewards: RewardClass | None, H: int) -> float | None:
@@ -62,7 +62,7 @@ def limit_on_total(algorithm: Algorithm, rewards: RewardClass | None, H: int) ->
 
 
 def total_of(case: Case) -> float | None:
-    return limit_on_total(case.algorithm, case.guarantee.rewards, case.mdp.H)
+    return limit_on_total(case.algorithm, case.claim.rewards, case.mdp.H)
 
 
 def largest_return(case: Case) -> float:

@@ -7,16 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from rfcheck import tolerances
 from rfcheck.arrays import Floats, Ints
-from rfcheck.claims.claim import Case, Claim, Detail, Measurement, Place, TracePoint, ratio
+from rfcheck.claims.case import Case
+from rfcheck.claims.claim import quotient
 from rfcheck.claims.estimate import counts_of, normalise
 from rfcheck.claims.model_error import Ceiling, ModelError, error_ceiling, estimated_model
+from rfcheck.claims.monitor import Detail, Measurement, Place, TracePoint
+from rfcheck.claims.run_claim import RunClaim
 from rfcheck.claims.tightest import Tally, TightestMoment, hold, is_due
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run
 from rfcheck.errors import InputError
 from rfcheck.jit import allocating_kernel, kernel
+from rfcheck.judge import thresholds
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.successors import Successors
 from rfcheck.native.calls import Call, Routine, invoke
@@ -36,7 +39,7 @@ _VERDICT_EFFORT, _SLACK_EFFORT = 0.001, 0.01
 _SPACING_ONCE_UNDECIDED = 1.2
 
 
-class Notes(Struct):
+class ValueErrorState(Struct):
     tally: Tally
     ceiling: Ceiling
     trivial: float
@@ -47,38 +50,38 @@ class Notes(Struct):
 
 
 @kernel
-def step(notes: Notes, run: Run) -> None:
-    tally, bound, cell = notes.tally, run.out.error_bound, (0, run.data.start, -1)
+def step(memory: ValueErrorState, run: Run) -> None:
+    tally, bound, cell = memory.tally, run.out.error_bound, (0, run.data.start, -1)
     if math.isnan(bound):
         run.batch = 0
         return
     if not is_due(tally, run):
         return
-    tally.over_trivial, limit = min(tally.over_trivial, bound / notes.trivial), bound + tolerances.VALUE
-    ceiling = error_ceiling(notes.ceiling, run, limit) if bound < notes.ceiling.spans[0] else 0.0
+    tally.over_trivial, limit = min(tally.over_trivial, bound / memory.trivial), bound + thresholds.VALUE
+    ceiling = error_ceiling(memory.ceiling, run, limit) if bound < memory.ceiling.spans[0] else 0.0
     if ceiling <= limit:  # the upper end is about twice the error
-        hold(tally, run, False, 0.5 * ceiling / bound if ceiling > tolerances.VALUE else 0.0, 0.0, bound, cell)
+        hold(tally, run, False, 0.5 * ceiling / bound if ceiling > thresholds.VALUE else 0.0, 0.0, bound, cell)
     elif run.data.episodes >= tally.next_measure or run.batch == 0 or len(tally.grid) > 0:
-        invoke(notes.oracle)
-        tally.margin = min(tally.margin, bound - notes.lower)
-        closeness = max(0.5, notes.lower / bound if bound > 0 else 1.0)
-        hold(tally, run, notes.lower > limit, closeness, notes.lower, bound, cell)
-        if notes.upper > limit and (notes.lower <= limit or tally.follows_on):
+        invoke(memory.oracle)
+        tally.margin = min(tally.margin, bound - memory.lower)
+        ratio = max(0.5, memory.lower / bound if bound > 0 else 1.0)
+        hold(tally, run, memory.lower > limit, ratio, memory.lower, bound, cell)
+        if memory.upper > limit and (memory.lower <= limit or tally.follows_on):
             tally.undecided, tally.next_measure = True, _SPACING_ONCE_UNDECIDED * run.data.episodes
 
 
 @allocating_kernel
-def decide_in_unit_box(notes: Notes, run: Run) -> None:
-    model, limit = run.true_model, run.out.error_bound + tolerances.VALUE
+def decide_in_unit_box(memory: ValueErrorState, run: Run) -> None:
+    model, limit = run.true_model, run.out.error_bound + thresholds.VALUE
     true = Successors(model.offsets, model.states, model.probabilities, model.stages, model.S, model.A)
-    p_hat = counts_of(notes.ceiling.estimate, run, notes.ceiling.keeps_to_paths)
+    p_hat = counts_of(memory.ceiling.estimate, run, memory.ceiling.keeps_to_paths)
     normalise(p_hat)
-    policy, work = notes.ceiling.policy, notes.oracle_work
-    notes.lower, notes.upper = decide_value_error(true, p_hat, model.H, model.start, limit, work, policy)
-    run.data.work += 2000 + (20 * len(run.places) if notes.upper <= limit else work)
+    policy, work = memory.ceiling.policy, memory.oracle_work
+    memory.lower, memory.upper = decide_value_error(true, p_hat, model.H, model.start, limit, work, policy)
+    run.data.work += 2000 + (20 * len(run.places) if memory.upper <= limit else work)
 
 
-class _Monitor(TightestMoment):
+class _ValueErrorMonitor(TightestMoment):
     kernel = staticmethod(step)
 
     def __init__(self, case: Case, detail: Detail, is_discounted: bool = False) -> None:
@@ -87,29 +90,29 @@ class _Monitor(TightestMoment):
         self.pauses = self.pauses and [6**power for power in range(20)]
         self.found: Bracket | None = None  # the oracle's last answer, unless that was the compiled one's
 
-    def bind(self, simulation: Simulation) -> Notes:
-        self.error = error = ModelError(simulation, self.case.guarantee.rewards, self.discount)
+    def bind(self, simulation: Simulation) -> ValueErrorState:
+        self.error = error = ModelError(simulation, self.case.claim.rewards, self.discount)
         is_unit_box = error.total is None and error.rewards in (None, UnitBox()) and self.discount == 1
-        per_entry = _WORK_PER_ENTRY_OF_A_PROBE if self.detail == Detail.PROBE else _WORK_PER_ENTRY
-        self.notes = Notes(
+        per_entry = _WORK_PER_ENTRY_OF_A_PROBE if self.detail == Detail.PILOT else _WORK_PER_ENTRY
+        self.memory = ValueErrorState(
             tally=self.tally,
             ceiling=error.ceiling,
             trivial=error.trivial,
             oracle=self.call_back(self._compile_oracle if is_unit_box else self._ask_oracle, simulation.run),
             oracle_work=per_entry * len(simulation.run.places),
         )
-        return self.notes
+        return self.memory
 
     def _compile_oracle(self) -> None:
         """It takes long to compile, and the upper end alone settles most runs of a sound algorithm."""
-        call, compiled = self.notes.oracle, Routine(decide_in_unit_box, self.notes, self.error.run)
+        call, compiled = self.memory.oracle, Routine(decide_in_unit_box, self.memory, self.error.run)
         call.native, call.first, call.second = compiled.call.native, compiled.call.first, compiled.call.second
         compiled()
 
     def _ask_oracle(self) -> None:
-        run, effort = self.error.run, 0.0 if self.detail == Detail.PROBE else _VERDICT_EFFORT
-        self.found = self._worst(effort, run.out.error_bound + tolerances.VALUE)
-        self.notes.lower, self.notes.upper = self.found.lower, self.found.upper
+        run, effort = self.error.run, 0.0 if self.detail == Detail.PILOT else _VERDICT_EFFORT
+        self.found = self._worst(effort, run.out.error_bound + thresholds.VALUE)
+        self.memory.lower, self.memory.upper = self.found.lower, self.found.upper
         run.data.work += _WORK_IN_PYTHON + _WORK_PER_STAGE_IN_PYTHON * run.data.H + effort_to_steps(effort)
 
     def _worst(self, effort: float = _SLACK_EFFORT, threshold: float | None = None) -> Bracket:
@@ -135,8 +138,8 @@ class _Monitor(TightestMoment):
         if self.detail >= Detail.SLACK and tally.over_trivial < 1:
             worst = self._worst()
             own["measured"] = worst.lower
-            if worst.lower > tolerances.VALUE:
-                own["slack"] = ratio(bound, worst.upper), ratio(bound, worst.lower)
+            if worst.lower > thresholds.VALUE:
+                own["slack"] = quotient(bound, worst.upper), quotient(bound, worst.lower)
             if self.detail == Detail.TRACE:
                 end = TracePoint(simulation.data.episodes, bound, worst.lower, worst.upper)
                 own["trace"] = (*(point for point in self.trace if point.episode < end.episode), end)
@@ -181,7 +184,7 @@ def _error_of(mdp: MDP, place: Place, evidence: Mapping[str, Any]) -> float:
     return abs(estimated - true)
 
 
-_claim = partial(Claim, needs=frozenset({"error_bound"}), time_uniform=True, scalable=True)
+_claim = partial(RunClaim, needs=frozenset({"error_bound"}), reads_estimate=True, time_uniform=True, scalable=True)
 _STATEMENT = (
     "With probability at least 1 − δ, at every episode, {}|V̂^π − V^π| at the start is at most the error bound, for "
     "every policy and every reward."
@@ -192,7 +195,8 @@ CLAIMS = (
         statement=_STATEMENT.format(""),
         source="Ménard et al. (2021), Lemma 1",
         sides=("|V̂^π − V^π|", "the error bound"),
-        monitor=_Monitor,
+        monitor=_ValueErrorMonitor,
+        margin="error bound",
         recheck=_error_of,
     ),
     _claim(
@@ -201,6 +205,6 @@ CLAIMS = (
         source="Kaufmann et al. (2021), Lemma 3",
         hypotheses="The algorithm's settings give its discount.",
         sides=("the discounted |V̂^π − V^π|", "the error bound"),
-        monitor=partial(_Monitor, is_discounted=True),
+        monitor=partial(_ValueErrorMonitor, is_discounted=True),
     ),
 )

@@ -29,6 +29,9 @@ def check(
     search: Annotated[bool, Option(help="Search for a model that breaks the claims.")] = True,
     quick: Annotated[bool, Option("--quick", help="Only the panel, with shorter runs.")] = False,
     fail_fast: Annotated[bool, Option("--fail-fast", help="End at the first refutation, unshrunk.")] = False,
+    critical_scale: Annotated[
+        bool, Option("--critical-scale", help="Measure the least bonus that the first model needs.")
+    ] = False,
     baseline: Annotated[Path | None, Option(metavar="FILE", help="Flag drift from this baseline.")] = None,
     save_baseline: Annotated[Path | None, Option(metavar="FILE", help="Save the runs as a baseline.")] = None,
     out: Annotated[Path, Option(metavar="DIR", help="Where witnesses go.")] = Path("rfcheck-out"),
@@ -56,6 +59,7 @@ def check(
                 search=search,
                 quick=quick,
                 fail_fast=fail_fast,
+                critical_scale=critical_scale,
                 baseline=baseline,
                 save_baseline=save_baseline,
                 out=out,

@@ -1,8 +1,9 @@
 """`rfcheck compare`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
+import typer
 from typer import Argument, Option
 
 import rfcheck
@@ -10,6 +11,9 @@ from rfcheck.cli import options
 from rfcheck.cli.reporting import show
 from rfcheck.cli.session import working
 from rfcheck.files import require_writable, write_atomically
+
+if TYPE_CHECKING:
+    from rfcheck.reporting.comparison import Comparison
 
 _FILES = ("comparison.json", "comparison.csv", "comparison.tex", "comparison.svg", "comparison.pdf")
 
@@ -57,14 +61,24 @@ def compare(
             scheduler=scheduler,
             resume=resume,
         )
-        if paths:
-            from rfcheck.reporting.svg import file_of
-
-            texts = found.to_json(), found.to_csv(), found.to_latex()
-            contents = [*(text.encode() for text in texts), *(file_of(found.plot(), kind) for kind in ("svg", "pdf"))]
-            for path, content in zip(paths, contents, strict=True):
-                write_atomically(path, content)
+        earlier = None if out is None else _write(found, out)
+    if earlier is not None:
+        typer.echo(f"The files that were in {out} are now in {earlier}.", err=True)
     show(found, found.blocks(), as_json, paths)
+
+
+def _write(comparison: "Comparison", folder: Path) -> Path | None:
+    """Gives where other files of the same names were put, if there were any."""
+    from rfcheck.reporting.folder import install
+    from rfcheck.reporting.svg import file_of
+
+    def write(draft: Path) -> None:
+        texts = comparison.to_json(), comparison.to_csv(), comparison.to_latex()
+        figures = (file_of(comparison.plot(), kind) for kind in ("svg", "pdf"))
+        for name, content in zip(_FILES, [*map(str.encode, texts), *figures], strict=True):
+            write_atomically(draft / name, content)
+
+    return install(folder, write)
 
 
 COMMANDS = (compare,)

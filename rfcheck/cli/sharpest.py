@@ -23,7 +23,7 @@ def sharpest(
 ) -> None:
     """Bracket the sharpest value of a constant over all models. Exits 0, or 3 if no value survives the search."""
     with working():
-        from rfcheck.checking.sharpest import sharpest as bracket
+        from rfcheck.checking.sharpest_constant import sharpest as bracket
         from rfcheck.files import require_writable
 
         require_writable(out / "witnesses" / "any")

@@ -1,13 +1,11 @@
 """One algorithm started on one problem, with its functions bound and its faults explained."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from numba import types
 
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.algorithms.state import blank_data, blank_outputs
@@ -17,10 +15,7 @@ from rfcheck.mdp.model import MDP
 from rfcheck.native import user_code
 from rfcheck.native.blame import blame
 from rfcheck.native.calls import Routine
-from rfcheck.native.captures import plain
-from rfcheck.native.fingerprint import once_per_job
-from rfcheck.native.streams import stream
-from rfcheck.native.structs import Struct
+from rfcheck.seeds import stream
 
 _WORK_PER_START = 2e5
 
@@ -42,42 +37,39 @@ class Instance:
             capacity=capacity,
             constants=list(algorithm.constants.values()),
         )
-        self.data.told_S, self.data.told_A = settings.told or (mdp.S, mdp.A)
+        self.data.nominal_S, self.data.nominal_A = settings.nominal_sizes or (mdp.S, mdp.A)
         # A sink whose 0 was rescaled still pays, so an agent must not take the episode to have ended there.
         pays = False if mdp.stored_rewards is None else mdp.stored_rewards.any(axis=(0, 2))
         self.data.terminal[:] = mdp.terminal_states & np.logical_not(pays)
         self.data.work = _WORK_PER_START + 10 * self.data.visits.size
-        self.state: Any = None
-        with self.blaming(algorithm.start):
-            self.state = algorithm.start(self.data)
-        self.out = blank_outputs(mdp.H, mdp.S, mdp.A, **getattr(self.state, "outputs", dict)())
-        steps = algorithm.observe, algorithm.replan, algorithm.act
-        routines: list[Routine | None] = list(
-            self.state.routines(self.out) if hasattr(self.state, "routines") else map(self._bound, steps)
-        )
-        self.observe, self.replan, self.act = routines
+        try:
+            self.learner = algorithm.start(self.data)
+        except BaseException as error:
+            raise self._located(error, algorithm.code) from None
+        self.out = blank_outputs(mdp.H, mdp.S, mdp.A, **self.learner.outputs())
+        self.observe, self.replan, self.act = self.learner.routines(self.out)
 
     @property
     def tables(self) -> dict[str, np.ndarray]:
         """The algorithm's own tables by name. They are live: each replanning writes into these very arrays."""
-        return {name: self.state.tables[name] for name in self.algorithm.tables}
+        return {name: self.learner.tables[name] for name in self.algorithm.tables}
 
     @property
     def runs_in_python(self) -> bool:
-        routines = filter(None, (self.observe, self.replan, self.act))
-        calls_python = getattr(self.state, "runs_in_python", False)
-        return calls_python or not all(routine.compiled for routine in routines)
+        return self.learner.runs_in_python
 
     def running_code(self) -> str:
         """The user's functions that compiled code is in, as far as that can be told."""
-        functions = getattr(self.state, "running_functions", list)() or [self.algorithm.replan]
+        functions = self.learner.running_functions() or [self.algorithm.code]
         return " or ".join(map(user_code.describe, functions))
 
     def call(self, routine: Routine | None) -> None:
         """Run one of the algorithm's functions from Python."""
-        if routine is not None:
-            with self.blaming(routine.function):
+        try:
+            if routine is not None:
                 routine()
+        except BaseException as error:
+            raise self.explain(error) from None
 
     def refuse_nan(self) -> None:
         """Raise if an output is NaN. A monitor that meets one ends the run, so that it is found here."""
@@ -85,45 +77,21 @@ class Instance:
             if (is_nan := np.isnan(getattr(self.out, name))).any():
                 cell = np.argwhere(is_nan)[0]
                 where = "".join(f", {axis} {i}" for axis, i in zip(("stage", "state", "action"), cell, strict=False))
-                function = user_code.describe(self.algorithm.replan)
+                function = user_code.describe(self.algorithm.code)
                 message = f"{function} left {name} NaN after {self.data.episodes} episodes{where}."
-                raise self.explain(UserCodeError(message), self.algorithm.replan)
+                raise self.explain(UserCodeError(message))
 
-    @contextmanager
-    def blaming(self, function: Callable[..., Any]) -> Iterator[None]:
-        try:
-            yield
-        except BaseException as error:
-            raise self.explain(error, function) from None
-
-    def explain(self, error: BaseException, function: Callable[..., Any]) -> BaseException:
+    def explain(self, error: BaseException) -> BaseException:
         """The error to show for one that was raised under a function of the algorithm."""
-        fault = self.state.explain(error) if hasattr(self.state, "explain") else error
+        return self._located(self.learner.explain(error), self.algorithm.code)
+
+    def _located(self, fault: BaseException, function: Callable[..., Any]) -> BaseException:
         if isinstance(fault, (KeyboardInterrupt, CancelledError, MemoryError, user_code.SlowCodeWarning)):
             return fault
         if not isinstance(fault, UserCodeError):
             fault = blame(fault, function, f"after {self.data.episodes} episodes")
         mdp = self.mdp
         return UserCodeError(f"{fault} [{self.algorithm.name} on {mdp.name}, (S, A, H) = {mdp.S, mdp.A, mdp.H}]")
-
-    def _bound(self, function: Callable[..., Any] | None) -> Routine | None:
-        return None if function is None else routine(function, self.state, self.data, self.out)
-
-
-def routine(function: Callable[..., Any], *arguments: Any) -> Routine:
-    """The function bound to its arguments, and compiled if they are all structs and numba can."""
-    if all(isinstance(argument, Struct) for argument in arguments):
-        function = _compiled_if_possible(function, tuple(argument._numba_type_ for argument in arguments))
-    return Routine(function, *arguments)
-
-
-@once_per_job
-def _compiled_if_possible(function: Callable[..., Any], structs: tuple[Any, ...]) -> Callable[..., Any]:
-    try:
-        return user_code.compiled(function, types.void(*structs))
-    except user_code.NotCompilable as reason:
-        user_code.warn_slow(function, reason)
-        return plain(function)
 
 
 def _visible_rewards(algorithm: Algorithm, mdp: MDP) -> np.ndarray:

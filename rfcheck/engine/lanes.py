@@ -6,7 +6,7 @@ to look, so claims need no second form, and a run comes out bit for bit as it wo
 
 import math
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 
@@ -100,10 +100,14 @@ def suits(algorithm: Algorithm, mdp: MDP, settings: Settings, runs: int = LANES)
 
 def form_of(simulation: Simulation) -> Runner | None:
     """The rule of a run at episode 0, if it can be played side by side."""
-    runner = simulation.state
-    if not simulation.algorithm.has_lanes or runner.runs_in_python:
+    runner = simulation.learner
+    if not isinstance(runner, Runner) or not simulation.algorithm.has_lanes or runner.runs_in_python:
         return None
     return None if simulation.algorithm.learns_rewards and runner.layout.rules.backs_up_unvisited else runner
+
+
+def _runner_of(simulation: Simulation) -> Runner:
+    return cast(Runner, simulation.learner)
 
 
 def advance_together(simulations: Sequence[Simulation], guards: Sequence[Sequence[Guard]]) -> bool:
@@ -143,13 +147,13 @@ def _advance_to_next_look(
             guard.skipped(lanes.lowest[:, lane].reshape(first.mdp.H, -1))
         work = simulation.data.work + cost * (lanes.episodes - simulation.data.episodes)
         hand_over_counts(lanes, lane, simulation.run)
-        simulation.state.take_lane(lanes.sweep, lane, bounds[:, lane])
+        _runner_of(simulation).take_lane(lanes.sweep, lane, bounds[:, lane])
         compiled.look(simulation.run)
         simulation.data.work = work
 
 
 def _blank_lanes(simulations: Sequence[Simulation], is_guarded: bool) -> Lanes:
-    runner, mdp, model = simulations[0].state, simulations[0].mdp, simulations[0].run.true_model
+    runner, mdp, model = _runner_of(simulations[0]), simulations[0].mdp, simulations[0].run.true_model
     lists, rules, repeats = mdp.lists, runner.layout.rules, mdp.H // mdp.lists.stages
     rows, seen = entry_rows(lists), np.tile(np.diff(lists.offsets), repeats)
     cumulative = np.full((len(lists.offsets) - 1, 4 * math.ceil(seen.max() / 4)), math.inf)

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from rfcheck import tolerances
 from rfcheck.algorithms.state import ASK, RANDOMISED
 from rfcheck.arrays import Floats, Ints
 from rfcheck.engine.true_model import Run, true_mean
 from rfcheck.jit import kernel
+from rfcheck.judge import thresholds
 from rfcheck.mdp.model import MDP
 from rfcheck.native.structs import Floats2, Ints2, Struct
 
@@ -71,7 +71,7 @@ def add_regret(regret: Regret, run: Run) -> None:
     """A monitor's step."""
     if not math.isnan(regret.loss):
         regret.total += regret.batch * regret.loss
-        regret.mistakes += regret.batch * (regret.loss > regret.accuracy + tolerances.VALUE)
+        regret.mistakes += regret.batch * (regret.loss > regret.accuracy + thresholds.VALUE)
         regret.loss, regret.batch = policy_loss(regret.losses, run, run.out.policy, math.nan), run.batch
 
 

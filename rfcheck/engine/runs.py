@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from rfcheck.algorithms import catalogue
 from rfcheck.algorithms.algorithm import Algorithm
-from rfcheck.algorithms.rules.runner import Runner
 from rfcheck.algorithms.state import count_lists
 from rfcheck.arrays import Floats, Ints
 from rfcheck.engine import lanes
@@ -34,7 +33,7 @@ _MOST_BYTES = 8e9
 _BYTES_PER_ENDING = 2000  # beside its tables
 
 
-class _Job(NamedTuple):
+class _RunJob(NamedTuple):
     algorithm: Algorithm
     mdp: MDP
     settings: Settings
@@ -200,8 +199,8 @@ def run(
         first = Simulation(algorithm, model, settings)
         in_python = settings.engine == "reference" or first.runs_in_python
         # Summing the regret would halve a rule's speed. Its runs can be played again, bit for bit, if that is wanted.
-        can_wait = isinstance(first.state, Runner) and not (in_python or marks or scheduler)
-        job = _Job(algorithm, model, settings, marks, model.rewards is not None and not can_wait)
+        can_wait = first.learner.whole_state is not None and not (in_python or marks or scheduler)
+        job = _RunJob(algorithm, model, settings, marks, model.rewards is not None and not can_wait)
         endings = tuple(track(_endings(job, count, in_python), f"Running {algorithm.name}", count))
     at = partial(Runs, algorithm.name, model, settings)
     earlier = {mark: at(tuple(ending.earlier[i] for ending in endings)) for i, mark in enumerate(marks)}
@@ -223,16 +222,16 @@ def _require_room(mdp: MDP, endings: int) -> None:
         raise InputError(f"Keeping these runs could take {size / 1e9:,.0f} GB. Ask for fewer runs or checkpoints.")
 
 
-def _with_regret(job: _Job, count: int, workers: int | None, code: Answers) -> tuple[Ending, ...]:
+def _with_regret(job: _RunJob, count: int, workers: int | None, code: Answers) -> tuple[Ending, ...]:
     with using(workers), snapshot(code):
         return tuple(track(_endings(job._replace(sums_regret=True), count, False), "Summing the regret", count))
 
 
-def _in_lanes(job: _Job, runs: int) -> bool:
+def _in_lanes(job: _RunJob, runs: int) -> bool:
     return not (job.sums_regret or job.checkpoints) and lanes.suits(job.algorithm, job.mdp, job.settings, runs)
 
 
-def _endings(job: _Job, count: int, in_python: bool) -> Iterator[Ending]:
+def _endings(job: _RunJob, count: int, in_python: bool) -> Iterator[Ending]:
     done, size = 0, LANES if _in_lanes(job, count) else 1
     if size == 1 and count > _FEW_RUNS:  # the first few show how many make a unit
         first: list[Ending] = list(_play(job, range(_FEW_RUNS // 2), 1, in_python))
@@ -241,12 +240,12 @@ def _endings(job: _Job, count: int, in_python: bool) -> Iterator[Ending]:
     yield from _play(job, range(done, count), size, in_python)
 
 
-def _play(job: _Job, indices: range, size: int, in_python: bool) -> Iterator[Ending]:
+def _play(job: _RunJob, indices: range, size: int, in_python: bool) -> Iterator[Ending]:
     units = [(job, indices[first : first + size]) for first in range(0, len(indices), size)]
     return resumable(_unit, units, (Ending, Successors), holds_interpreter=in_python)
 
 
-def _unit(job: _Job, indices: range) -> list[Ending]:
+def _unit(job: _RunJob, indices: range) -> list[Ending]:
     if len(indices) <= LANES and _in_lanes(job, len(indices)):
         together = [Simulation(job.algorithm, job.mdp, job.settings, index) for index in indices]
         if lanes.advance_together(together, [()] * len(together)):
@@ -254,7 +253,7 @@ def _unit(job: _Job, indices: range) -> list[Ending]:
     return [_play_alone(job, index) for index in indices]
 
 
-def _play_alone(job: _Job, index: int) -> Ending:
+def _play_alone(job: _RunJob, index: int) -> Ending:
     regret, endings = Regret(losses=blank_losses(job.mdp)), []
     played: Reference | Simulation
     if job.settings.engine == "reference":

@@ -28,7 +28,9 @@ class Settings:
     eta: float | None = None  # the batched engine's share of growth
     limit: int = MOST_EPISODES  # the run is cut off here, unknown to the algorithm
     work_limit: float | None = None  # and after this much work
-    told: tuple[int, int] | None = None  # the S and A that formulas read, in a pilot run that only proposes a model
+    nominal_sizes: tuple[int, int] | None = (
+        None  # the S and A that formulas read, in a pilot run that only proposes a model
+    )
     accuracy: float = DEFAULT_EPSILON  # an episode counts as a mistake if its policy loses more; no algorithm is told
 
     @property

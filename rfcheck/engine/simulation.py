@@ -7,22 +7,20 @@ from typing import Any
 import numpy as np
 
 from rfcheck.algorithms.algorithm import Algorithm
-from rfcheck.algorithms.rules.runner import Runner
 from rfcheck.engine import compiled
 from rfcheck.engine.executor import precompile, raise_if_cancelled
-from rfcheck.engine.instance import Instance, routine
+from rfcheck.engine.instance import Instance
 from rfcheck.engine.settings import MOST_EPISODES, Settings
 from rfcheck.engine.true_model import Run, true_model_of
 from rfcheck.errors import UserCodeError
 from rfcheck.mdp.model import MDP
 from rfcheck.native.blame import blame
 from rfcheck.native.calls import Call, Routine
-from rfcheck.native.captures import plain
-from rfcheck.native.streams import stream
 from rfcheck.native.structs import MemoryImage
 from rfcheck.native.user_code import describe
+from rfcheck.seeds import stream
 
-MonitorStep = tuple[Callable[..., None], Any]  # a function of (notes, run); its notes, or what makes them
+MonitorStep = tuple[Callable[..., None], Any]  # a kernel of (state, run); its state, or what makes that
 
 # Kernels do not see Ctrl-C, so they return to Python after this much work.
 _SLICE = 2e8
@@ -68,19 +66,20 @@ class Simulation(Instance):
             unsettled=len(monitors) if end_when_settled and monitors else -1,
         )
         self._monitors = [
-            routine(step, notes(self) if callable(notes) else notes, self.run) for step, notes in monitors
+            Routine(step, state(self) if callable(state) else state, self.run) for step, state in monitors
         ]
         self.run.monitors[:] = [monitor.call.address for monitor in self._monitors]
-        self._guarded(compiled.look)
+        self.guarded(compiled.look)
 
     def remember_start(self) -> bool:
         """Before the first episode, prepare for `restart`. False unless all the run's state is in small structs."""
         is_small = self.data.visits.size + len(self.data.counts) <= _MOST_TO_COPY
-        is_plain = isinstance(self.state, Runner) and not (self.runs_in_python or self.algorithm.randomised)
-        if is_small and is_plain:
-            structs = (self.run, self.state.state, *(monitor.arguments[0] for monitor in self._monitors))
-            self._start = MemoryImage(structs, shared=self.run.true_model)
-        return is_small and is_plain
+        state = self.learner.whole_state
+        if state is None or not is_small or self.runs_in_python or self.algorithm.randomised:
+            return False
+        structs = (self.run, state, *(monitor.arguments[0] for monitor in self._monitors))
+        self._start = MemoryImage(structs, shared=self.run.true_model)
+        return True
 
     def restart(self, index: int) -> None:
         """Become the run of this index at its start, monitors included. That is ten times as quick as a new one."""
@@ -106,37 +105,25 @@ class Simulation(Instance):
         while not self.ended and self.data.episodes < until_episode:
             raise_if_cancelled()
             until_work = min(self.data.work + _SLICE, self.settings.work_limit or math.inf)
-            self._guarded(compiled.advance, until_episode, float(until_work))
+            self.guarded(compiled.advance, until_episode, float(until_work))
 
     def _steps(self) -> tuple[Routine | None, ...]:
         return self.observe, self.replan, self.act
 
-    def _guarded(self, function: Callable[..., None], *arguments: Any) -> None:
+    def guarded(self, function: Callable[..., None], *arguments: Any) -> None:
+        """Call a kernel of the run, with the user's line in any error."""
         try:
             function(self.run, *arguments)
         except compiled.BadAction:
             where = f"stage {self.data.step_count}, state {self.data.state}, after {self.data.episodes} episodes"
-            raise UserCodeError(f"{describe(self.algorithm.replan)} left no valid action at {where}.") from None
+            raise UserCodeError(f"{describe(self.algorithm.code)} left no valid action at {where}.") from None
         except Exception as error:
             step = self._steps()[self.run.calling - 1] if self.run.calling else None
             if step is not None:
-                explains_itself = hasattr(self.state, "explain") and not step.errors
-                raise self.explain(error if explains_itself else _with_traceback(error, step), step.function) from None
+                raise self.explain(step.errors[0] if step.errors else error) from None
             for monitor in self._monitors:
                 if monitor.errors and not isinstance(monitor.errors[0], KeyboardInterrupt):
                     raise blame(monitor.errors[0], monitor.function, f"after {self.data.episodes} episodes") from None
                 if monitor.errors:
                     raise monitor.errors[0] from None
             raise
-
-
-def _with_traceback(error: Exception, step: Routine) -> BaseException:
-    """Compiled code leaves no traceback, so the step that failed is tried again in Python."""
-    if step.errors:
-        return step.errors[0]
-    if not plain(step.function).__module__.startswith("rfcheck.algorithms"):
-        try:
-            plain(step.function)(*step.arguments)
-        except Exception as again:
-            return again
-    return error.with_traceback(None)

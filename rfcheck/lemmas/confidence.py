@@ -16,6 +16,7 @@ from rfcheck import tolerances
 from rfcheck.arrays import Floats
 from rfcheck.errors import InputError
 from rfcheck.jit import kernel
+from rfcheck.judge import thresholds
 from rfcheck.lemmas.arithmetic import kl, l1
 from rfcheck.lemmas.inputs import Distribution, Known, weights_of
 from rfcheck.lemmas.precision import with_math
@@ -76,10 +77,10 @@ class Ball(Distribution):
         return rows
 
     def admits(self, value: Any, known: Known) -> bool:
-        is_row = np.all(value >= 0, axis=-1) & (abs(value.sum(axis=-1) - 1) <= tolerances.VALUE)
+        is_row = np.all(value >= 0, axis=-1) & (abs(value.sum(axis=-1) - 1) <= thresholds.VALUE)
         inside = is_row & self.contains(value, known)
         if self.unvisited:
-            is_default = np.all(abs(value - self._unvisited_entry(known)) <= tolerances.VALUE, axis=-1)
+            is_default = np.all(abs(value - self._unvisited_entry(known)) <= thresholds.VALUE, axis=-1)
             inside = np.where(known["counts"] == 0, is_default, inside)
         return bool(np.all(inside))
 
@@ -91,7 +92,7 @@ class Ball(Distribution):
 
     def reach(self, step: Floats, known: Known) -> Floats:
         """For each row, the largest multiple of the step that stays in the set."""
-        return quotient(self.radii(known), self.distance(known[self.around] + step, known))
+        return _quotient(self.radii(known), self.distance(known[self.around] + step, known))
 
     def contains(self, rows: Any, known: Known) -> Any:
         return self.distance(rows, known) <= self.radii(known)
@@ -100,7 +101,7 @@ class Ball(Distribution):
         raise NotImplementedError
 
 
-def quotient(radius: Any, distance: Floats) -> Floats:
+def _quotient(radius: Any, distance: Floats) -> Floats:
     return np.where(distance > radius, radius / np.where(distance > 0, distance, 1), 1.0)
 
 

@@ -2,28 +2,25 @@
 
 import inspect
 import math
-import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, Literal
 
-from rfcheck.algorithms.algorithm import Guarantee, checked_constants
-from rfcheck.claims.claim import Claim, Episodes
+from rfcheck.algorithms.algorithm import checked_constants
+from rfcheck.claims.claim import Claim, checked_range
+from rfcheck.claims.run_claim import RunClaim, over_episodes
 from rfcheck.claims.run_lemmas import LemmaMonitor
 from rfcheck.errors import InputError, number_between, unknown, whole_number
+from rfcheck.judge.quantifiers import Always, InExpectation, Quantifier, WithProbability
 from rfcheck.lemmas.confidence import Ball
 from rfcheck.lemmas.inputs import BY_NAME, SIZES, Choice, Count, Distribution, Empirical, Input, Symbol
+from rfcheck.lemmas.statement import Lemma, SymbolicLemma
 
 Size = int | Iterable[int] | None
 
 _SIZES_OF_VECTORS = {"S": (2, 3, 5, 10, 30, 100), "A": (1, 2, 5), "H": (1, 2, 3, 5, 10, 30, 100)}
 _SIZES_OF_TABLES = {"S": (2, 3, 4), "A": (1, 2), "H": (1, 2, 3, 5)}
 _MOST_ENTRIES = 10**6
-_SPEAKS_OF_CHANCE = re.compile(r"(?i:\bwith (high )?probability|\bprobability at (least|most)|\bw\.?h?\.?p\b)|\bPr\b|ℙ")
-_SETS_A_CONDITION = re.compile(
-    r"\bevent\b|\b(if|when|whenever|suppose)\b[^,.]*?(p̂|p_hat|\bkl\b)|\b(any|every) (two|p̂|p_hat|estimate|kernel)",
-    re.IGNORECASE,
-)
 
 
 def lemma(
@@ -42,14 +39,15 @@ def lemma(
     failure: Callable[..., float] | float | None = None,
     for_all: Literal["n"] | None = None,
     in_expectation: bool = False,
+    within: Callable[..., Any] | tuple[float, float] | None = None,
     algorithm: Any = None,
-    episodes: Episodes = "all",
+    episodes: Literal["all", "each"] = "all",
     prior: Callable[..., Any] | None = None,
     symbolic: bool = False,
     corrected_by: str | None = None,
     cost: float = 1.0,
 ) -> Any:
-    """Turn a function that returns (left, right) into the claim left ≤ right. Its docstring is the statement.
+    """Turn a function that returns (left, right) into the claim left ≤ right. Its docstring is only shown.
 
     The names of its arguments say what it ranges over. It returns None where its hypotheses are not met. The sides
     may be arrays. A third value is the trivial bound: only cases whose right side is below it count as evidence.
@@ -76,6 +74,9 @@ def lemma(
         A sampled lemma is claimed at each fixed n, or with "n" at all n at once.
     in_expectation : bool
         It compares the means of its sides.
+    within : (low, high) or callable
+        For a lemma in expectation, a range that both sides always lie in. A sample can settle a mean only within a
+        range. A function takes inputs by name, or `c` for a lemma about a run.
     algorithm : Algorithm or str
         For a lemma about a run, the algorithm to play.
     episodes : {"all", "each"}
@@ -107,63 +108,72 @@ def lemma(
     def decorate(sides: Callable[..., Any]) -> Claim:
         names, fixed = _argument_names(sides), checked_constants(constants)
         name = id or getattr(sides, "__name__", "lemma").strip("<>_").replace("_", "-")
-        statement = " ".join((inspect.getdoc(sides) or name).split())
-        fields: dict[str, Any] = {"id": name, "statement": statement, "source": source, "hypotheses": hypotheses}
-        fields |= {"constants": fixed, "corrected_by": corrected_by, "in_expectation": bool(in_expectation)}
-        fields |= {"function": sides, "sides": ("the left side", "the right side")}
-        if relation not in ("<=", "=="):
-            raise unknown("relation", relation, ("<=", "=="))
-        if for_all not in (None, "n"):
-            raise unknown("value of for_all", for_all, ["n"])
-        if failure is not None and not callable(failure) and failure != 0:
-            number_between("failure", failure, 0, 1)
-        if in_expectation and (failure is not None or for_all):
-            raise InputError(f"{name} is in expectation, so it takes neither failure nor for_all.")
+        _check_options(name, relation, failure, for_all, in_expectation, within)
+        common: dict[str, Any] = {
+            "id": name,
+            "statement": " ".join((inspect.getdoc(sides) or name).split()),
+            "source": source,
+            "hypotheses": hypotheses,
+            "function": sides,
+            "constants": fixed,
+            "corrected_by": corrected_by,
+        }
+        mean = InExpectation(within if within is None or callable(within) else checked_range(name, within))
         if "run" in names:
             if names != ("run",) or over or (S, A, H, for_all) != (None,) * 4 or relation != "<=" or symbolic:
                 raise InputError(
                     f"{name} is about a run, so it takes `run` alone, and no over, S, A, H, relation, for_all or "
                     "symbolic. It reads a constant as run.NAME."
                 )
-            return Claim(
-                **fields,
-                kind="always" if failure == 0 else "probability",
-                episodes=episodes,
+            if in_expectation and episodes != "all":
+                raise InputError(f"{name} is in expectation, so it is about the end of a run, and takes no episodes.")
+            return RunClaim(
+                **common,
+                quantifier=mean if in_expectation else over_episodes(failure, episodes),
+                monitor=partial(LemmaMonitor, sides),
+                sides=("the left side", "the right side"),
+                time_uniform=not in_expectation,
                 prior=prior,
                 algorithm=algorithm,
-                monitor=partial(LemmaMonitor, sides),
-                time_uniform=not in_expectation,
-                terms=Guarantee(name, failure=failure),
             )
         if algorithm is not None or prior is not None or episodes != "all":
             raise InputError(f"{name} has an option that is about runs, so it must take the one argument `run`.")
         for constant in fixed.keys() - (set(names) - {"scale", *(over or ())}):
             raise InputError(f"{name}: the constant {constant} must be an argument, not in `over`, and not `scale`.")
-        of_failure = _argument_names(failure) if callable(failure) else ()
-        wanted = tuple(argument for argument in (*names, *of_failure) if argument not in fixed)
-        is_random, limits = failure is not None or bool(for_all or in_expectation), {"S": S, "A": A, "H": H}
+        common |= {"relation": relation, "cost": number_between("cost", cost, 0)}
+        of_terms = [argument for term in (failure, within) if callable(term) for argument in _argument_names(term)]
+        wanted = tuple(argument for argument in (*names, *of_terms) if argument not in fixed)
+        is_random = failure is not None or bool(for_all or in_expectation)
         if symbolic:
-            inputs, given = _symbols(name, wanted, over or {}), {}
-        else:
-            estimate = _estimate(wanted, over or {}, f"{inspect.getdoc(sides) or ''} {hypotheses}", is_random)
-            inputs = _in_order(name, wanted, {**estimate, **(over or {})})
-            given = _sizes(wanted, inputs, limits)
-        _check_randomness(name, inputs, is_random)
+            inputs = _symbols(name, wanted, over or {})
+            _check_randomness(name, inputs, is_random, of_terms)
+            return SymbolicLemma(**common, quantifier=Always(), inputs=inputs)
+        inputs = _in_order(name, wanted, {**_estimate(wanted, over or {}, is_random), **(over or {})})
+        _check_randomness(name, inputs, is_random, of_terms)
         if for_all:
-            _check_paths(name, inputs, of_failure)
-        return Claim(
-            **fields,
-            inputs=inputs,
-            sizes=given,
-            open_sizes=tuple(size for size in given if limits[size] is None),
-            relation=relation,
-            failure=failure,
-            for_all=for_all,
-            symbolic=bool(symbolic),
-            cost=number_between("cost", cost, 0),
-        )
+            _check_paths(name, inputs, of_terms)
+        quantifier: Quantifier = Always()
+        if any(kind.is_drawn for kind in inputs.values()):
+            quantifier = mean if in_expectation else WithProbability(failure, for_all_n=bool(for_all))
+        limits = {"S": S, "A": A, "H": H}
+        sizes = _sizes(wanted, inputs, limits)
+        open_sizes = tuple(size for size in sizes if limits[size] is None)
+        return Lemma(**common, quantifier=quantifier, inputs=inputs, sizes=sizes, open_sizes=open_sizes)
 
     return decorate if function is None else decorate(function)
+
+
+def _check_options(name: str, relation: str, failure: Any, for_all: Any, in_expectation: bool, within: Any) -> None:
+    if relation not in ("<=", "=="):
+        raise unknown("relation", relation, ("<=", "=="))
+    if for_all not in (None, "n"):
+        raise unknown("value of for_all", for_all, ["n"])
+    if failure is not None and not callable(failure) and failure != 0:
+        number_between("failure", failure, 0, 1)
+    if in_expectation and (failure is not None or for_all):
+        raise InputError(f"{name} is in expectation, so it takes neither failure nor for_all.")
+    if within is not None and not in_expectation:
+        raise InputError(f"{name}: within is the range of a mean's sides, so it goes with in_expectation=True.")
 
 
 def _argument_names(function: Any) -> tuple[str, ...]:
@@ -175,13 +185,12 @@ def _argument_names(function: Any) -> tuple[str, ...]:
     return tuple(parameter.name for parameter in parameters)
 
 
-def _estimate(names: tuple[str, ...], over: Mapping[str, Input], statement: str, is_random: bool) -> dict[str, Input]:
-    """P_hat beside P and a count is drawn, as p_hat is, unless the statement is about every P_hat that it admits."""
+def _estimate(names: tuple[str, ...], over: Mapping[str, Input], is_random: bool) -> dict[str, Input]:
+    """P_hat is drawn from P, as p_hat is from p: beside `n`, or beside `counts` in a lemma that has a δ or a chance."""
     count = next((name for name in ("counts", "n") if name in names), None)
     if "P_hat" not in names or count is None or not {"P", "mdp"} & set(names):
         return {}
-    is_implied = ("delta" in names or count == "n") and not _SETS_A_CONDITION.search(statement)
-    if is_random or is_implied or _SPEAKS_OF_CHANCE.search(statement):
+    if count == "n" or "delta" in names or is_random:
         return {"P_hat": Empirical(over.get("P", BY_NAME["P"]).axes, of="P", count=count)}
     return {}
 
@@ -219,7 +228,7 @@ def _in_order(lemma: str, names: Iterable[str], over: dict[str, Input]) -> dict[
     return ordered
 
 
-def _check_randomness(lemma: str, inputs: Mapping[str, Input], is_random: bool) -> None:
+def _check_randomness(lemma: str, inputs: Mapping[str, Input], is_random: bool, of_terms: list[str]) -> None:
     drawn = {name: kind for name, kind in inputs.items() if isinstance(kind, Empirical)}
     if is_random and not drawn:
         raise InputError(f"{lemma} speaks of chance, but takes nothing random: p_hat, P_hat with P and n, or run.")
@@ -231,12 +240,14 @@ def _check_randomness(lemma: str, inputs: Mapping[str, Input], is_random: bool) 
                 f"{lemma}: {name} needs a distribution {kind.of} with the axes {kind.axes!r}, and a count "
                 f"{kind.count} that is at least 1 or has those axes too."
             )
+    for name in drawn.keys() & set(of_terms):
+        raise InputError(f"{lemma}: failure and within are fixed before the draws, so they cannot depend on {name}.")
     for name in inputs:
         for need in drawn.keys() & set(inputs[name].needs):
             raise InputError(f"{lemma}: {name} is chosen before the draws, so it cannot depend on {need}.")
 
 
-def _check_paths(lemma: str, inputs: Mapping[str, Input], of_failure: tuple[str, ...]) -> None:
+def _check_paths(lemma: str, inputs: Mapping[str, Input], of_failure: list[str]) -> None:
     """Along a path n changes, and only the draws may change with it."""
     if any(kind.is_drawn != ("n" in kind.needs) for kind in inputs.values()) or inputs["n"].axes or "n" in of_failure:
         raise InputError(

@@ -13,6 +13,7 @@ import numpy as np
 from rfcheck import tolerances
 from rfcheck.arrays import Floats
 from rfcheck.errors import InputError
+from rfcheck.judge import thresholds
 from rfcheck.lemmas.precision import precise
 from rfcheck.mdp.model import MDP
 
@@ -251,7 +252,7 @@ class Distribution(Input):
 
     def admits(self, value: Any, known: Known) -> bool:
         in_range = value > 0 if self.full_support else value >= 0
-        return bool(np.all(in_range) and np.all(abs(value.sum(axis=-1) - 1) <= tolerances.VALUE))
+        return bool(np.all(in_range) and np.all(abs(value.sum(axis=-1) - 1) <= thresholds.VALUE))
 
     def in_high_precision(self, value: Any) -> Any:
         rows = precise(value)
@@ -267,14 +268,14 @@ def weights_of(point: Floats, full_support: bool = False) -> Floats:
     return np.exp(-24 * (1 - point) ** 3) * (full_support | (point > _ZERO_BELOW))
 
 
-class Derived(Input):
+class Unmoved(Input):
     """An input that the search does not move."""
 
     def cube_shape(self, known: Known) -> tuple[int, ...]:
         return (0,)
 
 
-class Model(Derived):
+class Model(Unmoved):
     """P and r as an `rfcheck.MDP`, which holds doubles only."""
 
     needs = ("P", "r")
@@ -293,7 +294,7 @@ class Model(Derived):
 
 
 @dataclass(frozen=True)
-class Empirical(Derived, Distribution):
+class Empirical(Unmoved, Distribution):
     """The empirical distribution of independent draws from each row of another input. It makes a lemma a sampled one.
 
     Parameters

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rfcheck import tolerances
 from rfcheck.errors import UserCodeError
+from rfcheck.judge import thresholds
 from rfcheck.native.blame import blame
 from rfcheck.native.user_code import describe
 
@@ -52,7 +52,7 @@ def compare(
     *,
     scale: float = 1.0,
     is_identity: bool = False,
-    floor: float = tolerances.VALUE,
+    floor: float = thresholds.VALUE,
 ) -> Sides | None:
     """The tightest entry of a function's answer; None if it has none. A gap below `floor` is put down to rounding."""
     if answer is None:
@@ -60,7 +60,7 @@ def compare(
     if type(answer) is tuple and len(answer) == 2 and not is_identity:  # two plain numbers, ten times as fast
         left, right = answer
         if isinstance(left, float) and isinstance(right, float) and 0 <= right < math.inf and left == left:
-            allowed = scale * (right * (1 + tolerances.VALUE) + floor)
+            allowed = scale * (right * (1 + thresholds.VALUE) + floor)
             return Sides(float(left) / float(allowed), float(left), scale * float(right))
     left, right, *trivial = as_arrays(answer, function, situation)
     if left.size == 0:
@@ -85,8 +85,8 @@ def ratios_of(left: Any, right: Any, scale: float, floor: float) -> Any:
     """Rounding is allowed for on the right, so that neither a tie nor 1e-17 against 0 counts as a violation."""
     least, most = right.min(), right.max()
     if least >= 0 and most < math.inf:
-        return left / (scale * (right * (1 + tolerances.VALUE) + floor))
-    allowed = scale * (right + tolerances.VALUE * abs(right) + floor)
+        return left / (scale * (right * (1 + thresholds.VALUE) + floor))
+    allowed = scale * (right + thresholds.VALUE * abs(right) + floor)
     ratios = np.where(right >= 0, left / allowed, 1 + (left - allowed) / (scale * (abs(right) + floor)))
     ratios = np.where((right == -math.inf) & (left > right), math.inf, ratios)
     return np.where((left <= right) & (np.isinf(right) | np.isinf(left)), SAYS_NOTHING, ratios)

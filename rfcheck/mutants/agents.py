@@ -10,7 +10,7 @@ from rfcheck.arrays import Floats
 from rfcheck.mutants.mutant import Mutant
 
 
-class QLearning:
+class HoeffdingQLearning:
     """Q-learning with the Hoeffding bonus √(H³ι/t) (Jin et al., 2018, Algorithm 1)."""
 
     def __init__(self, c: Any) -> None:
@@ -39,18 +39,18 @@ class QLearning:
         return self.V
 
 
-class WeightsSwapped(QLearning):
+class WeightsSwapped(HoeffdingQLearning):
     def rate(self, t: float) -> float:
         return 1 - super().rate(t)
 
 
-class StartsAtZero(QLearning):
+class StartsAtZero(HoeffdingQLearning):
     def __init__(self, c: Any) -> None:
         super().__init__(c)
         self.Q[:], self.V[:] = 0.0, 0.0
 
 
-class NoBootstrap(QLearning):
+class NoBootstrap(HoeffdingQLearning):
     def later_value(self, h: int, next_state: int) -> float:
         return 0.0
 
@@ -115,7 +115,7 @@ MUTANTS = (
         keeps=_OPTIMISM,
     ),
     Mutant(
-        Agent(QLearning, name="q-learning-agent"),
+        Agent(HoeffdingQLearning, name="q-learning-agent"),
         "agent",
         "The weights' squares sum to at most 2H/t (Jin et al., Lemma 4.1), so Azuma–Hoeffding gives the bonus.",
         keeps=_OPTIMISM,

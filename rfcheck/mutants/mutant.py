@@ -5,7 +5,7 @@ from functools import cache
 from typing import Literal
 
 from rfcheck.algorithms.algorithm import Algorithm
-from rfcheck.checking.check import chosen_assertions, run_check
+from rfcheck.checking.check import chosen_claims, run_check
 from rfcheck.checking.request import Request
 from rfcheck.checking.results import Result
 from rfcheck.engine.executor import using
@@ -39,5 +39,5 @@ def hunt(mutant: Mutant, seed: int = 0, effort: float = 1.0) -> Result | None:
     """A refutation of the first claim that the mutant breaks, or of any that a correct one keeps. It is not shrunk."""
     request = Request(mutant.algorithm, seed=seed, effort=effort, fail_fast=True, searches_delta=True)
     with using(None):
-        outcome = run_check(request, chosen_assertions(mutant.algorithm, mutant.breaks[:1] or mutant.keeps, None))
+        outcome = run_check(request, chosen_claims(mutant.algorithm, mutant.breaks[:1] or mutant.keeps, None))
     return next(iter(outcome.refutations), None)

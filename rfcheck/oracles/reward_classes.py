@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rfcheck import tolerances
 from rfcheck.arrays import Floats
 from rfcheck.errors import InputError, unknown
+from rfcheck.judge import thresholds
 from rfcheck.mdp import validation
 from rfcheck.mdp.model import MDP
 from rfcheck.oracles.paths import largest_total
@@ -91,7 +91,7 @@ class TotalAtMostOne(RewardClass):
         return "every reward with a total of at most 1 on each path"
 
     def contains(self, mdp: MDP, reward: ArrayLike) -> bool:
-        return super().contains(mdp, reward) and largest_total(mdp, np.asarray(reward, float)) <= 1 + tolerances.VALUE
+        return super().contains(mdp, reward) and largest_total(mdp, np.asarray(reward, float)) <= 1 + thresholds.VALUE
 
 
 class FiniteRewards(RewardClass):

@@ -10,7 +10,7 @@ from rfcheck.errors import InputError, UserCodeError
 from rfcheck.mdp.validation import numbers
 from rfcheck.planning import brute_force, reference
 from rfcheck.planning.policies import action_probabilities
-from rfcheck.planning.trials import Trial
+from rfcheck.planning.small_models import SmallModel
 
 _PARTS = ("value", "V", "Q", "policy")
 
@@ -32,15 +32,15 @@ def named_parts(answer: Any, H: int, S: int, A: int) -> dict[str, Floats]:
     return arrays
 
 
-def disagreement(parts: dict[str, Floats], trial: Trial, tolerance: float) -> str | None:
+def disagreement(parts: dict[str, Floats], model: SmallModel, tolerance: float) -> str | None:
     """A sentence on the first part that brute force contradicts, if any."""
-    V, Q = brute_force.optimal_values(trial.p, trial.r)
-    truths = {"value": [V[0, trial.start]], "V": [V, V[:-1], V[0]], "Q": [Q, np.pad(Q, ((0, 1), (0, 0), (0, 0)))]}
+    V, Q = brute_force.optimal_values(model.p, model.r)
+    truths = {"value": [V[0, model.start]], "V": [V, V[:-1], V[0]], "Q": [Q, np.pad(Q, ((0, 1), (0, 0), (0, 0)))]}
     for name, part in parts.items():
         if np.isnan(part).any():
             raise UserCodeError(f"The planner's {_cell(name, np.isnan(part))} is NaN.")
         if name == "policy":
-            found = _policy_fault(part, trial, V[0, trial.start], tolerance)
+            found = _policy_fault(part, model, V[0, model.start], tolerance)
         else:
             found = _value_fault(name, part, truths[name], tolerance)
         if found:
@@ -68,11 +68,11 @@ def _value_fault(name: str, part: Floats, truths: list[Floats], tolerance: float
     return f"{_cell(name, wrong)} is {part[wrong][0]:.12g}, but brute force gives {np.asarray(truth)[wrong][0]:.12g}."
 
 
-def _policy_fault(policy: Floats, trial: Trial, best: float, tolerance: float) -> str | None:
-    V, _ = reference.policy_values(trial.p, trial.r, action_probabilities(policy, *trial.r.shape))
-    if (earned := V[0, trial.start]) >= best - tolerance:
+def _policy_fault(policy: Floats, model: SmallModel, best: float, tolerance: float) -> str | None:
+    V, _ = reference.policy_values(model.p, model.r, action_probabilities(policy, *model.r.shape))
+    if (earned := V[0, model.start]) >= best - tolerance:
         return None
-    return f"The policy earns {earned:.12g} from state {trial.start}, but brute force finds one that earns {best:.12g}."
+    return f"The policy earns {earned:.12g} from state {model.start}, but brute force finds one that earns {best:.12g}."
 
 
 def _cell(name: str, marked: Any) -> str:

@@ -101,7 +101,7 @@ class Comparison(Shown):
     def table(self, *metrics: str) -> Table:
         names, has_models = self._chosen(metrics), len(self._models()) > 1
         rows = [
-            (*[curve.mdp] * has_models, curve.algorithm, *(self._cell(curve, name) for name in names))
+            (*[curve.mdp] * has_models, self._label(curve), *(self._cell(curve, name) for name in names))
             for curve in self.curves
         ]
         return Table((*["model"] * has_models, "algorithm", *map(_TITLES.__getitem__, names)), rows, self._caption())
@@ -120,6 +120,11 @@ class Comparison(Shown):
         if notes := list(dict.fromkeys([*self.notes, *(note for curve in self.curves for note in curve.notes)])):
             yield Items(notes)
         yield self.figure()
+
+    def _label(self, curve: Curve) -> str:
+        """Batches inflate a regret or a stopping time, so beside exact runs each name says which it had."""
+        is_mixed = len({other.eta for other in self.curves if other.mdp == curve.mdp}) > 1
+        return f"{curve.algorithm} ({'batched' if curve.eta else 'exact'})" if is_mixed else curve.algorithm
 
     def _models(self) -> list[str]:
         return list(dict.fromkeys(curve.mdp for curve in self.curves))
@@ -177,7 +182,7 @@ class Comparison(Shown):
         axes.set(xscale="log" if log else "linear", yscale="log" if is_log else "linear")
         for curve, look in curves:
             if any(curve.metrics.get(name) for name in names):
-                axes.plot([], [], label=svg.label(curve.algorithm), **look)
+                axes.plot([], [], label=svg.label(self._label(curve)), **look)
             for name, line in zip(names, ("-", "--"), strict=False):
                 if points := curve.metrics.get(name):
                     _draw_line(axes, curve, np.array(points, float), is_log, linestyle=line, **look)

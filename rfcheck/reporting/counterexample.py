@@ -6,8 +6,7 @@ from itertools import groupby, islice
 
 import numpy as np
 
-from rfcheck.checking.lemmas.witness import LemmaWitness
-from rfcheck.checking.witness import DRAWN_MODEL, Witness
+from rfcheck.checking.witness import DRAWN_MODEL, AnyWitness, LemmaWitness, RunWitness
 from rfcheck.engine.settings import MOST_EPISODES
 from rfcheck.mdp.model import MDP
 from rfcheck.reporting import lemma_text
@@ -18,7 +17,7 @@ _MOST_LINES = 24
 _MOST_SUCCESSORS = 6
 
 
-def describe(witness: Witness | LemmaWitness, path: str | None = None) -> str:
+def describe(witness: AnyWitness, path: str | None = None) -> str:
     """The claim, the model, what happened on it, and how to see it again."""
     if isinstance(witness, LemmaWitness):
         return lemma_text.describe(witness, path)
@@ -43,7 +42,7 @@ def describe(witness: Witness | LemmaWitness, path: str | None = None) -> str:
     return "\n".join(lines)
 
 
-def _rate(witness: Witness) -> str:
+def _rate(witness: RunWitness) -> str:
     significance = f"p = {number(witness.p_value, 2)}" if witness.p_value > 0 else "p < 1e-300"
     if witness.allowed_failure is None:
         sides = f"{number(witness.mean)} on average, against a bound of {number(witness.violation.bound)}"
@@ -67,7 +66,7 @@ def _named(names: Sequence[str] | None, index: int) -> str:
     return names[index] if names and 0 <= index < len(names) else str(index)
 
 
-def _violation_lines(witness: Witness, mdp: MDP) -> Iterator[str]:
+def _violation_lines(witness: RunWitness, mdp: MDP) -> Iterator[str]:
     found, origin = witness.violation, mdp.origin
     indices, names = (found.stage, found.state, found.action), (None, origin.state_names, origin.action_names)
     axes = zip(("stage", "state", "action"), indices, names, strict=True)

@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 
 from rfcheck.arrays import Floats
-from rfcheck.checking.lemmas.check import is_about_lemmas
-from rfcheck.checking.lemmas.witness import LemmaWitness
+from rfcheck.checking.lemmas.lemma_check import is_about_lemmas
 from rfcheck.checking.results import Outcome
 from rfcheck.checking.stored import Record
-from rfcheck.checking.witness import Witness
+from rfcheck.checking.witness import AnyWitness, RunWitness
 from rfcheck.mdp.model import MDP
 from rfcheck.planning.api import plan
 from rfcheck.reporting import counterexample, lemma_text, terminal, wording
@@ -63,7 +62,7 @@ class Shown(Record):
         return fragment(self.blocks())
 
 
-def html(shown: Outcome | Witness | LemmaWitness | MDP) -> str:
+def html(shown: Outcome | AnyWitness | MDP) -> str:
     if isinstance(shown, Outcome):
         return fragment(_outcome_blocks(shown))
     return fragment(_model_blocks(shown) if isinstance(shown, MDP) else witness_blocks(shown))
@@ -134,9 +133,9 @@ def _outcome_blocks(outcome: Outcome) -> Iterator[Block]:
         yield Details("Every result, and the notes", rest)
 
 
-def witness_blocks(witness: Witness | LemmaWitness, path: str | None = None) -> Iterator[Block]:
+def witness_blocks(witness: AnyWitness, path: str | None = None) -> Iterator[Block]:
     yield Listing(counterexample.describe(witness, path))
-    if isinstance(witness, Witness):
+    if isinstance(witness, RunWitness):
         yield from filter(None, [graph_of(witness.mdp, (witness.violation.stage, witness.violation.state))])
 
 

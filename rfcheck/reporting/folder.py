@@ -1,4 +1,4 @@
-"""Puts a report into a folder: all of it or none, and with nothing lost that was there."""
+"""Puts a report or a comparison into a folder: all of it or none, and with nothing lost that was there."""
 
 import filecmp
 import os
@@ -32,7 +32,7 @@ def require_room(folder: Path) -> None:
 def install(folder: Path, write: Callable[[Path], None]) -> Path | None:
     """Let `write` fill an empty draft, then move its files into the folder.
 
-    If that would change or drop any file, the report that was there is first copied to `earlier/N`, which is returned.
+    If that would change or drop any file, those that were there are first copied to `earlier/N`, which is returned.
     """
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -40,13 +40,13 @@ def install(folder: Path, write: Callable[[Path], None]) -> Path | None:
             write(Path(draft))
             return _move_in(Path(draft), folder)
     except OSError as error:
-        raise InputError(f"Cannot write the report under {folder}: {error.strerror}.") from None
+        raise InputError(f"Cannot write under {folder}: {error.strerror}.") from None
 
 
 def _move_in(draft: Path, folder: Path) -> Path | None:
     # The main files go last, so that they never name a figure or witness that is not there yet.
     names = sorted((p.relative_to(draft) for p in draft.rglob("*") if p.is_file()), key=lambda p: -len(p.parts))
-    stale = _listed_figures(folder) - set(names)
+    stale = _listed_figures(folder) - set(names) if Path(JSON) in names else set()
     old = [name for name in names if (folder / name).exists()]
     is_same = not stale and all(filecmp.cmp(draft / name, folder / name, shallow=False) for name in old)
     kept = None if is_same else _unused(folder / EARLIER)

@@ -17,7 +17,7 @@ _RADIUS, _LONGEST_NAME = 0.16, 8
 Node = tuple[int, int]  # (stage, state); a stationary model has only stage 0
 
 
-class Edge(NamedTuple):
+class Arrow(NamedTuple):
     source: Node
     target: Node
     action: int | None  # None if all actions agree
@@ -40,7 +40,7 @@ def graph_of(mdp: MDP, marked: tuple[int | None, int | None] = (None, None)) -> 
     return Figure("model", sentence, partial(_draw, mdp, nodes, edges, ring), height)
 
 
-def _walk(mdp: MDP) -> tuple[list[Node], list[Edge]]:
+def _walk(mdp: MDP) -> tuple[list[Node], list[Arrow]]:
     """Every state of a stationary model; else those that can be reached at each stage."""
     P, step = mdp.with_horizon(1).transitions if mdp.stationary else mdp.transitions, int(not mdp.stationary)
     nodes = [(0, s) for s in range(mdp.S) if mdp.stationary or mdp.start_distribution[s] > 0]
@@ -48,13 +48,13 @@ def _walk(mdp: MDP) -> tuple[list[Node], list[Edge]]:
     for h, s in nodes:  # the list grows as it is read
         agree = bool((P[h, s] == P[h, s, 0]).all())
         for a, following in np.argwhere(P[h, s, : 1 if agree else mdp.A]).tolist() if h + step < mdp.H else ():
-            edges.append(Edge((h, s), (h + step, following), None if agree else a, P[h, s, a, following]))
+            edges.append(Arrow((h, s), (h + step, following), None if agree else a, P[h, s, a, following]))
             if edges[-1].target not in nodes:
                 nodes.append(edges[-1].target)
     return nodes, edges
 
 
-def _draw(mdp: MDP, nodes: list[Node], edges: list[Edge], ring: tuple[int, int | None], canvas: Canvas) -> None:
+def _draw(mdp: MDP, nodes: list[Node], edges: list[Arrow], ring: tuple[int, int | None], canvas: Canvas) -> None:
     from matplotlib.patches import Circle
 
     axes, states, actions = canvas.subplots(), mdp.origin.state_names, mdp.origin.action_names
@@ -88,7 +88,7 @@ def _draw(mdp: MDP, nodes: list[Node], edges: list[Edge], ring: tuple[int, int |
 _PLATE = {"fc": "w", "ec": "none", "pad": 0.6, "alpha": 0.85}
 
 
-def _draw_edge(axes: Any, edge: Edge, places: dict[Node, complex], rank: int, in_a_row: bool, labelled: bool) -> None:
+def _draw_edge(axes: Any, edge: Arrow, places: dict[Node, complex], rank: int, in_a_row: bool, labelled: bool) -> None:
     """A cubic Bézier curve between points of the complex plane. Parallel edges bend further by their `rank`."""
     start, end, t = places[edge.source], places[edge.target], np.linspace(0, 1, 200)
     if start == end:

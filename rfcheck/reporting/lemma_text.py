@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rfcheck.checking.lemmas.results import TIGHTEST
-from rfcheck.checking.lemmas.samples import PROBABILITY
-from rfcheck.checking.lemmas.witness import LemmaWitness
+from rfcheck.checking.lemmas.lemma_results import PROBABILITY, TIGHTEST
 from rfcheck.checking.results import Outcome, Result
+from rfcheck.checking.witness import LemmaWitness
 from rfcheck.reporting import wording
 from rfcheck.reporting.wording import number
 
@@ -29,12 +28,9 @@ def row(result: Result) -> tuple[str, ...]:
 
 def conclusion(outcome: Outcome) -> str:
     """The overall verdict, with how much it rests on."""
-    if outcome.verdict != "holds":
-        return wording.conclusion(outcome)
     cases = sum(result.runs for result in outcome.results)
-    vacuous = ", ".join(claim for claim, verdict in outcome.claims.items() if verdict == "vacuous")
     basis = f"This is evidence from {cases:,} cases, not a proof." if cases else "sympy proved it."
-    return f"{outcome.algorithm}: holds. {basis}" + (vacuous and f" Vacuous: {vacuous}.")
+    return wording.conclusion(outcome, basis)
 
 
 def describe(witness: LemmaWitness, path: str | None = None) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from rfcheck.checking.verdicts import PRECEDENCE
+from rfcheck.judge.verdicts import PRECEDENCE
 from rfcheck.reporting.document import Document
 from rfcheck.reporting.svg import MARK, printable
 

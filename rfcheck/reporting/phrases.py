@@ -5,8 +5,8 @@ from typing import Any
 
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.checking.results import Result, claim_verdicts
-from rfcheck.checking.verdicts import PRECEDENCE
 from rfcheck.claims import catalogue
+from rfcheck.judge.verdicts import PRECEDENCE
 from rfcheck.reporting import wording
 
 HEADLINE_CLAIMS = ("optimism", "regret", "value-error", "pac", "stopping-time")

@@ -12,8 +12,8 @@ from rfcheck.checking.census import ClaimCensus
 from rfcheck.checking.critical_scale import ScaleCurve
 from rfcheck.checking.results import Result, SearchSummary, claim_verdicts, overall_verdict
 from rfcheck.checking.stored import Record, versions
-from rfcheck.checking.verdicts import Verdict, combined
 from rfcheck.claims import catalogue
+from rfcheck.judge.verdicts import Verdict, combined
 from rfcheck.mdp.model import MDP
 from rfcheck.planning.api import plan
 from rfcheck.reporting.display import fragment
@@ -142,7 +142,7 @@ def assemble(scope: Scope, parts: Iterable[tuple[str, Record | Fields]]) -> Repo
         claims={
             claim.id: ClaimSummary(statement=claim.statement, hypotheses=claim.hypotheses, sides=claim.sides)
             for algorithm in algorithms
-            for claim, *_ in catalogue.assertions(algorithm)
+            for claim in catalogue.claims_made(algorithm)
         },
         models=tuple(map(_model_summary, scope.models or ())),
         sections=records,

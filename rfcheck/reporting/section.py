@@ -3,8 +3,8 @@
     def visits(scope: Scope) -> Visits:          # a `Record` of plain data, kept in report.json under the section's id
         ...
 
-    def tasks(scope: Scope) -> Iterator[Task]:
-        yield Task(5, partial(visits, scope))
+    def tasks(scope: Scope) -> Iterator[SectionTask]:
+        yield SectionTask(5, partial(visits, scope))
 
     def blocks(report: "Report") -> Iterator[Block]:
         yield Paragraph(f"{report.sections['visits'].states} states were visited.")
@@ -86,7 +86,7 @@ class Scope:
         return Request(self.algorithm(name), searches_delta=self.searches_delta, **{**options, **changes})
 
 
-class Task(NamedTuple):
+class SectionTask(NamedTuple):
     """The records of a section's tasks are merged by joining their tuples."""
 
     seconds: float  # its rough CPU time at effort 1; long tasks are started first
@@ -99,7 +99,7 @@ class Section:
     title: str
     position: int
     blocks: Callable[["Report"], Iterable[Block]]
-    tasks: Callable[[Scope], Iterable[Task]] = lambda scope: ()
+    tasks: Callable[[Scope], Iterable[SectionTask]] = lambda scope: ()
     from_check: Callable[[Scope, Sequence[Result]], Fields] | None = None  # reads the runs behind the verdicts
     by_default: Callable[[Scope], bool] = lambda scope: False  # otherwise it is there only when asked for
 

@@ -8,9 +8,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from rfcheck.checking.lemmas.check import is_about_lemmas
+from rfcheck.checking.lemmas.lemma_check import is_about_lemmas
 from rfcheck.checking.results import Outcome, Result
 from rfcheck.checking.run_summary import RunSummary
+from rfcheck.judge.verdicts import COULD_NOT_FAIL
 from rfcheck.reporting import counterexample, lemma_text, wording
 
 _STYLES = {
@@ -82,12 +83,14 @@ def show(outcome: Outcome, screen: Console) -> None:
         screen.print("It has drifted from the baseline.", style=_STYLES["refuted"])
 
 
-def _notes(results: Sequence[Result]) -> list[str]:
+def _notes(outcome: Outcome) -> list[str]:
     """Each note once, with the claims and models that it is about."""
     claims: dict[tuple[str, str], dict[str, None]] = {}
-    for result in results:
+    for result in outcome.results:
         for note in result.notes if result.declared else ():
-            if result.counterexample is None or note != result.counterexample.confirmed:
+            is_in_witness = result.counterexample is not None and note == result.counterexample.confirmed
+            is_beside_the_point = note == COULD_NOT_FAIL and outcome.claims[result.claim] != "vacuous"
+            if not is_in_witness and not is_beside_the_point:
                 claims.setdefault((result.mdp, note), {})[result.claim] = None
     models: dict[tuple[str, str], list[str]] = {}
     for (mdp, note), about in claims.items():
@@ -99,10 +102,11 @@ def remarks(outcome: Outcome) -> list[str]:
     """What the table cannot hold."""
     shown = {result.claim for result in outcome.results if result.declared or result.verdict == "refuted"}
     lines = [f"{claim}: {scope}." for claim, scope in outcome.scopes.items() if claim in shown]
-    lines += [*outcome.notes, *_notes(outcome.results), *wording.critical_scales(outcome.results)]
+    lines += [*outcome.notes, *_notes(outcome), *wording.critical_scales(outcome.results)]
     others = dict.fromkeys(result.claim for result in outcome.results if not result.declared)
     if others:
         lines.append("Sanity checks: " + ", ".join(f"{claim} {outcome.claims[claim]}" for claim in others) + ".")
+    lines += wording.sanity_warnings(outcome)
     if outcome.unchecked:
         lines.append(f"Not checked by any claim: {', '.join(outcome.unchecked)}.")
     lines += map(wording.search, outcome.searches)

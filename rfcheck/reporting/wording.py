@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from rfcheck.checking.results import Drift, Outcome, Result, SearchSummary
+from rfcheck.judge.verdicts import PRECEDENCE
 
 NOTHING = "–"
 
@@ -75,14 +76,22 @@ def aim(result: Result) -> str:
 
 
 def search(summary: SearchSummary) -> str:
-    text = f"The search for {summary.claim} tried {summary.probes:,} probes in {summary.runs:,} runs."
-    if summary.closest_probe and summary.closest > 0:
-        text += (
-            f" The closest went {number(100 * summary.closest, 2)}% of the way to a violation: {summary.closest_probe}."
-        )
+    text = f"The search for {summary.claim} tried {summary.probes:,} candidates in {summary.runs:,} runs."
+    if summary.closest_probe and summary.closest >= 1:
+        text += f" The closest was {summary.closest_probe}, where every run that it tried met or passed the bound."
+    elif summary.closest_probe and summary.closest > 0:
+        slack = number(1 / summary.closest, 2)
+        text += f" The closest was {summary.closest_probe}, where the bound was {slack} times what it had to be."
     if summary.not_reached:
         text += f" Not reached: {len(summary.not_reached)}, such as {summary.not_reached[0]}."
     return text
+
+
+def sanity_warnings(outcome: Outcome) -> list[str]:
+    """Why each sanity check that was not asked for by name was left open, on the first model where it was."""
+    left_open = [result for result in outcome.results if not result.declared and result.verdict == "inconclusive"]
+    first = {result.claim: result for result in reversed(left_open) if outcome.claims[result.claim] != "refuted"}
+    return [f"Warning. {claim} on {result.mdp}: {' '.join(result.notes)}" for claim, result in reversed(first.items())]
 
 
 def drift(change: Drift) -> str:
@@ -92,21 +101,26 @@ def drift(change: Drift) -> str:
     )
 
 
-def conclusion(outcome: Outcome) -> str:
-    """The overall verdict, with how much it rests on."""
+def conclusion(outcome: Outcome, basis: str | None = None) -> str:
+    """The overall verdict, that of every declared claim, and how much a `holds` rests on."""
     declared = {result.claim for result in outcome.results if result.declared}
-
-    def named(verdict: str) -> str:
-        claims = (c for c, v in outcome.claims.items() if v == verdict and (c in declared or v == "refuted"))
-        return ", ".join(claims)
-
-    text = f"{outcome.algorithm}: {outcome.verdict}"
+    named: dict[str, list[str]] = {verdict: [] for verdict in PRECEDENCE}
+    for claim, verdict in outcome.claims.items():
+        if claim in declared or verdict == "refuted":
+            named[verdict].append(claim)
     if outcome.verdict == "vacuous" and not declared:
-        return f"{text}. It declares no claim, and sanity checks can only refute."
-    if outcome.verdict != "holds":
-        return f"{text} ({named(outcome.verdict)})." if named(outcome.verdict) else f"{text}."
+        return f"{outcome.algorithm}: vacuous. It declares no claim, and sanity checks can only refute."
+    deciding = ", ".join(named.pop(outcome.verdict))
+    is_named = deciding not in ("", outcome.algorithm)
+    parts = [f"{outcome.algorithm}: {outcome.verdict}" + (f" ({deciding})." if is_named else ".")]
+    if outcome.verdict == "holds":
+        parts.append(basis or _basis_of_runs(outcome))
+    parts += [f"{verdict.capitalize()}: {', '.join(claims)}." for verdict, claims in named.items() if claims]
+    return " ".join(parts)
+
+
+def _basis_of_runs(outcome: Outcome) -> str:
     models = len({result.mdp for result in outcome.results if result.verdict == "holds" and result.declared})
-    probes = sum(summary.probes for summary in outcome.searches)
-    text += f" ({named('holds')}). This is evidence from {models} model{'s' * (models != 1)}"
-    text += f" and {probes:,} probes, not a proof." if probes else " with no search, not a proof."
-    return text + "".join(f" {kind.capitalize()}: {named(kind)}." for kind in ("vacuous", "measured") if named(kind))
+    tried = sum(summary.probes for summary in outcome.searches)
+    searched = f"and a search of {tried:,} candidates" if tried else "with no search"
+    return f"This is evidence from {models} {'model' if models == 1 else 'models'} {searched}, not a proof."

@@ -15,7 +15,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 MODEL = rfcheck.resolve("random:S=3,A=2,H=3,seed=1")
 # Action 0 leads to a state that is never left and pays nothing.
 EXIT = rfcheck.MDP([[[[0, 1], [1, 0]], [[0, 1], [0, 1]]]] * 3, [[0.0, 0.2], [0.0, 0.0]])
-check = partial(rfcheck.check, workers=1, fail_fast=True, critical_scale=False, search=False)
+check = partial(rfcheck.check, workers=1, fail_fast=True, search=False)
 in_python = partial(rfcheck.Agent, compile=False)
 
 
@@ -101,7 +101,7 @@ class NoRewardBonus(library_agents.Optimist):
         return super().bonus(h + 1, n) if n > 0 else np.inf
 
 
-def test_an_agent_meets_noisy_rewards_unless_it_is_told_them():
+def test_an_agent_meets_noisy_rewards_unless_it_is_nominal_them():
     assert check(in_python(NoRewardBonus), ["optimism"], effort=0.05).verdict == "refuted"
     assert check(in_python(NoRewardBonus, known_rewards=True), ["optimism"], effort=0.05).verdict == "holds"
 

@@ -91,7 +91,7 @@ def test_the_plotted_versions(algorithm, episodes):
     is_best, is_random = np.isclose(W, W.max(axis=2, keepdims=True), rtol=1e-12), run.out.policy == RANDOMISED
     played = np.where(is_random[..., None], run.out.mixture, np.eye(2)[run.out.policy])
     assert (played * is_best).sum(axis=2) == pytest.approx(1)
-    assert is_random.any() == (run.state.layout.rules.policy == "random-ties") or episodes > 3
+    assert is_random.any() == (run.learner.layout.rules.policy == "random-ties") or episodes > 3
 
 
 def test_euler():
@@ -129,7 +129,7 @@ def test_rf_rl_explore_draws_its_policies_uniformly_and_independently():
     algorithm, draws = rfcheck.RFRLExplore(share=0.05), np.zeros(240)
     run = Simulation(algorithm, MODEL, checked_settings(algorithm, MODEL, episodes=4800))
     while not run.ended:
-        explorer = run.state.agent
+        explorer = run.learner.agent
         draws[min(explorer.current, 239)] += explorer.is_collecting
         run.advance(run.data.episodes + 1)
     assert draws.sum() == 4800 - 240
@@ -139,7 +139,7 @@ def test_rf_rl_explore_draws_its_policies_uniformly_and_independently():
 def test_ucbzero():
     run, tables, episodes = pupil(rfcheck.UCBZero(7, scale=0.05), 400), [], []
     for _ in range(400):
-        tables.append((run.state.agent.Q.copy(), run.out.policy.copy()))
+        tables.append((run.learner.agent.Q.copy(), run.out.policy.copy()))
         episodes.append(run.play_episode())
     doubled = 2 * 0.05 * math.sqrt(H**3 * (math.log(7) + math.log(S * A * H * 400 / DELTA)))
     for (ours, policy), Q in zip(tables, reference.q_learning(episodes, np.zeros(SHAPE), doubled), strict=True):
@@ -158,7 +158,7 @@ def test_rf_lsvi(kind):
         Q, u = reference.lsvi(counts, features, beta)
         np.testing.assert_allclose(run.out.width, u)
         assert_greedy(run.out.policy, Q)
-    lsvi, c = run.algorithm.replan, run.state.driver.c
+    lsvi, c = run.algorithm.code, run.learner.driver.c
     Q, _ = reference.lsvi(counts, features, beta, reward)
     np.testing.assert_allclose(lsvi.back_up(counts, c, reward)[0], Q)
     assert_greedy(lsvi.plan(counts, c, reward), Q)

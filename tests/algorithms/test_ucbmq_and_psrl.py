@@ -13,7 +13,7 @@ from rfcheck.engine.simulation import Simulation
 from rfcheck.mutants.mutant import mutants
 
 pytestmark = pytest.mark.filterwarnings("error::rfcheck.SlowCodeWarning")
-check = partial(rfcheck.check, workers=1, fail_fast=True, critical_scale=False)
+check = partial(rfcheck.check, workers=1, fail_fast=True)
 
 
 def next_episode(run):

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from rfcheck import InputError, UserCodeError, check_planner, plan, tolerances
+from rfcheck import InputError, UserCodeError, check_planner, plan
+from rfcheck.judge import thresholds
 
 
 def induction(p, r, *, last=0.0, discount=1.0, best=np.max, dtype=float):
@@ -94,7 +95,7 @@ def test_single_precision_needs_its_own_tolerance():
     def single(p, r):
         return values(p, r, dtype=np.float32)
 
-    assert not check_planner(single, tolerance=tolerances.VALUE)
+    assert not check_planner(single, tolerance=thresholds.VALUE)
     assert check_planner(single, tolerance=1e-4, models=50)
 
 

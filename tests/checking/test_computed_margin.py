@@ -9,12 +9,12 @@ from scipy import stats
 
 import rfcheck
 from rfcheck.checking.request import Request
-from rfcheck.checking.search import chances, computed
-from rfcheck.checking.search.bench import Bench
+from rfcheck.checking.search import chances, pilots
 from rfcheck.checking.search.explore import search_claim
 from rfcheck.checking.search.fork_margin import predict_forks
-from rfcheck.claims.catalogue import assertions
-from rfcheck.claims.claim import Measurement, Monitor, Place
+from rfcheck.checking.search.margin_model import MarginModel
+from rfcheck.claims.catalogue import claims_made
+from rfcheck.claims.monitor import Measurement, Monitor, Place
 from rfcheck.engine.executor import using
 from rfcheck.mutants.mutant import mutants
 
@@ -29,7 +29,7 @@ HOEFFDING = rfcheck.UCBVI(hoeffding, constants={"of_H": 1, "of_K": 1, "of_delta"
 
 @pytest.mark.parametrize(("n", "q", "k"), [(10, 0.79, 3), (1000, 0.002, 0), (1000, 0.01, 2), (1e12, 0.5, 0.5e12 - 2e6)])
 def test_the_binomial_tail_is_within_a_fifth(n, q, k):
-    assert chances.binomial_tail(np.array(n), q, np.array(k)) == pytest.approx(stats.binom.logcdf(k, n, q), abs=0.2)
+    assert chances.log_binomial_tail(np.array(n), q, np.array(k)) == pytest.approx(stats.binom.logcdf(k, n, q), abs=0.2)
 
 
 @pytest.mark.parametrize(("n", "cells"), [(400, 2), (1000, 6), (5000, 100), (10**9, 30)])
@@ -62,10 +62,10 @@ class Averages:
 
 
 def predicted(algorithm, recent=False, engine="exact", **point):
-    bench = Bench(Request(algorithm, engine=engine), assertions(algorithm, ["optimism"])[0], 1e12, 1e12)
+    margin = MarginModel(Request(algorithm, engine=engine), claims_made(algorithm, ["optimism"])[0], 1e12, 1e12)
     with using(1), np.errstate(all="ignore"):
         point = {"H": 3, "rarity": 1.0, "delta": 0.1, **point}
-        return predict_forks(bench, point, output="upper", noise=False, recent=recent)
+        return predict_forks(margin, point, output="upper", noise=False, recent=recent)
 
 
 @pytest.mark.parametrize(
@@ -125,10 +125,14 @@ def test_an_estimate_from_the_latest_block_alone_is_predicted_by_unlucky_blocks(
     assert predicted(algorithm, False, None, **point).log_failures < expected - 2
 
 
+def refutation(results):
+    return next((result for result in results if result.verdict == "refuted"), None)
+
+
 def search(algorithm, **options):
     with using(1):
         request = Request(algorithm, **{"searches_delta": True, **options})
-        return search_claim(request, assertions(algorithm)[0], None, shrink=False)[0]
+        return refutation(search_claim(request, claims_made(algorithm)[0], None, shrink=False)[0])
 
 
 KINDS = {
@@ -156,19 +160,17 @@ def search_with_a_coin(times_delta, seed):
     class Coin(Monitor):
         def conclude(self, simulation):
             fails = np.random.default_rng(simulation.run.random).random() < times_delta * self.case.settings.delta
-            return Measurement(finding="violated" if fails else "satisfied", closeness=1.0, place=Place(0))
+            return Measurement(finding="violated" if fails else "satisfied", ratio=1.0, place=Place(0))
 
     algorithm = rfcheck.UCBVI(scale=0.1)
-    (optimism,) = assertions(algorithm, ["optimism"])
+    (optimism,) = claims_made(algorithm, ["optimism"])
     request = Request(algorithm, seed=seed, effort=0.04, searches_delta=True)
     with using(1):
-        return search_claim(
-            request, optimism._replace(claim=replace(optimism.claim, monitor=Coin)), None, shrink=False
-        )[0]
+        return refutation(search_claim(request, replace(optimism, monitor=Coin), None, shrink=False)[0])
 
 
 def test_a_claim_that_fails_with_probability_exactly_delta_survives_the_whole_search(monkeypatch):
     """Every lucky pilot sample is passed on, so that only the fresh runs protect the claim. False alarms: 3e-6."""
-    monkeypatch.setattr(computed, "SUSPECT", 0.5)
+    monkeypatch.setattr(pilots, "_WORTH_CONFIRMING", 0.5)
     assert not any(search_with_a_coin(1, seed) for seed in range(3))
     assert search_with_a_coin(8, seed=0).verdict == "refuted"

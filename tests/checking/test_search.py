@@ -1,4 +1,4 @@
-"""A quick part of the mutants, and what the search promises. `benchmarks/mutants.py` runs them all."""
+"""What the search promises. tests/judge/test_score.py has its score."""
 
 import math
 from collections import Counter
@@ -7,31 +7,15 @@ import numpy as np
 import pytest
 
 import rfcheck
-from rfcheck.checking.search import families, probes
+from rfcheck.checking.search import candidates, families
 from rfcheck.checking.search.edits import Draft
-from rfcheck.engine.executor import using
-from rfcheck.mutants.mutant import hunt, mutants
+from rfcheck.mutants.mutant import mutants
 
 MUTANTS = mutants()
-QUICK = [
-    "bonus-dropped-when-converged",
-    "one-stage-without-bonus",
-    "cap-hard-coded",
-    "no-bonus-at-middling-sizes",
-    "later-stages-discounted",
-    "root-taken-twice",
-    "stops-at-twice-epsilon",
-]
 
 
 def check(name, claims, **options):
-    return rfcheck.check(MUTANTS[name].algorithm, claims, **{"critical_scale": False, "workers": 1, **options})
-
-
-@pytest.mark.parametrize("name", QUICK)
-def test_a_wrong_variant_is_refuted_with_no_hint_about_the_model(name):
-    with using(1):
-        assert hunt(MUTANTS[name]).counterexample.p_value <= 1e-6
+    return rfcheck.check(MUTANTS[name].algorithm, claims, **{"workers": 1, **options})
 
 
 @pytest.mark.parametrize("name", ["anytime-hoeffding", "simulation-lemma-bound"])
@@ -68,7 +52,7 @@ def test_failing_fast_ends_at_the_first_refutation():
 
 
 def test_probes_that_the_budget_does_not_cover_are_listed():
-    (search,) = rfcheck.check("ucbvi", ["optimism"], effort=0.003, critical_scale=False).searches
+    (search,) = rfcheck.check("ucbvi", ["optimism"], effort=0.003).searches
     assert search.not_reached
 
 
@@ -95,7 +79,7 @@ def transitions_alone(c):
 )
 def test_a_bonus_holds_in_its_own_setting_and_is_refuted_outside_it(bonus, right, wrong):
     verdicts = [
-        rfcheck.check(rfcheck.UCBVI(bonus, **setting), ["optimism"], effort=0.3, fail_fast=True, critical_scale=False)
+        rfcheck.check(rfcheck.UCBVI(bonus, **setting), ["optimism"], effort=0.3, fail_fast=True)
         for setting in (right, wrong)
     ]
     assert [outcome.verdict for outcome in verdicts] == ["holds", "refuted"]
@@ -104,26 +88,30 @@ def test_a_bonus_holds_in_its_own_setting_and_is_refuted_outside_it(bonus, right
 @pytest.mark.parametrize("setting", [{"total_reward": 1}, {"stationary_only": True}])
 def test_a_shrunk_counterexample_stays_in_the_setting(setting):
     algorithm = rfcheck.UCBVI(horizon_free, scale=0.03, **setting)
-    (witness,) = rfcheck.check(algorithm, ["optimism"], effort=0.2, critical_scale=False).witnesses
+    (witness,) = rfcheck.check(algorithm, ["optimism"], effort=0.2).witnesses
     assert algorithm.admits(witness.mdp)
 
 
 @pytest.mark.parametrize("setting", [{}, {"stationary_only": True}, {"total_reward": 1, "known_rewards": False}])
 def test_every_walk_from_every_probe_stays_in_the_setting(setting):
     algorithm, random = rfcheck.UCBVI(**setting), np.random.default_rng(0)
-    starts = [probe for probe in probes.extremes(algorithm, is_batched=True) if probe.entries(dense=False) < 2000]
+    starts = [
+        candidate
+        for candidate in candidates.extremes(algorithm, is_batched=True)
+        if candidate.entries(dense=False) < 2000
+    ]
     models = []
-    for probe in starts + [probes.draw_probe(random, dense=True) for _ in range(20)]:
+    for candidate in starts + [candidates.draw_candidate(random, dense=True) for _ in range(20)]:
         for _ in range(3):
-            probe = probes.neighbour(probe, random)
-            models.append(probe.model(algorithm))
+            candidate = candidates.neighbour(candidate, random)
+            models.append(candidate.model(algorithm))
     kept = [mdp for mdp in models if mdp is not None]
     assert len(kept) > 0.9 * len(models) and all(algorithm.admits(mdp) and mdp.H >= 2 for mdp in kept)
     assert any(mdp.noisy_rewards for mdp in kept) == algorithm.learns_rewards
 
 
 def test_an_algorithm_that_sees_each_episode_is_given_an_epsilon_at_which_it_stops():
-    (result,) = rfcheck.check("sstp", ["pac"], "riverswim:S=3,H=4", search=False, critical_scale=False).results
+    (result,) = rfcheck.check("sstp", ["pac"], "riverswim:S=3,H=4", search=False).results
     assert result.stopped == result.runs and result.verdict == "holds"
 
 

@@ -8,17 +8,20 @@ from support.cases import case_of
 
 import rfcheck
 from rfcheck.algorithms.catalogue import built_ins
-from rfcheck.checking import confirming, trials
+from rfcheck.checking import playing
+from rfcheck.checking.playing import play_run
 from rfcheck.checking.request import Request
-from rfcheck.checking.search import explore
-from rfcheck.checking.search.groundwork import Groundwork
-from rfcheck.checking.trials import sample_of, trial
-from rfcheck.claims.catalogue import assertions
-from rfcheck.claims.claim import Detail
+from rfcheck.checking.run_experiment import RunExperiment, sample_of
+from rfcheck.checking.search.candidates import LONGEST, Candidate
+from rfcheck.checking.search.shared_work import SharedSearchWork
+from rfcheck.claims.catalogue import claims_made
+from rfcheck.claims.monitor import Detail
 from rfcheck.engine import serialisation
 from rfcheck.engine.executor import Ahead, raise_if_cancelled, using
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import true_model_of
+from rfcheck.judge.budget import Budget, Work
+from rfcheck.judge.decide import confirm
 
 MODEL = "garnet:S=3,A=2,H=3,seed=4,stationary=true,noisy=true"
 
@@ -42,10 +45,10 @@ def test_a_restarted_run_is_the_run_that_is_started_afresh(id, more, scale, engi
     claims = [*(guarantee.id for guarantee in algorithm.guarantees), *more]
     first = case_of(algorithm, claims[0], MODEL, **engine, **aim)
     cases = [replace(case_of(algorithm, claim, MODEL, **engine, **aim), mdp=first.mdp) for claim in claims]
-    afresh = [trial(cases, index, Detail.SLACK) for index in range(6)]
+    afresh = [play_run(cases, index, Detail.SLACK) for index in range(6)]
     assert not restarts
     with using(1):
-        assert repr([trial(cases, index, Detail.SLACK) for index in range(6)]) == repr(afresh)
+        assert repr([play_run(cases, index, Detail.SLACK) for index in range(6)]) == repr(afresh)
     assert restarts == [3, 4, 5] and len(set(map(repr, afresh))) > 1
 
 
@@ -56,26 +59,22 @@ def test_a_rule_that_draws_noise_is_never_restarted():
     assert not simulation.remember_start()
 
 
-def test_a_later_claim_gets_from_shared_extremes_what_those_runs_show_of_it_alone():
-    algorithm = rfcheck.RFExpress(scale=1e-9)
-    request, chosen = Request(algorithm, effort=0.1), [a for a in assertions(algorithm) if a.declared]
-    groundwork, probe = Groundwork(request, chosen), explore.Probe("fan", {"width": 7, "A": 2, "safe": True})
-    search = explore._Search(request, chosen[0], 1.0, groundwork, may_move=False, shrink=False)
-    search.sweep([probe])
-    shared = groundwork.take("pac", probe)
-    assert shared.case.claim.id == "pac" and shared.runs == 2
-    assert shared.measurements == sample_of(shared.case, 2, Detail.PROBE).measurements
-
-
-def test_a_claim_whose_runs_differ_shares_none():
+@pytest.mark.parametrize(("episodes", "claims_sharing"), [(LONGEST, 3), (100, 1)])
+def test_a_later_claim_shares_a_candidate_only_if_its_runs_are_the_same(episodes, claims_sharing):
+    """Only a claim about every episode is cut short."""
     algorithm = rfcheck.RFExpress()
-    request, chosen = Request(algorithm), [a for a in assertions(algorithm) if a.declared]
-    cut_short = explore.Probe("forks", {"H": 3}, episodes=100)  # only a claim about every episode is cut short
-    assert len(Groundwork(request, chosen).shared(cut_short, cut_short.case(request, chosen[0]))) == 1
+    request, chosen = Request(algorithm), [claim for claim in claims_made(algorithm) if claim.declared]
+    candidate, shared = Candidate("forks", {"H": 3}, episodes=episodes), SharedSearchWork(request, chosen)
+    cases = shared.fellows(candidate, candidate.case(request, chosen[0]))
+    assert len(cases) == claims_sharing
+    shared.keep(candidate, cases, [play_run(cases, index, Detail.PILOT) for index in range(2)])
+    for case in cases[1:]:
+        kept, alone = shared.take(case.claim.id, candidate), sample_of(case, 2, Detail.PILOT)
+        assert [(run.finding, run.ratio) for run in kept.trials] == [(run.finding, run.ratio) for run in alone.trials]
 
 
 def test_a_whole_search_of_several_claims_is_the_same_on_any_number_of_workers():
-    one, two = (rfcheck.check("rf-express", effort=0.1, critical_scale=False, workers=n) for n in (1, 2))
+    one, two = (rfcheck.check("rf-express", effort=0.1, workers=n) for n in (1, 2))
     assert one.to_json() == two.to_json() and len(one.searches) == 3
 
 
@@ -90,7 +89,7 @@ def test_a_worker_keeps_what_it_worked_out_for_the_rest_of_the_job_and_no_longer
 
 
 def true_model_and_job_state(mdp):
-    return true_model_of(mdp), trials._spare(0)
+    return true_model_of(mdp), playing._last_run(0)
 
 
 def test_work_begun_ahead_ends_with_its_job_and_its_error_waits_for_the_caller():
@@ -109,13 +108,15 @@ def test_work_begun_ahead_ends_with_its_job_and_its_error_waits_for_the_caller()
             failing.result()
 
 
-@pytest.mark.parametrize(("scale", "is_refuted"), [(0.0, True), (1.0, False)])
-def test_early_violations_refute_only_on_fresh_runs(scale, is_refuted):
-    """Both get the suspicion that the broken one raised."""
-    batched = {"engine": "batched", "eta": 0.3, "episodes": 10**9}
-    suspect = sample_of(case_of(rfcheck.UCBVI(scale=0.0), "optimism", "random:S=2,A=2,H=2", **batched), 16)
-    suspect.case = replace(suspect.case, algorithm=rfcheck.UCBVI(scale=scale))
-    fresh = confirming._by_early_violations(Request(suspect.case.algorithm), suspect, 1e12, 1e9)
-    assert (fresh is not None) == is_refuted
-    if is_refuted:
-        assert fresh.case.settings.engine == "exact" and fresh.case.settings.seed != suspect.case.settings.seed
+@pytest.mark.parametrize(("scale", "verdict"), [(0.0, "refuted"), (1.0, "inconclusive")])
+def test_a_candidate_refutes_only_by_fresh_runs(scale, verdict):
+    """Both are handed the runs of the broken one."""
+
+    def case(scale):
+        return case_of(rfcheck.UCBVI(scale=scale), "optimism", "random:S=2,A=2,H=2", "batched", eta=0.3, episodes=10**9)
+
+    candidate = replace(sample_of(case(0.0), 16), experiment=RunExperiment(case(scale)))
+    judgement = confirm(candidate, Budget(0, Work(1e8, 1e9, 1e9)))
+    assert judgement.verdict == verdict
+    if verdict == "refuted":
+        assert judgement.sample.experiment.eta == 0 and judgement.sample.seed != candidate.seed

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 import rfcheck
 from rfcheck.algorithms import ucbvi
 from rfcheck.checking.rates import claimed_exponent, fitted_rates
-from rfcheck.checking.sharpest import Sharpest
+from rfcheck.checking.sharpest_constant import Sharpest
 from rfcheck.cli import app
 
 
@@ -107,7 +107,7 @@ def test_a_regret_bound_diverges_only_along_the_variable_that_it_gets_wrong():
 
 @pytest.mark.parametrize(("variable", "power"), [("S", 1), ("A", 0.5), ("H", 2), ("K", 0.5)])
 def test_the_claimed_power_is_read_off_the_bound(variable, power):
-    assert claimed_exponent(ucbvi.REGRET, variable, 0.1) == power
+    assert claimed_exponent(ucbvi.REGRET.bound, variable, 0.1) == power
 
 
 def test_rates_are_followed_only_inside_the_hypotheses():

@@ -5,15 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.cases import case_of, quick_check
+from support.cases import quick_check
 
 import rfcheck
 from rfcheck import Guarantee
 from rfcheck.checking.models import default_panel
-from rfcheck.checking.results import summarised
-from rfcheck.checking.scope import scope_of
-from rfcheck.checking.verdicts import FINE_ETA, Sample
-from rfcheck.claims.claim import Measurement
 from rfcheck.claims.trivial import worst_loss
 from rfcheck.reporting.counterexample import describe
 
@@ -37,7 +33,7 @@ def for_transitions(**setting):
 
 
 def searched(algorithm):
-    return rfcheck.check(algorithm, ["optimism"], effort=0.3, fail_fast=True, critical_scale=False)
+    return rfcheck.check(algorithm, ["optimism"], effort=0.3, fail_fast=True)
 
 
 def test_a_horizon_free_bonus_holds_only_where_rewards_total_at_most_one():
@@ -58,7 +54,7 @@ def test_a_bonus_for_transitions_alone_holds_only_with_known_rewards():
 @pytest.mark.parametrize("stationary_only", [False, True])
 def test_each_setting_has_a_panel_with_choices_to_get_wrong(stationary_only, total_reward, known_rewards):
     algorithm = rfcheck.UCBVI(stationary_only=stationary_only, total_reward=total_reward, known_rewards=known_rewards)
-    for one in (algorithm, replace(algorithm, needs_every_episode=True)):
+    for one in (algorithm, replace(algorithm, batchable=False)):
         panel = default_panel(one)
         assert all(map(one.admits, panel)) and sum(worst_loss(mdp) > 0.01 for mdp in panel) >= 3
         assert any(mdp.noisy_rewards for mdp in panel) != known_rewards
@@ -97,76 +93,6 @@ def test_k_and_epsilon_are_kept_within_the_hypotheses():
     assert (result.verdict, result.epsilon) == ("holds", 0.01)
 
 
-def test_a_true_lemma_that_batches_overshoot_is_not_refuted():
-    def pulls(run):
-        """An action that loses D at the last stage is played at most H²L/D² + 1 times."""
-        gap = run.rewards[-1].max(axis=1, keepdims=True) - run.rewards[-1]
-        L = math.log(run.S * run.A * run.H * run.K / run.delta)
-        return run.counts[-1][gap > 0], share * (run.H**2 * L / gap[gap > 0] ** 2 + 1)
-
-    def outcome():
-        return quick_check(rfcheck.lemma(pulls, algorithm="ucbvi", failure=0), mdps=[bandit], effort=0.004)
-
-    share, bandit = 1.0, "bandit:A=2,H=2,gap=0.5,mean=0.25"
-    (true,) = outcome().results
-    assert (true.verdict, true.engine) == ("holds", "exact") and "a batch overshoots" in true.notes[0]
-    share = 0.2
-    assert outcome().verdict == "refuted"
-
-
-def pigeonhole(run, factor, allowance):
-    """Σ 1/√k ≤ 2√K, which a batch overshoots by counting each of its episodes at the weight of the first."""
-    run.sums[0] += run.batch / math.sqrt(run.episodes + 1)
-    return run.sums[0], factor * math.sqrt(run.episodes + run.batch) + allowance
-
-
-@pytest.mark.parametrize(("failure", "allowance", "K"), [(0, 0, None), (0.1, 3000, 1e12)])
-def test_one_action_does_not_make_a_sum_over_batches_the_algorithms_own(failure, allowance, K):
-    """With the allowance, violations come too late for the exact engine, so finer batches have to tell."""
-
-    def verdict(factor):
-        def sums(run):
-            return pigeonhole(run, factor, allowance)
-
-        lemma = rfcheck.lemma(sums, algorithm="ucbvi", failure=failure)
-        return quick_check(lemma, mdps=[COIN], episodes=K, effort=0.01).verdict
-
-    assert (verdict(2), verdict(1.9)) == ("holds", "refuted")
-
-
-@pytest.mark.parametrize(("bad", "verdict"), [(17, "refuted"), (333, "refuted"), (-1, "holds")])
-def test_a_lemma_that_fails_at_one_episode_is_refuted_though_batches_skip_it(bad, verdict):
-    def never(run):
-        """The run is never at this episode."""
-        return float(run.episodes == run.kappa) + 0.1, 0.5
-
-    algorithm = horizon_free().with_constants(kappa=bad)
-    lemma = rfcheck.lemma(never, algorithm=algorithm, failure=0)
-    assert quick_check(lemma, mdps=[COIN], effort=0.004).verdict == verdict
-
-
-@pytest.mark.parametrize("failure", [0, 0.1])
-def test_so_is_one_that_fails_there_only_in_some_runs(failure):
-    @rfcheck.lemma(algorithm="ucbvi", failure=failure)
-    def unlucky(run):
-        """After episode 101, the tails are a multiple of 3: in a third of runs, which two exact ones often miss."""
-        return float(run.episodes == 101 and run.counts[1, 1, 0] % 3 == 0) + 0.1, 0.5
-
-    assert {quick_check(unlucky, mdps=[COIN], effort=0.01, seed=seed).verdict for seed in range(6)} == {"refuted"}
-
-
-def test_coarse_batches_never_give_holds_near_the_bound():
-    def verdict(eta, closeness):
-        case = case_of(rfcheck.UCBVI(), "optimism", MODEL, "batched", eta=eta, episodes=10**6)
-        failed = [Measurement(finding="violated", closeness=1.0)] * 60 * (closeness == 1)
-        return Sample(case, failed + [Measurement(finding="satisfied", closeness=0.5)] * 940).verdict(1e-6)
-
-    assert [verdict(0.3, 0.5), verdict(0.3, 1), verdict(0.01, 1)] == ["holds", "inconclusive", "holds"]
-    near, far = (quick_check(rfcheck.UCBVI(scale=x), ["optimism"], mdps=[COIN], effort=0.002) for x in (0.13, 5))
-    assert (near.verdict, far.verdict) == ("holds", "holds")
-    assert (near.results[0].eta or 0) <= FINE_ETA < far.results[0].eta
-
-
 def test_a_claim_at_each_episode_is_not_one_at_all_of_them():
     """With no bonus, V̂ ≥ V* on a fair coin with probability at least 1/2 at each episode, and at all with none."""
 
@@ -186,7 +112,7 @@ def uniform_prior(rng):
 def test_a_mean_under_a_prior_is_judged_on_models_that_each_run_draws():
     def outcome(constant):
         claim = Guarantee("regret", lambda c: constant * c.K**0.5, in_expectation=True, prior=uniform_prior)
-        return rfcheck.check("ucbvi", [claim], critical_scale=False)
+        return rfcheck.check("ucbvi", [claim])
 
     generous, tight = outcome(20), outcome(0.1)
     assert (generous.verdict, tight.verdict) == ("holds", "refuted")
@@ -204,16 +130,39 @@ def test_a_witness_under_a_prior_has_the_model_of_its_run_and_replays(tmp_path):
     assert rfcheck.replay(witness, algorithm).witnesses[0].violation == found
 
 
-def test_a_rare_large_value_keeps_a_signed_mean_from_being_refuted():
-    """+0.001 nearly always and −1 once in 1,001 runs has mean 0, and most samples of 500 never show the −1."""
-    lemma = rfcheck.lemma(lambda run: (0.0, 0.0), id="mean", algorithm="ucbvi", in_expectation=True)
-    case = case_of(rfcheck.UCBVI(), Guarantee(lemma), MODEL, episodes=10)
+@pytest.mark.parametrize(("share", "verdict"), [(1.0, "holds"), (0.3, "refuted")])
+def test_under_a_prior_each_run_has_the_bound_of_its_own_model(share, verdict):
+    def two_horizons(rng):
+        return rfcheck.MDP([[[[1.0], [1.0]]]] * int(rng.choice([2, 20])), [[0.0, 1.0]])
 
-    def sample(value):
-        return Sample(case, [Measurement(finding="satisfied", measured=value, bound=0.0)] * 500, episodes=[10] * 500)
+    claim = Guarantee("regret", lambda c: 0.99 * share * c.K * c.H, prior=two_horizons)
+    assert quick_check("ucbvi", [claim], episodes=50).verdict == verdict
 
-    assert (sample(0.001).verdict(1e-6), sample(0.5).verdict(1e-6)) == ("inconclusive", "refuted")
-    assert "taken to lie in [-5, 5]" in scope_of([summarised(sample(0.5), "refuted")])
+
+def test_a_mean_over_runs_with_no_range_is_inconclusive_and_says_what_to_declare():
+    def rare_cost(run):
+        """The mean is 1,000, and hardly any sample shows a cost."""
+        return 1e7 * run.counts[1, 1, 0], 1.0
+
+    rarely = rfcheck.MDP([[[[1 - 1e-5, 1e-5]], [[1.0, 0.0]]]] * 2, [[0.0], [0.0]])
+    (result,) = quick_check("ucbvi", [rfcheck.lemma(rare_cost, in_expectation=True)], mdps=rarely, episodes=10).results
+    assert result.verdict == "inconclusive" and "(left, right, most)" in result.notes[0]
+
+
+@pytest.mark.parametrize(("within", "verdict"), [(None, "inconclusive"), ((0, 10), "refuted")])
+def test_a_random_right_side_needs_its_range_declared(within, verdict):
+    def heads_below_tails(run):
+        return run.counts[1, 1, 0], run.counts[1, 0, 0], 10.0
+
+    lemma = rfcheck.lemma(heads_below_tails, in_expectation=True, within=within)
+    biased = rfcheck.MDP([[[[0.2, 0.8]], [[0.2, 0.8]]]] * 2, [[0.0], [1.0]])
+    assert quick_check("ucbvi", [lemma], mdps=biased, episodes=10).verdict == verdict
+
+
+def test_an_open_constant_is_fitted_to_the_whole_run():
+    lemma = rfcheck.lemma(lambda run: (run.episodes, run.K / 100), id="count")
+    (result,) = quick_check("ucbvi", [Guarantee(lemma, open_constant=True)], mdps=MODEL, episodes=10_000).results
+    assert (result.verdict, result.constant) == ("measured", pytest.approx(100, rel=0.01))
 
 
 def test_sanity_checks_alone_never_give_holds():

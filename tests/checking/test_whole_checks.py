@@ -62,5 +62,5 @@ def test_an_exit_in_users_code_is_an_error_and_not_the_end_of_the_caller():
 
 def test_a_compiled_class_plays_as_many_episodes_as_its_speed_affords():
     agent = resolve(f"{Path(__file__).parents[2] / 'examples' / 'agent.py'}:q_learning")
-    first = rfcheck.check(agent, ["optimism"], search=False, critical_scale=False).results[0]
+    first = rfcheck.check(agent, ["optimism"], search=False).results[0]
     assert (first.verdict, first.engine) == ("holds", "exact") and first.episodes >= 30_000

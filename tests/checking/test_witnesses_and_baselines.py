@@ -5,11 +5,16 @@ from pathlib import Path
 
 import pytest
 from support.cases import quick_check
+from support.stored_checks import hoeffding, pinsker, root_k, unbiased
 
 import rfcheck
 from rfcheck.checking.baselines import Baseline
 from rfcheck.checking.run_summary import RunSummary
+from rfcheck.checking.sharpest_constant import Sharpest
+from rfcheck.lemmas import Count
+from rfcheck.reporting.comparison import Comparison
 from rfcheck.reporting.counterexample import describe
+from rfcheck.reporting.sections.census import Census
 
 STORED = Path(__file__).parents[1] / "data" / "formats"
 NO_BONUS, HASTY = rfcheck.UCBVI(scale=0), rfcheck.RFExpress(scale=1e-8)
@@ -21,7 +26,7 @@ MODELS = ["random:S=2,A=2,H=2", "random:S=3,A=2,H=3"]
 )
 def refuted(request, tmp_path_factory):
     algorithm, claim = request.param
-    outcome = rfcheck.check(algorithm, [claim], critical_scale=False, out=tmp_path_factory.mktemp("out"))
+    outcome = rfcheck.check(algorithm, [claim], out=tmp_path_factory.mktemp("out"))
     return algorithm, Path(outcome.refutations[0].witness)
 
 
@@ -148,9 +153,9 @@ def test_each_released_format_opens_whole(path):
             return all(key in new and within(value, new[key]) for key, value in old.items())
         return len(old) == len(new) and all(map(within, old, new)) if isinstance(old, list) else old == new
 
-    kind = {"baseline": Baseline, "check": rfcheck.Outcome, "run": RunSummary}.get(
-        path.name.split("-")[0], rfcheck.Witness
-    )
+    kinds = {"baseline": Baseline, "check": rfcheck.Outcome, "run": RunSummary}
+    kinds |= {"census": Census, "compare": Comparison, "sharpest": Sharpest}
+    kind = kinds.get(path.name.split("-")[0], rfcheck.Witness)
     assert within(json.loads(path.read_bytes()), json.loads(kind.load(path).to_json()))
 
 
@@ -162,6 +167,29 @@ def test_released_witnesses_and_baselines_still_work():
     assert rfcheck.replay(STORED / "lemma-1.json").verdict == "refuted"
     options = {"claims": ["optimism", "regret"], "mdps": MODELS[:1], "effort": 0.02, "seed": 1}
     assert quick_check("ucbvi", **options, baseline=STORED / "baseline-ucbvi-1.json").drift == ()
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("lemma-*-2.json")), ids=lambda path: path.name)
+def test_each_kind_of_released_witness_replays_with_no_code(path):
+    assert rfcheck.replay(path).verdict == "refuted"
+
+
+def test_each_kind_of_released_witness_replays_on_its_code():
+    lemmas = {
+        "case": rfcheck.lemma(pinsker).scaled(0.9),
+        "sum": rfcheck.lemma(hoeffding).scaled(0.6),
+        "crossing": rfcheck.lemma(hoeffding, for_all="n", over={"n": Count(1, 400)}),
+        "mean": rfcheck.lemma(unbiased, in_expectation=True).scaled(0.9),
+    }
+    for kind, lemma in lemmas.items():
+        assert rfcheck.replay(STORED / f"lemma-{kind}-2.json", lemma).verdict == "refuted"
+    hopeful = rfcheck.UCBVI(guarantees=[root_k(0.01, in_expectation=True)])
+    assert "refute the claim again" in rfcheck.replay(STORED / "witness-mean-1.json", hopeful).notes[0]
+
+
+def test_a_witness_of_a_users_bound_on_a_built_in_is_not_replayed_on_the_published_bound():
+    (witness,) = quick_check("ucbvi", [root_k(0.01)], mdps=MODELS[:1], effort=0.02).witnesses
+    assert rfcheck.replay(witness).verdict == "refuted"
 
 
 def test_a_released_witness_of_a_lemma_is_refused_once_its_sides_satisfy_it(tmp_path):

@@ -4,14 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from support.bare import bare_algorithm
 
 import rfcheck
 from rfcheck.claims import lower_bounds
 from rfcheck.claims.catalogue import built_ins
+from rfcheck.claims.run_claim import SanityCheck
 from rfcheck.mdp.families.hard import domingues
 
 PLAIN = "domingues:S=6,A=2,H=6,member=0"
-QUICK = {"search": False, "critical_scale": False, "workers": 1}
+QUICK = {"search": False, "workers": 1}
 EPISODES = 300
 
 
@@ -31,11 +33,11 @@ def test_stopping_too_soon_for_any_pac_algorithm_is_refuted(claim, tmp_path):
 def playing(policy_of):
     """An algorithm that always plays `policy_of()`."""
 
-    def replan(own, data, out):
+    def replan(data, out):
         if data.episodes == 0:
             out.policy[:] = policy_of()
 
-    return rfcheck.Algorithm(name="fixed", start=lambda data: None, replan=replan, count_based=True)
+    return bare_algorithm(replan, count_based=True, batchable=True)
 
 
 @pytest.mark.parametrize("claim", ["regret-floor", "regret-floor-sharp", "mistakes-floor"])
@@ -56,7 +58,7 @@ def test_an_algorithm_that_is_shown_the_member_is_refuted(claim):
 def test_a_policy_that_is_optimal_on_one_member_keeps_the_floor_on_average():
     policy = rfcheck.plan(domingues(6, 2, 6, member=3)).policy
     outcome = verdicts(playing(lambda: policy), ["regret-floor-sharp"], episodes=EPISODES, runs=200, effort=0.01)
-    regrets = np.array([measurement.measured for measurement in outcome.results[0].sample.measurements])
+    regrets = np.array([measurement.measured for measurement in outcome.results[0].sample.trials])
     assert outcome.verdict == "holds"
     assert regrets.min() == 0 and regrets.max() == pytest.approx(EPISODES * 2 * 7 / 8 * np.sqrt(1 / EPISODES))
 
@@ -80,6 +82,6 @@ def test_outside_its_hypotheses_a_floor_is_vacuous(algorithm, claim, mdp, option
 
 
 def test_no_floor_is_checked_unless_asked_for():
-    assert all(claim.expected_of is None for claim in lower_bounds.CLAIMS)
+    assert not any(isinstance(claim, SanityCheck) for claim in lower_bounds.CLAIMS)
     with pytest.raises(rfcheck.InputError, match="needs the output 'stop'"):
         verdicts("q-ucb-h", ["stopping-time-floor"])

@@ -14,8 +14,8 @@ from support.cases import case_of
 import rfcheck
 from rfcheck.algorithms import horizon_free, sstp
 from rfcheck.algorithms.state import dense_counts
-from rfcheck.checking.trials import trial
-from rfcheck.claims.claim import Detail
+from rfcheck.checking.playing import play_run
+from rfcheck.claims.monitor import Detail
 from rfcheck.engine.settings import Settings
 from rfcheck.engine.simulation import Simulation
 from rfcheck.native.fingerprint import snapshot
@@ -23,7 +23,7 @@ from rfcheck.reporting.section import Scope
 from rfcheck.reporting.sections import horizon_free as section
 
 pytestmark = pytest.mark.filterwarnings("error::rfcheck.native.user_code.SlowCodeWarning")
-QUICK = {"search": False, "critical_scale": False, "workers": 1}
+QUICK = {"search": False, "workers": 1}
 RIVER = rfcheck.resolve("riverswim:S=3,H=5")
 
 
@@ -149,7 +149,7 @@ def test_a_variant_computes_its_recursion(name):
 def test_the_control_fails_where_the_variants_do_not():
     def findings(variant):
         case = case_of(variant, "value-error", section.models(2)[0], "batched", epsilon=1e-5, eta=0.5)
-        return {trial([case], index, Detail.VERDICT).measurements[0].finding for index in range(8)}
+        return {play_run([case], index, Detail.VERDICT)[0].finding for index in range(8)}
 
     assert "violated" in findings(horizon_free.CONTROL)
     assert findings(horizon_free.variance) == findings(horizon_free.divergence) == {"satisfied"}

@@ -8,11 +8,11 @@ from support.cases import case_of
 
 import rfcheck
 from rfcheck.algorithms.state import dense_counts
-from rfcheck.checking.trials import trial
-from rfcheck.claims.claim import Detail
+from rfcheck.checking.playing import play_run
 from rfcheck.claims.model_error import ModelError
+from rfcheck.claims.monitor import Detail
 from rfcheck.engine.simulation import Simulation
-from rfcheck.mutants.agents import QLearning
+from rfcheck.mutants.agents import HoeffdingQLearning
 
 MODELS = ["random:S=2,A=2,H=3,seed=1", "garnet:S=3,A=2,H=3,seed=2", "riverswim:S=3,H=3"]
 
@@ -26,7 +26,7 @@ def replannings(case, index):
 
 
 def measured(case, index, detail=Detail.VERDICT):
-    return trial([case], index, detail).measurements[0]
+    return play_run([case], index, detail)[0]
 
 
 def p_hat_of(simulation):
@@ -79,7 +79,7 @@ def test_regret_is_the_sum_of_exact_policy_losses(spec, engine):
 
 
 def test_an_agent_with_no_policy_is_charged_the_gap_of_each_action():
-    case = case_of(rfcheck.Agent(QLearning, guarantees=["regret"]), "regret", MODELS[0], episodes=50)
+    case = case_of(rfcheck.Agent(HoeffdingQLearning, guarantees=["regret"]), "regret", MODELS[0], episodes=50)
     *_, simulation = replannings(case, 0)
     best = rfcheck.plan(case.mdp, backend="reference")
     gaps = (simulation.data.visits * (best.V[:-1, :, None] - best.Q)).sum()

@@ -2,20 +2,21 @@
 
 import numpy as np
 import pytest
+from support.bare import bare_algorithm
 
 import rfcheck
 from rfcheck.algorithms.state import ASK
 from rfcheck.checking.models import default_panel
-from rfcheck.checking.request import Request, changed
-from rfcheck.checking.search import probes
-from rfcheck.checking.trials import trial
-from rfcheck.claims.catalogue import assertions
-from rfcheck.claims.claim import Detail
+from rfcheck.checking.playing import play_run
+from rfcheck.checking.request import Request
+from rfcheck.checking.search import candidates
+from rfcheck.claims.catalogue import claims_made
+from rfcheck.claims.monitor import Detail
 from rfcheck.engine.settings import checked_settings
 from rfcheck.engine.simulation import Simulation
 from rfcheck.native.fingerprint import snapshot
 
-QUICK = {"search": False, "critical_scale": False, "workers": 1, "effort": 0.02}
+QUICK = {"search": False, "workers": 1, "effort": 0.02}
 # Action 1 leads to a state whose two actions pay 0 and 1. Action 0 pays 0.3 and leads to a state that pays nothing.
 FORK = rfcheck.MDP(
     np.broadcast_to(np.eye(3)[[[1, 2], [1, 1], [2, 2]]], (2, 3, 2, 3)), [[0.3, 0], [0, 0], [0, 1]], name="fork"
@@ -25,7 +26,7 @@ FORK = rfcheck.MDP(
 def constant(**outputs):
     """An algorithm that stops at once with these outputs."""
 
-    def replan(own, data, out):
+    def replan(data, out):
         out.stop = True
         for name, value in outputs.items():
             if name == "gap_bound":
@@ -33,7 +34,7 @@ def constant(**outputs):
             else:
                 getattr(out, name)[:] = value
 
-    return rfcheck.Algorithm(name="constant", start=lambda data: None, replan=replan, outputs={"stop", *outputs})
+    return bare_algorithm(replan, outputs={"stop", *outputs})
 
 
 @pytest.mark.parametrize("side", ["q_upper", "q_lower"])
@@ -100,10 +101,10 @@ def test_observed_rewards_have_the_bernoulli_law(engine):
 
 
 def test_noise_is_added_only_for_guarantees_that_cover_it():
-    planner, other, probe = rfcheck.MDPGapE(), rfcheck.BPIUCRL(), probes.Probe("drawn")
-    assert any(mdp.noisy_rewards for mdp in default_panel(planner)) and probe.model(planner).noisy_rewards
-    assert not any(mdp.noisy_rewards for mdp in (*default_panel(other), probe.model(other)))
-    assert probes.Probe(FORK).model(planner) is FORK
+    planner, other, candidate = rfcheck.MDPGapE(), rfcheck.BPIUCRL(), candidates.Candidate("drawn")
+    assert any(mdp.noisy_rewards for mdp in default_panel(planner)) and candidate.model(planner).noisy_rewards
+    assert not any(mdp.noisy_rewards for mdp in (*default_panel(other), candidate.model(other)))
+    assert candidates.Candidate(FORK).model(planner) is FORK
 
 
 def test_a_witness_keeps_its_noise():
@@ -113,7 +114,7 @@ def test_a_witness_keeps_its_noise():
 
 
 def test_models_that_branch_more_than_the_bound_are_not_judged():
-    """At B = 1 the bracket is wrong on any model that forks, so one such probe would refute it."""
+    """At B = 1 the bracket is wrong on any model that forks, so one such candidate would refute it."""
     outcome = rfcheck.check(rfcheck.MDPGapE(branching=1), ["q-bracket"], **{**QUICK, "search": True})
     judged = [result.mdp for result in outcome.results if result.runs]
     assert outcome.verdict == "holds" and outcome.searches[0].probes > 0
@@ -146,7 +147,7 @@ def test_an_open_constant_is_measured_however_wrong_it_is():
 
 @pytest.mark.parametrize(("epsilon", "mistakes"), [(None, 50), (0.69, 50), (0.7, 0), (0.71, 0)])
 def test_the_pac_mdp_measure_follows_the_given_epsilon(epsilon, mistakes):
-    stubborn = rfcheck.Algorithm(name="stubborn", start=lambda data: None, replan=lambda own, data, out: None)
+    stubborn = bare_algorithm(lambda data, out: None)
     regret = rfcheck.Guarantee("regret", lambda c: 0.9 * c.K)
     (result,) = rfcheck.check(stubborn, [regret], FORK, epsilon=epsilon, episodes=50, runs=2, **QUICK).results
     assert result.figures == {"regret": pytest.approx(35), f"episodes not {epsilon or 0.1}-optimal": mistakes}
@@ -155,11 +156,11 @@ def test_the_pac_mdp_measure_follows_the_given_epsilon(epsilon, mistakes):
 def test_a_running_minimum_over_fine_batches_gives_the_regret_of_the_exact_engine():
     """It allows five standard errors of the difference, so a false alarm has probability about 1e-5."""
     algorithm, runs = rfcheck.UCBVIBF(refined=True), 24
-    (regret,) = assertions(algorithm, ["regret"])
+    (regret,) = claims_made(algorithm, ["regret"])
     case = Request(algorithm).case(regret, rfcheck.resolve("riverswim:S=3,H=4"), episodes=20_000, epsilon=1.0)
     exact, batched = (
-        np.array([trial([one], index, Detail.VERDICT).measurements[0].measured for index in range(runs)])
-        for one in (changed(case, engine="exact", eta=None), changed(case, eta=0.01, seed=1))
+        np.array([play_run([one], index, Detail.VERDICT)[0].measured for index in range(runs)])
+        for one in (case.but(engine="exact", eta=None), case.but(eta=0.01, seed=1))
     )
     error = np.sqrt((exact.var(ddof=1) + batched.var(ddof=1)) / runs)
     assert abs(exact.mean() - batched.mean()) <= 5 * error <= 0.1 * exact.mean()

@@ -11,9 +11,10 @@ from support import reward_free_references as reference
 import rfcheck
 from rfcheck.algorithms import total_rewards
 from rfcheck.algorithms.state import RANDOMISED, dense_counts
-from rfcheck.claims.catalogue import assertions
-from rfcheck.claims.claim import Case, Detail
+from rfcheck.claims.case import Case
+from rfcheck.claims.catalogue import claims_made
 from rfcheck.claims.dataset import best_reach
+from rfcheck.claims.monitor import Detail
 from rfcheck.engine.settings import checked_settings
 from rfcheck.engine.simulation import Simulation
 from rfcheck.mdp.families import linear, linear_features
@@ -21,16 +22,14 @@ from rfcheck.mdp.families import linear, linear_features
 MODEL = rfcheck.resolve("random:S=2,A=2,H=3,seed=5")
 H, S, A = SHAPE = MODEL.H, MODEL.S, MODEL.A
 POLICIES = [np.reshape(actions, (H, S)) for actions in itertools.product(range(A), repeat=H * S)]
-QUICK = {"search": False, "critical_scale": False, "workers": 1}
+QUICK = {"search": False, "workers": 1}
 
 
 def watched(algorithm, claim, episodes):
     """One run's measurement, with each episode's (H, S, A) policy and steps."""
-    (assertion,) = assertions(algorithm, [claim])
+    (claim,) = claims_made(algorithm, [claim])
     settings = checked_settings(algorithm, MODEL, episodes=episodes, engine="exact")
-    monitor = assertion.claim.monitor(
-        Case(algorithm, assertion.claim, assertion.guarantee, MODEL, settings), Detail.SLACK
-    )
+    monitor = claim.monitor(Case(algorithm, claim, MODEL, settings), Detail.SLACK)
     run, policies, steps = Simulation(algorithm, MODEL, settings, 0, [monitor.step] if monitor.step else []), [], []
     while not run.ended:
         policies.append(np.where(run.out.policy[..., None] == RANDOMISED, 1 / A, np.eye(A)[run.out.policy]))

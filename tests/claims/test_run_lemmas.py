@@ -8,8 +8,8 @@ from scipy.special import rel_entr
 from support.cases import case_of
 
 import rfcheck
-from rfcheck.checking.trials import trial
-from rfcheck.claims.claim import Detail
+from rfcheck.checking.playing import play_run
+from rfcheck.claims.monitor import Detail
 from rfcheck.native.user_code import SlowCodeWarning
 
 MODEL = "random:S=3,A=2,H=4,seed=2"
@@ -17,14 +17,10 @@ compiled = pytest.mark.filterwarnings("error::rfcheck.native.user_code.SlowCodeW
 in_python = pytest.mark.filterwarnings("ignore::rfcheck.native.user_code.SlowCodeWarning")
 
 
-def played(function, algorithm=None, index=0, detail=Detail.VERDICT, options=None, **settings):
+def measured(function, algorithm=None, index=0, detail=Detail.VERDICT, options=None, **settings):
     lemma = rfcheck.lemma(function, id="lemma", **(options or {}))
     case = case_of(algorithm or rfcheck.UCBVI(scale=0.1), lemma, MODEL, **{"episodes": 100, **settings})
-    return trial([case], index, detail)
-
-
-def measured(function, **options):
-    return played(function, **options).measurements[0]
+    return play_run([case], index, detail)[0]
 
 
 def false_once(run):
@@ -47,7 +43,7 @@ def test_python_sees_every_replanning_and_each_table_is_as_defined(engine):
     def look(run):
         seen.append({name: getattr(run, name) for name in [*names.split(), "policy_value", "loss", "regret"]})
 
-    played(look, **engine)
+    measured(look, **engine)
     assert [m["episodes"] for m in seen] == np.cumsum([0] + [m["batch"] for m in seen[:-1]]).tolist()
     assert seen[-1]["batch"] == 0 and seen[-1]["episodes"] == engine.get("episodes", 100)
     P, best, counts, pseudo, regret = mdp.transitions, rfcheck.plan(mdp, backend="reference"), 0, 0, 0
@@ -96,11 +92,11 @@ def summed(run):
 @compiled
 @pytest.mark.parametrize("function", [estimate, summed])
 def test_compiled_code_finds_what_python_does_for_far_less_work(function):
-    fast = played(function, episodes=2000)
+    fast = measured(function, episodes=2000)
     with pytest.warns(SlowCodeWarning):
-        slow = played(InPython(function), episodes=2000)
-    assert 0 < fast.measurements[0].closeness == pytest.approx(slow.measurements[0].closeness)
-    assert fast.measurements[0].margin == pytest.approx(slow.measurements[0].margin)
+        slow = measured(InPython(function), episodes=2000)
+    assert 0 < fast.ratio == pytest.approx(slow.ratio)
+    assert fast.margin == pytest.approx(slow.margin)
     assert 5 * fast.work < slow.work
 
 
@@ -135,7 +131,7 @@ def test_python_decides_where_compiled_code_raises_or_wraps():
 )
 def test_a_fault_in_a_lemma_is_named(function, message):
     with pytest.raises(rfcheck.UserCodeError, match=message):
-        played(function)
+        measured(function)
 
 
 @in_python
@@ -148,9 +144,9 @@ def test_a_lemma_cannot_change_the_run():
 
 
 def test_unmet_hypotheses_and_a_trivial_bound_are_no_evidence():
-    assert not measured(lambda run: None).informative
+    assert not measured(lambda run: None).non_vacuous
     found = measured(lambda run: (0.0, 6.0, 2.0))
-    assert (found.informative, found.metrics) == (False, {"bound ÷ trivial bound": 3})
+    assert (found.non_vacuous, found.metrics) == (False, {"bound ÷ trivial bound": 3})
 
 
 @pytest.mark.parametrize("engine", [{}, {"engine": "batched", "eta": 0.3}])
@@ -159,15 +155,16 @@ def test_a_claim_at_each_episode_is_recorded_on_one_grid(engine):
         return float(run.episodes + run.batch <= 1000 and run.episodes % 2 == 1), 0.5
 
     first, second = (measured(early, options={"episodes": "each"}, index=i, episodes=5000, **engine) for i in (0, 1))
-    grid = [episode for episode, _ in first.by_episode]
-    assert grid == [episode for episode, _ in second.by_episode] and grid[:256] == [*range(256)] and grid[-1] == 5000
-    assert first.place.episode == 1 and not any(violated for k, violated in first.by_episode if k >= 1000)
+    assert 256 < first.episodes_judged == second.episodes_judged < 400
+    assert first.place.episode == 1 and max(first.violated_at) < 1000
     if not engine:
-        assert all(violated == (k % 2 == 1) for k, violated in first.by_episode if k < 1000)
+        assert first.violated_at[:128] == (*range(1, 256, 2),) and all(k % 2 == 1 for k in first.violated_at)
 
 
 def test_a_claim_in_expectation_is_measured_at_the_end():
     found = measured(lambda run: (run.regret, 50.0, run.K * run.H), options={"in_expectation": True})
-    regret = trial([case_of(rfcheck.UCBVI(scale=0.1, guarantees=["regret"]), "regret", MODEL, episodes=100)], 0, 1)
-    assert (found.measured, found.bound) == (pytest.approx(regret.measurements[0].measured), 50)
-    assert found.span == (0, 400)
+    (regret,) = play_run(
+        [case_of(rfcheck.UCBVI(scale=0.1, guarantees=["regret"]), "regret", MODEL, episodes=100)], 0, 1
+    )
+    assert (found.measured, found.bound) == (pytest.approx(regret.measured), 50)
+    assert (found.excess.low, found.excess.high) == pytest.approx((-50, 350))

@@ -12,10 +12,11 @@ import pytest
 import rfcheck
 from rfcheck.algorithms.catalogue import resolve
 from rfcheck.checking.fitting import planned_case
-from rfcheck.checking.request import Request, changed
-from rfcheck.checking.trials import trial
-from rfcheck.claims.catalogue import assertions, built_ins
-from rfcheck.claims.claim import Detail
+from rfcheck.checking.playing import play_run
+from rfcheck.checking.request import Request
+from rfcheck.claims.catalogue import built_ins, claims_made
+from rfcheck.claims.monitor import Detail
+from rfcheck.claims.run_claim import SanityCheck
 from rfcheck.native.fingerprint import snapshot
 
 pytestmark = pytest.mark.filterwarnings("ignore::rfcheck.native.user_code.SlowCodeWarning")
@@ -23,11 +24,11 @@ pytestmark = pytest.mark.filterwarnings("ignore::rfcheck.native.user_code.SlowCo
 
 def findings(algorithm, claim, work=3e7):
     """What one run shows on each of the check's models that it has evidence from."""
-    (assertion,), found = assertions(algorithm, [claim]), set()
+    (claim,), found = claims_made(algorithm, [claim]), set()
     with snapshot():
-        for mdp in assertion.claim.models(algorithm):
-            case = changed(planned_case(Request(algorithm), assertion, mdp), work_limit=work)
-            if case.hypotheses_met and (one := trial([case], 0, Detail.VERDICT).measurements[0]).informative:
+        for mdp in claim.models(algorithm):
+            case = planned_case(Request(algorithm), claim, mdp).but(work_limit=work)
+            if case.hypotheses_met and (one := play_run([case], 0, Detail.VERDICT)[0]).non_vacuous:
                 found.add(one.finding)
             if "violated" in found:
                 return {"violated"}
@@ -134,17 +135,22 @@ class Sampling:
 
 
 class Recommending:
+    """It plays the least tried action, and recommends what is optimal on its counts for `sign` times the rewards."""
+
     def __init__(self, c, sign):
-        self.choice = (sign * c.rewards).argmax(axis=2)
+        self.rewards, self.counts = sign * c.rewards, np.zeros((c.H, c.S, c.A, c.S))
 
     def act(self, h, s):
-        return self.choice[h, s]
+        return self.counts[h, s].sum(axis=1).argmin()
 
     def observe(self, h, s, a, reward, next_state):
-        pass
+        self.counts[h, s, a, next_state] += 1
 
     def recommendation(self):
-        return self.choice
+        Q, n = self.rewards.copy(), np.maximum(self.counts.sum(axis=3), 1)
+        for h in range(len(Q) - 2, -1, -1):
+            Q[h] += self.counts[h] @ Q[h + 1].max(axis=1) / n[h]
+        return Q.argmax(axis=2)
 
 
 def planner(fault="", function=plan, **options):
@@ -257,7 +263,7 @@ def test_a_mutant_is_caught_and_its_twin_is_not(claim, way):
 
 
 def test_every_check_meets_every_way_in():
-    checks = {claim.id for claim in built_ins().values() if claim.expected_of}
+    checks = {claim.id for claim in built_ins().values() if isinstance(claim, SanityCheck)}
     missing = {(claim, way) for claim in checks for way in ("rule", "planner", "class") if way not in PAIRS[claim]}
     assert missing == {("inputs-unchanged", "rule")}
 
@@ -297,16 +303,16 @@ def test_a_check_keeps_to_the_hypotheses_of_the_guarantees():
     "setting", [{"total_reward": 0.1}, {"stationary_only": True}, {"known_rewards": False, "total_reward": 1}]
 )
 def test_a_check_has_models_in_each_setting_and_still_tells_a_fault(setting):
-    for assertion in assertions(rule(**setting)):
-        assert assertion.declared or all(map(rule(**setting).admits, assertion.claim.models(rule(**setting))))
+    for claim in claims_made(rule(**setting)):
+        assert claim.declared or all(map(rule(**setting).admits, claim.models(rule(**setting))))
     assert findings(rule(floor=0.02, **setting), "values-shrink") == {"violated"}
     assert findings(rule(**setting), "values-shrink") == {"satisfied"}
 
 
 def test_a_greedy_learner_of_rewards_is_judged_on_noisy_ones():
     """One sample of each arm is enough where rewards are exact, and can mislead it for ever where they are noisy."""
-    (assertion,) = assertions(greedy := rule(size=0.0, known_rewards=False), ["policy-improves"])
-    bandits = [mdp for mdp in assertion.claim.models(greedy) if mdp.H == 1]
+    (claim,) = claims_made(greedy := rule(size=0.0, known_rewards=False), ["policy-improves"])
+    bandits = [mdp for mdp in claim.models(greedy) if mdp.H == 1]
     outcome = rfcheck.check(greedy, ["policy-improves"], bandits, search=False, workers=1)
     assert [result.verdict for result in outcome.results] == ["holds", "refuted"]
 

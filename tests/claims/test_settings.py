@@ -10,19 +10,19 @@ from support.cases import case_of
 
 import rfcheck
 from rfcheck.algorithms.state import dense_counts
-from rfcheck.checking.trials import trial
-from rfcheck.claims.claim import Detail
+from rfcheck.checking.playing import play_run
 from rfcheck.claims.model_error import ModelError, over_rewards
+from rfcheck.claims.monitor import Detail
 from rfcheck.engine.simulation import Simulation
 from rfcheck.mdp.successors import to_dense
 
-QUICK = {"search": False, "critical_scale": False, "workers": 1, "effort": 0.05}
+QUICK = {"search": False, "workers": 1, "effort": 0.05}
 
 
 def at_the_end(case, detail=Detail.SLACK):
     simulation = Simulation(case.algorithm, case.mdp, case.settings)
     simulation.advance()
-    return trial([case], 0, detail).measurements[0], simulation
+    return play_run([case], 0, detail)[0], simulation
 
 
 def frequencies(counts, unvisited=1.0):
@@ -91,10 +91,10 @@ def test_slack_compares_values_with_the_algorithms_own_estimate(options):
         simulation = Simulation(algorithm, mdp, case.settings, index, [monitor.step])
         while simulation.data.episodes + simulation.run.batch < case.settings.episodes:
             simulation.advance(simulation.data.episodes + 1)
-        monitor.tally.closeness = 0.0  # so that only the end is measured
+        monitor.tally.ratio = 0.0  # so that only the end is measured
         simulation.advance()
         shares.append(max(((optimal - simulation.out.upper[:2] + room) / room).max(), 0.0))
-        assert monitor.tally.closeness == pytest.approx(shares[-1], abs=1e-8)
+        assert monitor.tally.ratio == pytest.approx(shares[-1], abs=1e-8)
     assert max(shares) > 1e-3
 
 

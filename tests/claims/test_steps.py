@@ -12,9 +12,11 @@ import rfcheck
 from rfcheck.algorithms import rf_express, rf_pinsker
 from rfcheck.algorithms.catalogue import built_ins as algorithms
 from rfcheck.algorithms.state import dense_counts
-from rfcheck.checking.trials import sample_of, trial
-from rfcheck.claims.catalogue import assertions, built_ins, proofs
-from rfcheck.claims.claim import Case, Detail
+from rfcheck.checking.playing import play_run
+from rfcheck.checking.run_experiment import sample_of
+from rfcheck.claims.case import Case
+from rfcheck.claims.catalogue import built_ins, claims_made, proofs
+from rfcheck.claims.monitor import Detail
 from rfcheck.engine.settings import checked_settings
 from rfcheck.engine.simulation import Simulation
 from rfcheck.native.fingerprint import snapshot
@@ -27,9 +29,9 @@ L = math.log(S * A * H * K / DELTA)
 
 def case_of(name, claim, mdp=MDP, episodes=K, **options):
     algorithm = algorithms()[name]
-    (assertion,) = assertions(algorithm, [claim])
+    (claim,) = claims_made(algorithm, [claim])
     settings = checked_settings(algorithm, mdp, episodes=episodes, **{"engine": "exact", **options})
-    return Case(algorithm, assertion.claim, assertion.guarantee, mdp, settings)
+    return Case(algorithm, claim, mdp, settings)
 
 
 def moments(case):
@@ -92,8 +94,8 @@ def plain_ratios(claim, run):
 )
 def test_a_monitor_finds_the_same_tightest_moment_as_plain_code(name, claim):
     case = case_of(name, claim)
-    (found,) = trial([case], 0, Detail.SLACK).measurements
-    assert 0 < found.closeness == pytest.approx(max(plain_ratios(claim, list(moments(case)))), rel=1e-7)
+    (found,) = play_run([case], 0, Detail.SLACK)
+    assert 0 < found.ratio == pytest.approx(max(plain_ratios(claim, list(moments(case)))), rel=1e-7)
 
 
 def test_a_cut_event_fails_as_often_as_the_exact_probability_says():
@@ -105,15 +107,15 @@ def test_a_cut_event_fails_as_often_as_the_exact_probability_says():
         (0.3, 0.7), 100, lambda n: 0.12 * rf_express.beta(SimpleNamespace(n=n, S=2, A=1, H=1, delta=0.1))
     )
     assert 0.1 < exact < 0.9
-    assert stats.binomtest(sample.failures, sample.runs, exact).pvalue > 1e-6
+    assert stats.binomtest(sample.failures, sample.size, exact).pvalue > 1e-6
 
 
 def test_a_step_brings_its_own_terms_and_is_no_default_claim():
     assert case_of("rf-express", "kl-event").allowed_failure == pytest.approx(DELTA / 3)
-    assert case_of("ucbvi", "regret-as-proved").guarantee.in_expectation
+    assert case_of("ucbvi", "regret-as-proved").claim.in_expectation
     assert not case_of("rf-express", "l1-event").hypotheses_met
     for name in ("ucbvi", "rf-express", "rf-pinsker"):
-        defaults = {assertion.claim.id for assertion in assertions(algorithms()[name])}
+        defaults = {claim.id for claim in claims_made(algorithms()[name])}
         steps = {step.id for proof in proofs().values() for step in proof.steps}
         assert defaults & steps <= {"regret", "stopping-time"}
 

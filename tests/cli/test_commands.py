@@ -81,7 +81,7 @@ def test_run_shows_values_in_the_models_own_units():
 
 
 def test_check_prints_one_json_object_with_the_designed_fields():
-    result = rfcheck("check", "rf-express", "--claim", "pac", *QUICK, "--effort", "0.2", "--json")
+    result = rfcheck("check", "rf-express", "--claim", "pac", *QUICK, "--effort", "0.2", "--critical-scale", "--json")
     data = strict_json(result.stdout)
     assert (result.exit_code, data["verdict"], data["format_version"]) == (0, "holds", 2)
     (item,) = data["results"]
@@ -121,7 +121,7 @@ def test_drift_exits_1_though_the_claims_hold():
 
 
 @pytest.mark.filterwarnings("default")
-def test_the_user_is_told_why_a_part_is_slow():
+def test_the_user_is_nominal_why_a_part_is_slow():
     result = rfcheck("run", "variants:slow", "--mdp", MODEL, "--episodes", "10")
     sys.modules.pop("variants")
     assert (result.exit_code, "cannot be compiled" in result.stderr) == (0, True)

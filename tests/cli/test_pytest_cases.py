@@ -1,5 +1,6 @@
 """`parametrize_with_checks` and its plugin, as a user's own suite meets them."""
 
+import json
 import re
 import subprocess
 import sys
@@ -31,9 +32,9 @@ def run_suite(folder, *arguments, prelude=""):
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False).stdout
 
 
-def test_cases_are_named_strict_and_quick_and_say_so_under_xdist(tmp_path):
+def test_cases_are_named_and_strict_and_quick_ones_say_so_under_xdist(tmp_path):
     pytest.importorskip("xdist")
-    output = run_suite(tmp_path, "-n1")
+    output = run_suite(tmp_path, "-n1", "--rfcheck-quick")
     passed = "PASSED {}plain[ucbvi", "PASSED {}plain[subtle", "PASSED {}expected[broken"
     for line in (*passed, "FAILED {}plain[broken", "FAILED {}expected[ucbvi"):
         assert line.format("test_mine.py::test_") + "-optimism]" in output
@@ -41,10 +42,32 @@ def test_cases_are_named_strict_and_quick_and_say_so_under_xdist(tmp_path):
     assert "rfcheck: 2 passed on the panel alone" in output
 
 
-def test_the_search_comes_on_request_and_a_slow_case_shows_progress(tmp_path):
-    output = run_suite(tmp_path, "--rfcheck-search", "-k", "subtle", prelude=IMPATIENT)
+def test_cases_are_searched_by_default_and_a_slow_one_shows_progress(tmp_path):
+    output = run_suite(tmp_path, "-k", "subtle", prelude=IMPATIENT)
     assert "FAILED test_mine.py::test_plain[subtle-optimism]" in output and "on the panel alone" not in output
     assert re.search(r"subtle-optimism\] \(\d+ s\): optimism on random:S=2", output)
+
+
+def failed_cases(algorithms, **options):
+    """Run each case here, as pytest would."""
+    failed = []
+    for case in rfcheck.parametrize_with_checks(algorithms, workers=1, **options).args[1]:
+        algorithm, assert_holds = case.values
+        try:
+            assert_holds(algorithm)
+        except AssertionError:
+            failed.append(case.id)
+    return failed
+
+
+def test_a_baseline_keeps_every_claim_and_fails_only_changed_code(tmp_path):
+    path, options = tmp_path / "baseline.json", {"claims": ["optimism", "pessimism"], "quick": True, "out": tmp_path}
+    assert failed_cases(["euler"], save_baseline=path, **options) == []
+    assert {entry["claim"] for entry in json.loads(path.read_text())["entries"]} == {"optimism", "pessimism"}
+    assert failed_cases(["euler"], baseline=path, **options) == []
+    assert failed_cases([rfcheck.EULER(scale=2, name="wide")], baseline=path, **options) == ["wide-baseline"]
+    with pytest.raises(rfcheck.InputError, match="one file"):
+        rfcheck.parametrize_with_checks(["euler", "ucbvi"], save_baseline=path)
 
 
 @pytest.mark.parametrize("expected", [{"optimsm": "refuted"}, {"optimism": "fails"}])

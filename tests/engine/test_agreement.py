@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,10 @@ from support.cases import case_of
 from support.plain_algorithms import in_lockstep, plain_rf_express, plain_ucbvi
 
 import rfcheck
-from rfcheck.checking import trials
-from rfcheck.checking.trials import sample_of, trial
-from rfcheck.claims.claim import Detail
+from rfcheck.checking import playing
+from rfcheck.checking.playing import play_run
+from rfcheck.checking.run_experiment import sample_of
+from rfcheck.claims.monitor import Detail
 from rfcheck.engine import lanes
 from rfcheck.engine.settings import Settings
 from rfcheck.engine.simulation import Simulation
@@ -77,9 +79,10 @@ def test_each_engine_draws_from_the_model(engine):
 def test_lanes_give_each_run_what_it_gets_alone(spec, scale, monkeypatch):
     case = case_of(rfcheck.UCBVI(scale=scale), "optimism", spec, episodes=6000)
     used, together = [], lanes.advance_together
-    monkeypatch.setattr(trials, "_LEAST_WORK_IN_LANES", 0)
+    monkeypatch.setattr(playing, "_LEAST_WORK_IN_LANES", 0)
     monkeypatch.setattr(lanes, "advance_together", lambda *runs: used.append(together(*runs)) or used[-1])
-    assert sample_of(case, 21).measurements == [trial([case], i, Detail.VERDICT).measurements[0] for i in range(21)]
+    in_lanes, alone = sample_of(case, 21).trials, [play_run([case], i, Detail.VERDICT)[0] for i in range(21)]
+    assert [replace(run, work=0) for run in in_lanes] == [replace(run, work=0) for run in alone]
     assert used == [True, True]
 
 

@@ -79,7 +79,7 @@ def test_an_interrupted_job_resumes_and_a_changed_variant_does_not(units, monkey
 
 
 def test_a_check_resumes_past_a_damaged_unit(units, monkeypatch):
-    job = functools.partial(rfcheck.check, "rf-express", mdps=[MODEL], search=False, critical_scale=False, workers=1)
+    job = functools.partial(rfcheck.check, "rf-express", mdps=[MODEL], search=False, workers=1)
     whole = job()
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         interrupted_after(4, patch)
@@ -210,5 +210,5 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(variant_file, tmp_
         local = job(workers=1)
         monkeypatch.setattr(runs, "track", losing_a_worker)
         np.testing.assert_array_equal(job(scheduler=cluster.scheduler_address).counts, local.counts)
-        check = functools.partial(rfcheck.check, "rf-express", mdps=[MODEL], runs=8, search=False, critical_scale=False)
+        check = functools.partial(rfcheck.check, "rf-express", mdps=[MODEL], runs=8, search=False)
         assert check(scheduler=cluster.scheduler_address).to_json() == check(workers=2).to_json()

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from support.bare import bare_algorithm
 from support.cases import quick_check
 
 import rfcheck
@@ -65,11 +66,11 @@ def test_there_is_no_regret_without_rewards():
 
 
 def filling(replan):
-    return rfcheck.Algorithm(name="bare", start=lambda data: None, replan=replan, count_based=True)
+    return bare_algorithm(replan, count_based=True, batchable=True)
 
 
 def test_an_output_left_unfilled_is_an_error_and_no_pass():
-    def forgetful(state, data, out):
+    def forgetful(data, out):
         out.upper[0, :] = data.H
 
     with pytest.raises(rfcheck.UserCodeError, match=r"forgetful.*upper NaN after 0 episodes, stage 1, state 0"):
@@ -78,7 +79,7 @@ def test_an_output_left_unfilled_is_an_error_and_no_pass():
 
 @pytest.mark.parametrize("engine", ["exact", "batched"])
 def test_a_policy_that_holds_no_action_is_an_error(engine):
-    def wild(state, data, out):
+    def wild(data, out):
         out.policy[:] = data.A
 
     with pytest.raises(rfcheck.UserCodeError, match=r"wild.*no valid action at stage 0, state 0"):

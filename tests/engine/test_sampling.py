@@ -5,13 +5,14 @@ import numba
 import numpy as np
 import pytest
 from scipy import stats
+from support.bare import bare_algorithm
 
 import rfcheck
 from rfcheck.algorithms.state import dense_counts
 from rfcheck.engine.sampling import binomial, log_mass_bracket, log_mass_ratio
 from rfcheck.engine.settings import Settings
 from rfcheck.engine.simulation import Simulation
-from rfcheck.native.streams import stream
+from rfcheck.seeds import stream
 
 FALSE_ALARM = 1e-6
 
@@ -88,10 +89,10 @@ def test_a_batch_has_the_law_of_that_many_episodes():
             key = (np.frombuffer(counts) + np.frombuffer(path)).tobytes()
             law[key] = law.get(key, 0.0) + p * q
 
-    def replan(own, data, out):
+    def replan(data, out):
         out.policy[:], out.mixture[:] = -1, mixture
 
-    fixed = rfcheck.Algorithm(name="fixed", start=lambda data: None, replan=replan, count_based=True)
+    fixed = bare_algorithm(replan, count_based=True, batchable=True)
     seen = dict.fromkeys(law, 0)
     for index in range(6000):
         simulation = Simulation(fixed, mdp, Settings("batched", 0.1, episodes=3, eta=1e9), index)

@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 import rfcheck
-from rfcheck.checking.lemmas.witness import LemmaWitness
+from rfcheck.checking.witness import LemmaWitness
 from rfcheck.claims.catalogue import lemmas as built_ins
 from rfcheck.cli import app
 from rfcheck.engine import executor

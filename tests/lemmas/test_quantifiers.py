@@ -3,11 +3,13 @@
 import math
 
 import pytest
+from scipy import special
 
 import rfcheck
 from rfcheck import lemma
-from rfcheck.checking.lemmas.check import check_lemmas
+from rfcheck.checking.lemmas.lemma_check import check_lemmas
 from rfcheck.lemmas import l1, mean, optimal_values, variance
+from rfcheck.lemmas.inputs import Distribution
 from rfcheck.oracles.crossing import mean_crossing
 
 QUICK = {"effort": 0.1}
@@ -58,7 +60,7 @@ def test_smaller_deltas_are_searched_unless_delta_is_fixed():
     assert rfcheck.check(ignores_delta, delta=0.1, **QUICK).verdict == "holds"
 
 
-def test_p_hat_as_a_table_is_drawn_beside_n_and_chosen_without_it():
+def test_p_hat_as_a_table_is_drawn_beside_its_count_unless_over_says_otherwise():
     def drawn(P, P_hat, n, delta, S, A, H):
         return abs(P_hat - P).max(), math.sqrt(math.log(2 * S * S * A * H / delta) / (2 * n))
 
@@ -68,7 +70,40 @@ def test_p_hat_as_a_table_is_drawn_beside_n_and_chosen_without_it():
 
     assert rfcheck.check(lemma(drawn), **QUICK).verdict == "holds"
     assert rfcheck.check(lemma(drawn).scaled(0.5), **QUICK).witnesses[0].sample is not None
-    assert rfcheck.check(lemma(on_an_event), **QUICK).witnesses[0].sample is None
+    assert rfcheck.check(lemma(on_an_event), **QUICK).witnesses[0].sample is not None
+    chosen = lemma(on_an_event, over={"P_hat": Distribution("HSA")})
+    assert rfcheck.check(chosen, **QUICK).witnesses[0].sample is None
+
+
+@pytest.mark.parametrize("words", ["Every entry is within its radius.", "On the Hoeffding event, if ‖p̂ − p‖₁ ≤ 1."])
+def test_a_docstring_never_changes_a_verdict(words):
+    def sides(P, P_hat, n, delta, S, A, H):
+        return abs(P_hat - P).max(), math.sqrt(math.log(2 * H * S * A * S / delta) / (2 * n))
+
+    sides.__doc__ = words
+    assert rfcheck.check(lemma(sides, S=2, A=1, H=1), **QUICK).verdict == "holds"
+
+
+def test_scaling_both_sides_by_n_changes_no_verdict():
+    def hoeffding(p_hat, p, f, n, delta):
+        return n * abs((p_hat - p) @ f), (f.max() - f.min()) * math.sqrt(n * math.log(2 / delta) / 2)
+
+    assert rfcheck.check(lemma(hoeffding), workers=1).verdict == "holds"
+
+
+def test_draws_within_the_margin_for_rounding_are_inconclusive_and_say_why():
+    def covers(p_hat, p, n, delta):
+        k = n * p_hat[0]
+        return special.betaincinv(k + 1e-12, n - k + 1, delta) + 5e-7, p[0]
+
+    outcome = rfcheck.check(lemma(covers, S=2), workers=1)
+    assert outcome.verdict == "inconclusive"
+    assert all("rounding" in " ".join(one.notes) for one in outcome.results if one.verdict == "inconclusive")
+
+
+def test_a_side_outside_its_declared_range_is_an_error():
+    with pytest.raises(rfcheck.UserCodeError, match="declares its sides to lie within"):
+        rfcheck.check(lemma(lambda p_hat, p, n: (n * p_hat[0], n * p[0]), in_expectation=True, within=(0, 1)))
 
 
 def test_a_table_is_summed_exactly_where_only_the_next_values_show_a_draw():

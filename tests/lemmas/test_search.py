@@ -1,4 +1,4 @@
-"""The search over a lemma's inputs, and for its sharpest constant. benchmarks/lemma_search.py has the whole score."""
+"""The search over a lemma's inputs, and for its sharpest constant. benchmarks/score.py has the whole score."""
 
 import math
 from dataclasses import replace
@@ -10,7 +10,7 @@ from support import fresh_lemmas as fresh
 
 import rfcheck
 from rfcheck import InputError, lemma
-from rfcheck.checking.lemmas import moves
+from rfcheck.checking.lemmas import point_moves
 from rfcheck.checking.lemmas.cases import Point, case_at
 from rfcheck.checking.lemmas.ridges import follow_ridge
 from rfcheck.checking.shrinking import shrink
@@ -81,6 +81,11 @@ def test_the_sharpest_constant_of_a_sampled_lemma():
     assert 0.99 < found.refuted_at < 1 < found.holds_at < 1.01
 
 
+def test_a_constant_that_is_safer_when_smaller_is_bracketed_from_above():
+    found = rfcheck.sharpest(lemma(lambda p, c: (c * p.max(), 1.0), constants={"c": 0.5}), "c", effort=0.05)
+    assert 0.95 < found.holds_at <= 1 + 1e-9 < found.refuted_at < 1.05
+
+
 def test_mvps_floor_of_400_ninths_cannot_be_much_smaller():
     assert rfcheck.check(mvp_monotonicity.with_constants(floor=0.8 * 400 / 9)).verdict == "refuted"
 
@@ -88,7 +93,6 @@ def test_mvps_floor_of_400_ninths_cannot_be_much_smaller():
 @pytest.mark.parametrize(
     ("sides", "options", "constant", "message"),
     [
-        (lambda p, c: (c * p.max(), 1.0), {"constants": {"c": 0.5}}, "c", "harder to keep"),
         (lambda p, c: (p.max(), c), {"constants": {"c": 2}}, "kappa", "Unknown constant"),
         (lambda p: (p.sum(), 1.0), {"relation": "=="}, "scale", "an identity"),
     ],
@@ -121,17 +125,17 @@ def test_shrinking_starts_over_after_each_success_and_tries_nothing_twice():
     assert shrink(100, lambda n: (n // 2,), attempt, is_spent=lambda: True) == 100
 
 
-OVER_INPUTS = [step for step in lemmas().values() if not step.symbolic]
+OVER_INPUTS = [step for step in lemmas().values() if step.domain != "symbols"]
 
 
 @pytest.mark.parametrize("step", OVER_INPUTS, ids=lambda step: step.id)
 def test_a_step_of_the_search_has_the_case_of_a_point_that_is_decoded_afresh(step):
     random = np.random.default_rng(0)
-    point = moves.random_point(step, random)
+    point = point_moves.random_point(step, random)
     for _ in range(40):
         case, afresh = (case_at(step, one, {}) for one in (point, Point(point.sizes, point.blocks)))
         np.testing.assert_equal(case, afresh)
-        point = moves.move(step, point, random)
+        point = point_moves.move(step, point, random)
 
 
 @pytest.mark.parametrize("step", [s for s in OVER_INPUTS if not s.drawn and not s.corrected_by], ids=lambda s: s.id)

@@ -5,7 +5,8 @@ import pytest
 from scipy import sparse
 from support.models import original_value
 
-from rfcheck import MDP, InputError, tolerances
+from rfcheck import MDP, InputError
+from rfcheck.judge import thresholds
 
 H = 4
 
@@ -47,8 +48,8 @@ def test_every_form_gives_the_same_model(form, S, A):
     P, R, layout, options = forms(S, A)[form]
     mdp, (plain_P, plain_R, _, _) = MDP.from_arrays(P, R, H, layout, **options), forms(S, A)["rlberry, QuantEcon"]
     assert (mdp.H, mdp.stationary, mdp.origin.notes) == (H, True, ())
-    np.testing.assert_allclose(mdp.transitions[0], plain_P, rtol=0, atol=tolerances.VALUE)
-    np.testing.assert_allclose(mdp.rewards[0], plain_R, rtol=0, atol=tolerances.VALUE)
+    np.testing.assert_allclose(mdp.transitions[0], plain_P, rtol=0, atol=thresholds.VALUE)
+    np.testing.assert_allclose(mdp.rewards[0], plain_R, rtol=0, atol=thresholds.VALUE)
 
 
 def test_stages_keep_their_order_and_give_the_horizon():
@@ -74,7 +75,7 @@ def test_rewards_in_any_units_are_rescaled_and_noted(rewards, value):
 
 def test_rounding_in_the_mean_of_a_constant_reward_is_not_stretched():
     P = np.random.default_rng(0).dirichlet(np.ones(9), (9, 3))
-    assert MDP.from_arrays(P, np.full(P.shape, -7.3), 3, "sas").rewards.max() < tolerances.VALUE
+    assert MDP.from_arrays(P, np.full(P.shape, -7.3), 3, "sas").rewards.max() < thresholds.VALUE
 
 
 @pytest.mark.parametrize("row", [(1.5, -0.5), (0.3, 0.6), (np.nan, 1), (np.inf, 0), (0, 0)])
@@ -104,7 +105,7 @@ def test_forbidden_actions_and_terminal_states_give_the_value_of_plain_backward_
     R = np.where(forbidden, -np.inf, (P * paid).sum(axis=3))
     paid[forbidden] = -np.inf
     P[forbidden] *= seed % 2
-    expected = pytest.approx(plain_value(P, R, H, terminal), abs=tolerances.VALUE)
+    expected = pytest.approx(plain_value(P, R, H, terminal), abs=thresholds.VALUE)
     for rewards in (R, paid):
         mdp = MDP.from_arrays(P, rewards, H, "hsas", terminal=terminal)
         assert original_value(mdp) == expected
@@ -162,7 +163,7 @@ def test_rounded_rows_are_renormalised(write, kind):
         *((row, False) for row in ([0.5, 0.25, 0.245678], [0.33, 0.33, 0.32], [0.99] + [0] * 50)),
     ],
 )
-def test_a_real_deficit_is_told_from_rounding(row, is_rounded):
+def test_a_real_deficit_is_nominal_from_rounding(row, is_rounded):
     with nullcontext() if is_rounded else pytest.raises(InputError, match="beyond rounding"):
         MDP.from_arrays([[row]] * len(row), None, 2, "sas")
 

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from support.models import assert_identical, original_value
 
-from rfcheck import MDP, UCBVI, InputError, check, tolerances
+from rfcheck import MDP, UCBVI, InputError, check
+from rfcheck.judge import thresholds
 from rfcheck.reporting.counterexample import describe
 
 CLEAN = (Path(__file__).parent / "samples" / "machine.csv").read_text()
@@ -26,7 +27,7 @@ def test_the_sample_has_its_names_notes_and_value(load):
     mdp = load(CLEAN)
     assert (mdp.origin.state_names, mdp.origin.action_names) == (("new", "worn", "broken"), ("run", "repair"))
     assert "first state, 'new'" in mdp.origin.notes[0]
-    assert original_value(mdp) == pytest.approx(1250.5 + 0.75 * 1250.5 + 0.25 * -200, abs=tolerances.VALUE)
+    assert original_value(mdp) == pytest.approx(1250.5 + 0.75 * 1250.5 + 0.25 * -200, abs=thresholds.VALUE)
     assert load(CLEAN, start="worn").start == 1
 
 
@@ -214,5 +215,5 @@ def test_a_bad_option_is_refused(load, options, message):
 
 def test_a_counterexample_speaks_of_states_as_the_file_does(load):
     mdp = load("s,a,next,p,r\n1,1,1,0.5,1\n1,1,2,0.5,1\n2,1,1,0.5,0\n2,1,2,0.5,0\n")
-    outcome = check(UCBVI(scale=0), ["optimism"], [mdp], episodes=1000, search=False, critical_scale=False, workers=1)
+    outcome = check(UCBVI(scale=0), ["optimism"], [mdp], episodes=1000, search=False, workers=1)
     assert "state 1: pays 1, goes to 1 (0.5), 2 (0.5)" in describe(outcome.witnesses[0])

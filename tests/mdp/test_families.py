@@ -5,13 +5,14 @@ import pytest
 from scipy.stats import chisquare
 from support.models import assert_identical
 
-from rfcheck import InputError, TotalAtMostOne, evaluate, occupancies, plan, resolve, tolerances
+from rfcheck import InputError, TotalAtMostOne, evaluate, occupancies, plan, resolve
+from rfcheck.judge import thresholds
 from rfcheck.mdp import families
 from rfcheck.mdp.families.grids import floor_plan
 
 
 def exactly(value):
-    return pytest.approx(value, abs=tolerances.VALUE)
+    return pytest.approx(value, abs=thresholds.VALUE)
 
 
 def uniform(mdp):

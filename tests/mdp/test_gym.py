@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from support.models import assert_identical, original_value
 
-from rfcheck import MDP, InputError, plan, resolve, tolerances
+from rfcheck import MDP, InputError, plan, resolve
+from rfcheck.judge import thresholds
 
 gymnasium = pytest.importorskip("gymnasium")
 
@@ -27,8 +28,8 @@ def test_termination_leads_to_a_sink_and_values_return_to_their_units(id, H, S, 
     assert mdp.S == S
     assert ["sink" in note for note in mdp.origin.notes] == [True, False]
     assert "rescaled" in mdp.origin.notes[1]
-    assert original_value(mdp) == pytest.approx(value, abs=tolerances.VALUE)
-    assert original_value(mdp.with_fixed_start()) == pytest.approx(value, abs=tolerances.VALUE)
+    assert original_value(mdp) == pytest.approx(value, abs=thresholds.VALUE)
+    assert original_value(mdp.with_fixed_start()) == pytest.approx(value, abs=thresholds.VALUE)
 
 
 def test_the_planned_policy_earns_its_value_in_the_real_environment():
@@ -43,7 +44,7 @@ def test_the_planned_policy_earns_its_value_in_the_real_environment():
             due -= reward
             if terminated:
                 break
-        assert due == pytest.approx(0, abs=tolerances.VALUE)
+        assert due == pytest.approx(0, abs=thresholds.VALUE)
 
 
 def test_a_spec_passes_options_and_names_the_model():

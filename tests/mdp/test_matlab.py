@@ -4,7 +4,8 @@ from scipy import sparse
 from scipy.io import savemat
 from support.models import original_value
 
-from rfcheck import MDP, InputError, resolve, tolerances
+from rfcheck import MDP, InputError, resolve
+from rfcheck.judge import thresholds
 
 
 def cells(array, hold):
@@ -30,8 +31,8 @@ def test_every_form_of_mdptoolbox_gives_the_same_model(load, S, A):
     for transitions in (dense, cells(P, np.array), cells(P, sparse.csc_array), cells(P, sparse.csc_array).T):
         for rewards in (R, sparse.csc_array(R), dense_paid, cells(paid, sparse.csc_array)):
             mdp = load({"P": transitions, "R": rewards}, layout="ssa")
-            np.testing.assert_allclose(mdp.transitions[0], P.swapaxes(1, 2), rtol=0, atol=tolerances.VALUE)
-            np.testing.assert_allclose(mdp.rewards[0], R, rtol=0, atol=tolerances.VALUE)
+            np.testing.assert_allclose(mdp.transitions[0], P.swapaxes(1, 2), rtol=0, atol=thresholds.VALUE)
+            np.testing.assert_allclose(mdp.rewards[0], R, rtol=0, atol=thresholds.VALUE)
 
 
 MOVE = np.array([[[0.0, 1.0], [1.0, 0.0]], [[0.0, 0.0], [1.0, 1.0]]])  # (S, S, A): action 0 leads to state 1

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from support.models import assert_identical, original_value
 
-from rfcheck import MDP, InputError, plan, resolve, tolerances
+from rfcheck import MDP, InputError, plan, resolve
+from rfcheck.judge import thresholds
 from rfcheck.strategies import mdps
 
 COIN = np.full((2, 2, 1, 2), 0.5)
@@ -36,7 +37,7 @@ def test_fixing_the_start_keeps_the_value(mdp):
     fixed = mdp.with_fixed_start()
     assert isinstance(fixed.start, int)
     assert len(fixed.origin.notes) == fixed.H - mdp.H == (not isinstance(mdp.start, int))
-    assert plan(fixed).value == pytest.approx(plan(mdp).value, abs=tolerances.VALUE)
+    assert plan(fixed).value == pytest.approx(plan(mdp).value, abs=thresholds.VALUE)
 
 
 def test_another_horizon_keeps_the_units():

@@ -2,8 +2,9 @@ import numba
 import numpy as np
 import pytest
 
-from rfcheck.native.streams import stream, uniform
+from rfcheck.native.streams import uniform
 from rfcheck.native.structs import Floats3, Ints1, Struct
+from rfcheck.seeds import stream
 
 
 class Inner(Struct):

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
-from rfcheck import MDP, InputError, evaluate, occupancies, plan, resolve, tolerances
+from rfcheck import MDP, InputError, evaluate, occupancies, plan, resolve
+from rfcheck.judge import thresholds
 from rfcheck.planning import brute_force
 
 BACKENDS = ["numba", "reference"]
-ROUNDING = {"rtol": 0, "atol": tolerances.VALUE}
+ROUNDING = {"rtol": 0, "atol": thresholds.VALUE}
 
 
 @pytest.mark.parametrize(

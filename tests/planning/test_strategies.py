@@ -3,7 +3,8 @@ import pytest
 from hypothesis import HealthCheck, Phase, find, given, settings
 from hypothesis import strategies as st
 
-from rfcheck import InputError, evaluate, occupancies, plan, strategies, tolerances
+from rfcheck import InputError, evaluate, occupancies, plan, strategies
+from rfcheck.judge import thresholds
 
 seeded = settings(max_examples=60, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 
@@ -66,7 +67,7 @@ def test_draws_fit_their_model(mdp, data):
     for randomised, shape in ((False, (2, 3)), (True, (2, 3, mdp.A))):
         policy = data.draw(strategies.policies(mdp, randomised=randomised))
         assert policy.shape == shape
-        assert evaluate(mdp, policy, rewards).value <= plan(mdp, rewards).value + tolerances.VALUE
+        assert evaluate(mdp, policy, rewards).value <= plan(mdp, rewards).value + thresholds.VALUE
 
 
 @seeded
@@ -74,7 +75,7 @@ def test_draws_fit_their_model(mdp, data):
 def test_distributions_are_distributions(law):
     assert law.shape == (5,)
     assert law.min() >= 0
-    assert abs(law.sum() - 1) <= tolerances.VALUE
+    assert abs(law.sum() - 1) <= thresholds.VALUE
 
 
 def test_a_failing_model_shrinks_to_one_cell():

@@ -58,7 +58,7 @@ def test_a_bound_is_vacuous_until_it_falls_below_the_trivial_one(ucbvi):
 @pytest.mark.parametrize(("algorithm", "claim"), [("ucbvi", "regret"), ("rf-express", "stopping-time")])
 def test_the_slack_of_a_cost_is_that_of_fine_batches(algorithm, claim):
     rows = rfcheck.census(algorithm, [claim], models=12, workers=1)[claim].rows
-    options = {"search": False, "critical_scale": False, "workers": 1, "runs": 2, "effort": 0.1}
+    options = {"search": False, "workers": 1, "runs": 2, "effort": 0.1}
     fine = rfcheck.check(algorithm, [claim], [row.mdp for row in rows], **options).results
     ratios = [row.slack / result.slack for row, result in zip(rows, fine, strict=True) if row.slack]
     assert np.median(ratios) == pytest.approx(1, abs=0.08)

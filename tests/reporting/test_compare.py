@@ -109,7 +109,7 @@ def test_values_are_in_the_models_own_units():
 
 
 def test_an_algorithm_with_no_batched_form_is_played_exactly_and_named():
-    every = replace(rfcheck.UCBVI(name="every"), needs_every_episode=True)
+    every = replace(rfcheck.UCBVI(name="every"), batchable=False)
     found = compare([every, "ucbvi"], SMALL, episodes=2e6, runs=1)
     assert [curve.eta for curve in found.curves] == [None, 0.01] and "played for every" in str(found)
     assert found.curves[1].metrics["regret"][-1].mean == pytest.approx(found.curves[0].metrics["regret"][-1].mean, 0.1)

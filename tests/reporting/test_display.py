@@ -21,7 +21,7 @@ def pictures(html):
 @pytest.fixture(scope="module")
 def refuted():
     variant = rfcheck.UCBVI(scale=0.001, name=NAME)
-    return rfcheck.check(variant, ["optimism"], fail_fast=True, critical_scale=False, workers=1)
+    return rfcheck.check(variant, ["optimism"], fail_fast=True, workers=1)
 
 
 def test_an_outcome_shows_its_verdict_and_its_counterexample_as_a_graph(refuted):

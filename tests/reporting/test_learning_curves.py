@@ -16,7 +16,7 @@ SMALL = "random:S=3,A=2,H=3,seed=0"
 
 
 def judged(algorithm, claim):
-    options = {"search": False, "critical_scale": False, "workers": 1, "effort": 0.05}
+    options = {"search": False, "workers": 1, "effort": 0.05}
     return rfcheck.check(algorithm, [claim], SMALL, **options).results[0]
 
 
@@ -26,7 +26,7 @@ def value_error():
 
 
 def test_the_tightest_policy_and_reward_attain_the_least_slack(value_error):
-    found, case = tightest_run([value_error]), value_error.sample.case
+    found, case = tightest_run([value_error]), value_error.case
     assert found.slack[0] == pytest.approx(value_error.slack_quantiles[0])
     run = Simulation(case.algorithm, case.mdp, case.settings, found.run)
     run.advance()

@@ -16,7 +16,7 @@ from rfcheck import reports
 from rfcheck.cli import app
 from rfcheck.reporting.document import Paragraph
 from rfcheck.reporting.report import Report
-from rfcheck.reporting.section import Section, Task, sections
+from rfcheck.reporting.section import Section, SectionTask, sections
 from rfcheck.reporting.sections import summary
 from rfcheck.reporting.sections.verdicts import Omission
 from rfcheck.reporting.wording import number
@@ -114,7 +114,7 @@ def test_a_fault_that_only_the_search_finds_is_refuted_shown_and_replayable(tmp_
     (variant,) = report.algorithms
     (result,) = report.results_of(variant.name, "value-error")
     assert (result.verdict, result.found_by) == ("refuted", "search")
-    assert variant.claims == rfcheck.check(target, critical_scale=False, **options).claims
+    assert variant.claims == rfcheck.check(target, **options).claims
     assert rfcheck.replay(result.witness, target, workers=1).verdict == "refuted"
     page = (tmp_path / "out/index.html").read_text("utf-8")
     assert f"rfcheck replay {result.witness} {target}" in page
@@ -134,7 +134,7 @@ def test_a_section_is_run_stored_and_shown_by_default_or_on_request(tmp_path, mo
     def section(id):
         def tasks(scope):
             for claim in "xy":
-                yield Task(
+                yield SectionTask(
                     1, lambda claim=claim: Omission(algorithm=id, mdp="", claims=(claim,), reason=str(scope.seed))
                 )
 

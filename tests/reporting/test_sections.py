@@ -69,7 +69,7 @@ def test_a_counterexample_beyond_the_given_constant_refutes_the_algorithm_as_it_
 
 
 def test_side_by_side_gives_each_kind_of_algorithm_one_budget(write):
-    every = replace(rfcheck.UCBVI(name="every"), needs_every_episode=True)
+    every = replace(rfcheck.UCBVI(name="every"), batchable=False)
     algorithms = ["ucbvi", every, "rf-express", "uniform"]
     report, page = write(algorithms, "side-by-side", mdps="random:S=2,A=2,H=2", effort=0.01)
     playing, exploring = report.sections["side-by-side"].comparisons
@@ -82,7 +82,7 @@ def test_a_critical_scale_names_its_model_and_is_left_out_where_the_oracle_canno
     report, page = write("ucbvi", "summary", "critical-scales", mdps="riverswim:S=3,H=3", effort=0.05)
     (curve,) = report.curves
     assert curve.interval[0] < curve.critical_scale < curve.interval[1] < 1 and "belongs to its one model" in page
-    (result,) = rfcheck.check("ucbvi", ["optimism"], "riverswim:S=3,H=3", effort=0.05, critical_scale=False).results
+    (result,) = rfcheck.check("ucbvi", ["optimism"], "riverswim:S=3,H=3", effort=0.05).results
     assert not scales.from_check(Scope(names=()), [result.but(slack_interval=(10, 20))])["curves"]
 
 

@@ -120,10 +120,13 @@ def checks():
 
 
 def outcome_of(arguments):
-    outcome = rfcheck.check(**arguments, critical_scale=False, seed=0)
+    return rfcheck.check(**arguments, seed=0)
+
+
+def verdicts_of(outcome):
     return {"verdict": outcome.verdict, "claims": outcome.claims}
 
 
 if __name__ == "__main__":
-    found = {name: outcome_of(arguments) for name, arguments in checks().items()}
+    found = {name: verdicts_of(outcome_of(arguments)) for name, arguments in checks().items()}
     STORE.write_text(json.dumps(found, indent=1, ensure_ascii=False) + "\n")

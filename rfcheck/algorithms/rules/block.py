@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rfcheck.algorithms.context import PlainContext, problem_fields
-from rfcheck.algorithms.rules.layout import Step, Task
+from rfcheck.algorithms.rules.layout import FormulaCall, Task
 from rfcheck.errors import UserCodeError
 from rfcheck.native.blame import blame, traced
 from rfcheck.native.structs import Floats1, Floats2, Struct
@@ -65,7 +65,7 @@ def run_in_python(task: Task, block: Block, where: Callable[[int], str]) -> None
             arrays[array][row, i] = fields[name]
 
 
-def evaluate(step: Step, fields: dict[str, Any], where: Callable[[], str]) -> list[float]:
+def evaluate(step: FormulaCall, fields: dict[str, Any], where: Callable[[], str]) -> list[float]:
     """The step's results, given the fields of its `c`."""
     function, c = interpreted(step.function), PlainContext(**fields)
     scale = vars(c).pop("scale") if step.is_scaled else 1.0

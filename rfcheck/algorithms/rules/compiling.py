@@ -12,7 +12,7 @@ from numba import types
 
 from rfcheck import tolerances
 from rfcheck.algorithms.rules.block import Block, WrongCount, run_in_python
-from rfcheck.algorithms.rules.layout import Layout, Slot, Step, Task
+from rfcheck.algorithms.rules.layout import FormulaCall, Layout, TableRow, Task
 from rfcheck.errors import InputError
 from rfcheck.native import user_code
 from rfcheck.native.captures import plain
@@ -28,7 +28,7 @@ class NotANumber(Exception):
     """Unwinds the kernels above a formula that gave NaN, or the −∞ that compiled code gives for log 0."""
 
 
-class Program:
+class CompiledTasks:
     """A rule's tasks as machine code, for one job. In place of code, None means that the task runs in Python."""
 
     def __init__(self, layout: Layout) -> None:
@@ -147,7 +147,7 @@ def _loop(task: Task, stops: bool, vectorised: bool) -> Callable[[Block], None]:
     return scope[task.name]
 
 
-def _call(step: Step, call: str) -> list[str]:
+def _call(step: FormulaCall, call: str) -> list[str]:
     names = [_local(name) for name in step.results]
     raw = [f"raw_{name}" for name in names]
     lines = [f"{', '.join(raw)} = {call}"]
@@ -156,7 +156,7 @@ def _call(step: Step, call: str) -> list[str]:
     return lines + [f"{names[0]} = {scale} * {names[0]} if {scale} != 0 else 0.0"] * step.is_scaled
 
 
-def _context(step: Step, fields: list[str], scope: dict[str, Any]) -> str:
+def _context(step: FormulaCall, fields: list[str], scope: dict[str, Any]) -> str:
     def record(members: dict[str, str]) -> str:
         name = f"Context{len(scope)}"
         scope[name] = namedtuple(name, members)
@@ -176,5 +176,5 @@ def _local(field: str) -> str:
     return "c_" + field.replace(".", "__of__")
 
 
-def _element(slot: Slot) -> str:
+def _element(slot: TableRow) -> str:
     return f"table[{slot.row}, first + i]" if slot.array == "table" else f"scratch[{slot.row}, i]"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from rfcheck.algorithms.context import Formula
-from rfcheck.algorithms.rules.tables import Table
+from rfcheck.algorithms.rules.tables import ValueTable
 from rfcheck.native.captures import attributes_read
 
 # Rows of the scratch table. Means and variances follow them, or else the results of a task.
@@ -20,7 +20,7 @@ class Rules:
     """The arguments of `ValueIteration` that say what is computed."""
 
     backup: Formula
-    tables: Mapping[str, Table]
+    tables: Mapping[str, ValueTable]
     greedy: str
     per_visit: Mapping[str, Formula]
     per_next_state: Mapping[str, Formula]
@@ -45,14 +45,14 @@ class Rules:
         return [self.backup, *self.per_visit.values(), *self.per_next_state.values(), *self.bounds.values()]
 
 
-class Slot(NamedTuple):
+class TableRow(NamedTuple):
     """A row of a task's table, which is read from the block's first index on, or of the scratch table."""
 
     array: Literal["table", "scratch"]
     row: int
 
 
-class Step(NamedTuple):
+class FormulaCall(NamedTuple):
     """One call of a formula. Later steps of the task read its results by their names."""
 
     role: str
@@ -67,9 +67,9 @@ class Task:
     """Formulas that are evaluated together, at each index of a block."""
 
     name: str
-    inputs: Mapping[str, Slot]  # by the field of `c`, such as "visits" or "mean.W"
-    steps: tuple[Step, ...]
-    outputs: Mapping[str, Slot]
+    inputs: Mapping[str, TableRow]  # by the field of `c`, such as "visits" or "mean.W"
+    steps: tuple[FormulaCall, ...]
+    outputs: Mapping[str, TableRow]
     constants: tuple[str, ...]
     per_stage: tuple[str, ...]
     skips_unvisited: bool = False
@@ -93,19 +93,19 @@ class Layout:
         self.visit_reads_stage = any(step.reads & of_the_stage for step in per_visit)
         self.moments: list[tuple[int, int, int]] = []  # a row of the states, and the scratch rows of its moments
         self.tasks = {
-            "visit": self._task("visit", {"visits": Slot("scratch", VISITS)}, per_visit, _in_scratch(stored, FREE)),
+            "visit": self._task("visit", {"visits": TableRow("scratch", VISITS)}, per_visit, _in_scratch(stored, FREE)),
             "backup": self._task(
                 "backup", self._backup_inputs(reads, per_visit), [*per_backup, backup], _in_table(self.pair_rows)
             ),
             "next_states": self._task(
                 "next_states",
-                {"visits": Slot("table", len(self.state_rows) - 1), **_in_table(rules.tables, "next.")},
+                {"visits": TableRow("table", len(self.state_rows) - 1), **_in_table(rules.tables, "next.")},
                 [_step(name, formula) for name, formula in rules.per_next_state.items()],
                 _in_table(self.state_rows),
             ),
             "bounds": self._task(
                 "bounds",
-                {"visits": Slot("scratch", VISITS), **_in_table(rules.tables, "start.")},
+                {"visits": TableRow("scratch", VISITS), **_in_table(rules.tables, "start.")},
                 [_step(name, formula) for name, formula in rules.bounds.items()],
                 _in_scratch(BOUNDS, FREE),
             ),
@@ -116,19 +116,21 @@ class Layout:
         self.reads_previous = "previous" in reads
         self.scratch_rows = FREE + max(2 * len(self.moments), len(per_visit), len(BOUNDS))
 
-    def _task(self, name: str, inputs: dict[str, Slot], steps: list[Step], places: dict[str, Slot]) -> Task:
+    def _task(
+        self, name: str, inputs: dict[str, TableRow], steps: list[FormulaCall], places: dict[str, TableRow]
+    ) -> Task:
         outputs = {result: places[result] for step in steps for result in step.results if result in places}
         per_stage = tuple(step.role for step in self.per_stage)
         skips = name == "backup" and not self.rules.backs_up_unvisited
         return Task(name, inputs, tuple(steps), outputs, self.rules.constants, per_stage, skips)
 
-    def _backup_inputs(self, reads: frozenset[str], per_visit: list[Step]) -> dict[str, Slot]:
-        rules, inputs = self.rules, {"visits": Slot("scratch", VISITS)}
+    def _backup_inputs(self, reads: frozenset[str], per_visit: list[FormulaCall]) -> dict[str, TableRow]:
+        rules, inputs = self.rules, {"visits": TableRow("scratch", VISITS)}
         if rules.rewards != "hidden":
             inputs |= _in_scratch(("r", "reward_variance"), REWARD)
         if rules.randomised:
-            inputs["noise"] = Slot("scratch", NOISE)
-        inputs |= {step.role: Slot("table", self.pair_rows.index(step.role)) for step in per_visit}
+            inputs["noise"] = TableRow("scratch", NOISE)
+        inputs |= {step.role: TableRow("table", self.pair_rows.index(step.role)) for step in per_visit}
         inputs |= _in_table(rules.tables, "previous.") if "previous" in reads else {}
         names = self.state_rows[:-1]
         for row, name in enumerate(names):
@@ -138,19 +140,24 @@ class Layout:
                 mean = FREE + 2 * len(self.moments)
                 self.moments.append((row, mean, mean + 1 if has_variance else -1))
                 fields = [f"var.{name}"] * has_variance + ["variance"] * is_greedy
-                inputs |= {f"mean.{name}": Slot("scratch", mean), **dict.fromkeys(fields, Slot("scratch", mean + 1))}
+                inputs |= {
+                    f"mean.{name}": TableRow("scratch", mean),
+                    **dict.fromkeys(fields, TableRow("scratch", mean + 1)),
+                }
         return inputs
 
 
-def _step(role: str, function: Any, results: Iterable[str] = ()) -> Step:
+def _step(role: str, function: Any, results: Iterable[str] = ()) -> FormulaCall:
     reads = attributes_read(function)
     reads = frozenset({"n", "h", "variance"}) if reads is None else reads
-    return Step(role, function, tuple(results) or (role,), reads, role == "bonus")
+    return FormulaCall(role, function, tuple(results) or (role,), reads, role == "bonus")
 
 
-def _by_frequency(steps: list[Step], keeps_own_counts: bool) -> tuple[list[Step], list[Step], list[Step]]:
+def _by_frequency(
+    steps: list[FormulaCall], keeps_own_counts: bool
+) -> tuple[list[FormulaCall], list[FormulaCall], list[FormulaCall]]:
     """Those that change only with the stage, those that change at a visit, and those that can change at any backup."""
-    per_stage, per_visit, per_backup = list[Step](), list[Step](), list[Step]()
+    per_stage, per_visit, per_backup = list[FormulaCall](), list[FormulaCall](), list[FormulaCall]()
     for step in steps:
         if step.reads & {*_SWEPT, *(other.role for other in per_backup)}:
             per_backup.append(step)
@@ -166,9 +173,9 @@ def _reads_member(reads: frozenset[str], group: str, name: str, names: list[str]
     return f"{group}.{name}" in reads or is_passed_around
 
 
-def _in_table(names: Iterable[str], prefix: str = "") -> dict[str, Slot]:
-    return {prefix + name: Slot("table", row) for row, name in enumerate(names)}
+def _in_table(names: Iterable[str], prefix: str = "") -> dict[str, TableRow]:
+    return {prefix + name: TableRow("table", row) for row, name in enumerate(names)}
 
 
-def _in_scratch(names: Iterable[str], first: int) -> dict[str, Slot]:
-    return {name: Slot("scratch", row) for row, name in enumerate(names, first)}
+def _in_scratch(names: Iterable[str], first: int) -> dict[str, TableRow]:
+    return {name: TableRow("scratch", row) for row, name in enumerate(names, first)}

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rfcheck.algorithms.context import Formula
+from rfcheck.algorithms.learner import Routines
 from rfcheck.algorithms.rules import steps
 from rfcheck.algorithms.rules.block import Block, evaluate, run_in_python, shared_fields
-from rfcheck.algorithms.rules.compiling import Program
+from rfcheck.algorithms.rules.compiling import CompiledTasks
 from rfcheck.algorithms.rules.estimates import blank_estimates
-from rfcheck.algorithms.rules.layout import BOUNDS, Layout, Rules, Step, Task
+from rfcheck.algorithms.rules.layout import BOUNDS, FormulaCall, Layout, Rules, Task
 from rfcheck.algorithms.rules.sweep import LaneSweep, Sweep
 from rfcheck.algorithms.rules.tables import Max
 from rfcheck.algorithms.state import Data, Outputs
@@ -21,6 +22,7 @@ from rfcheck.errors import UserCodeError
 from rfcheck.native.calls import Call, Routine
 from rfcheck.native.captures import attributes_read
 from rfcheck.native.fingerprint import once_per_job
+from rfcheck.native.structs import Struct
 from rfcheck.native.user_code import describe
 from rfcheck.native.vectors import LANES, lane_table
 
@@ -56,7 +58,7 @@ class _Start(NamedTuple):
 
 
 class Runner:
-    """The tables of one run of a rule. `state` is what the kernels get."""
+    """The `Learner` of rules: the tables of one run. `state` is what the kernels get."""
 
     def __init__(self, rules: Rules, data: Data) -> None:
         self.program, start_of = _prepare(rules)
@@ -64,9 +66,9 @@ class Runner:
         H, S, A = data.visits.shape
         K, epsilon = (None if math.isnan(value) else value for value in (data.K, data.epsilon))
         self.problem = _Problem(
-            data.told_S, data.told_A, H, data.delta, K, epsilon, data.scale, tuple(data.constants.tolist())
+            data.nominal_S, data.nominal_A, H, data.delta, K, epsilon, data.scale, tuple(data.constants.tolist())
         )
-        self.start = start_of(self.problem, (data.told_S, data.told_A) == (S, A))
+        self.start = start_of(self.problem, (data.nominal_S, data.nominal_A) == (S, A))
         self.pairs = np.repeat(self.start.pairs, S * A, axis=1).reshape(-1, H, S, A)
         self.states = np.zeros((len(self.layout.state_rows), H + 1, S))
         self.states[: len(rules.tables), :H] = self.start.pairs[: len(rules.tables), :, None]
@@ -79,15 +81,20 @@ class Runner:
     def runs_in_python(self) -> bool:
         return None in self.start.code.values()
 
+    @property
+    def whole_state(self) -> Struct:
+        return self.state
+
     def outputs(self) -> dict[str, np.ndarray]:
         """The outputs that are the sweep's own tables."""
         rows = dict(zip(self.layout.pair_rows, self.pairs, strict=True)) | self.tables | {"policy": self.policy}
         return {"policy": self.policy} | {output: rows[name] for output, name in self.layout.rules.outputs.items()}
 
-    def routines(self, out: Outputs) -> tuple[Routine, Routine, None]:
-        """Its `observe` and `replan`."""
+    def routines(self, out: Outputs) -> Routines:
         observe = steps.observe_and_refresh if self.layout.rules.keeps_own_counts else steps.observe
-        return Routine(observe, self.state, self.data, out), Routine(steps.replan, self.state, self.data, out), None
+        return Routines(
+            Routine(observe, self.state, self.data, out), Routine(steps.replan, self.state, self.data, out), None
+        )
 
     def _state(self) -> steps.State:
         layout, rules, data = self.layout, self.layout.rules, self.data
@@ -215,13 +222,13 @@ def _in_python(task: Task, block: Block, data: Data) -> None:
 
 
 @once_per_job
-def _prepare(rules: Rules) -> tuple[Program, Callable[[_Problem, bool], _Start]]:
-    program = Program(Layout(rules))
+def _prepare(rules: Rules) -> tuple[CompiledTasks, Callable[[_Problem, bool], _Start]]:
+    program = CompiledTasks(Layout(rules))
     return program, lru_cache(_PROBLEMS_REMEMBERED)(partial(_start, program, list(_first_values(program.layout)), {}))
 
 
 def _start(
-    program: Program, first_values: list[Step], piloted: dict[Any, Any], problem: _Problem, is_real: bool
+    program: CompiledTasks, first_values: list[FormulaCall], piloted: dict[Any, Any], problem: _Problem, is_real: bool
 ) -> _Start:
     """The formulas that change only with the stage, and the first values, are evaluated here, in Python."""
     layout, rules = program.layout, program.layout.rules
@@ -254,21 +261,21 @@ def _start(
     return _Start(per_stage, pairs, program.faithful_code(block))
 
 
-def _by_stage(step: Step, stages: int, shared: dict[str, Any], earlier: dict[str, Any]) -> tuple[float, ...]:
+def _by_stage(step: FormulaCall, stages: int, shared: dict[str, Any], earlier: dict[str, Any]) -> tuple[float, ...]:
     def fields(h: int) -> dict[str, Any]:
         return shared | {"h": h} | {name: series[h % len(series)] for name, series in earlier.items()}
 
     return tuple(evaluate(step, fields(h), partial("at stage {}".format, h))[0] for h in range(stages))
 
 
-def _first_values(layout: Layout) -> Iterator[Step]:
+def _first_values(layout: Layout) -> Iterator[FormulaCall]:
     """Each table's value before any visit, after those of the formulas that it needs."""
     rules, firsts = layout.rules, []
     for name, table in rules.tables.items():
         value = table.initial if table.unvisited is None else table.unvisited
         formula = value if callable(value) else lambda _, value=value: value
         reads = attributes_read(formula)
-        firsts.append(Step(f"q_{name}", formula, (name,), frozenset({"h"}) if reads is None else reads))
+        firsts.append(FormulaCall(f"q_{name}", formula, (name,), frozenset({"h"}) if reads is None else reads))
     needed = set().union(*(step.reads for step in firsts))
     counted = [*layout.tasks["visit"].steps, *layout.tasks["backup"].steps[:-1]]
     for step in reversed(counted):

@@ -6,14 +6,14 @@ from rfcheck.algorithms.context import Formula
 
 
 @dataclass(frozen=True)
-class Table:
+class ValueTable:
     """A value Q for each stage, state and action, and from those a value V for each stage and state."""
 
     unvisited: Formula | float | None
     initial: Formula | float = 0.0
 
 
-class Max(Table):
+class Max(ValueTable):
     """A table whose value at a state is the largest over the actions.
 
     Parameters
@@ -31,7 +31,7 @@ class Max(Table):
     """
 
 
-class AtPolicy(Table):
+class AtPolicy(ValueTable):
     """A table whose value at a state is that of the greedy action.
 
     Parameters

@@ -18,7 +18,7 @@ from rfcheck.algorithms.algorithm import (
 from rfcheck.algorithms.context import Context, Formula
 from rfcheck.algorithms.rules.layout import Rules
 from rfcheck.algorithms.rules.runner import Runner
-from rfcheck.algorithms.rules.tables import Table
+from rfcheck.algorithms.rules.tables import ValueTable
 from rfcheck.errors import InputError, unknown
 from rfcheck.native.captures import attributes_read
 
@@ -28,7 +28,7 @@ _NO_TABLE = {"arrivals", "policy"}
 
 def ValueIteration(
     backup: Formula,
-    tables: Mapping[str, Table],
+    tables: Mapping[str, ValueTable],
     *,
     greedy: str | None = None,
     per_visit: Mapping[str, Formula] | None = None,
@@ -139,24 +139,26 @@ def ValueIteration(
     has_scale = "bonus" in per_visit or "scale" in reads
     if scale != 1 and not has_scale:
         raise InputError("scale multiplies nothing: name a formula 'bonus' in per_visit, or read c.scale.")
-    has_memory = refresh != "episode" or any(f"previous.{table}" in reads for table in (*tables, ""))
+    reads_previous = any(f"previous.{table}" in reads for table in (*tables, ""))
     return Algorithm(
         name="rule-variant" if name is None else name,
         start=partial(Runner, rules),
-        replan=backup,  # type: ignore[arg-type]
+        code=backup,
         has_lanes=refresh == "episode" and policy == "greedy" and not randomised,
         outputs=frozenset({*rules.outputs, *rules.bounds}),
         guarantees=as_guarantees([*claims_of({*claimed, *rules.bounds}), *as_guarantees(guarantees)]),
         rewards=access,
-        count_based=not has_memory and not randomised,
-        takes_batches=not randomised,
+        count_based=refresh == "episode" and not reads_previous and not randomised,
+        batchable=not randomised,
+        reads_episode="episodes" in reads,
+        reads_previous=reads_previous,
         stationary_only=bool(pooled if stationary_only is None else stationary_only),
         total_reward=total_reward,
         pooled=bool(pooled),
         randomised=bool(randomised),
         constants=constants,
         tables=(*tables, *(f"q_{table}" for table in tables)),
-        takes_told_sizes=True,
+        takes_nominal_sizes=True,
         scale=bonus_scale(scale) if has_scale else None,
         description="Value iteration on the counts",
     )
@@ -167,11 +169,12 @@ def _within_half_epsilon(c: Context) -> bool:
 
 
 def _outputs(
-    tables: Mapping[str, Table], greedy: str, wanted: Iterable[str], claims_nothing: bool, reward_free: bool
+    tables: Mapping[str, ValueTable], greedy: str, wanted: Iterable[str], claims_nothing: bool, reward_free: bool
 ) -> tuple[dict[str, str], dict[str, str]]:
     """For the outputs that are claimed, and for those that are only shown, the tables behind them."""
-    upper = "upper" if "upper" in tables else greedy
-    shown = {} if reward_free else {"upper": upper} | ({"lower": "lower"} if "lower" in tables else {})
+    shown = {} if reward_free else {name: name for name in ("upper", "lower") if name in tables}
+    if not reward_free and "upper" not in tables and greedy != "lower":
+        shown = {"upper": greedy, **shown}
     offered = shown | {f"q_{name}": f"q_{table}" for name, table in shown.items()}
     offered |= {} if reward_free else {"recommendation": "policy"}
     names = [wanted] if isinstance(wanted, str) else list(wanted)
@@ -181,7 +184,11 @@ def _outputs(
 
 
 def _require_tables(tables: Any, greedy: str | None) -> None:
-    if not isinstance(tables, Mapping) or not tables or not all(isinstance(kind, Table) for kind in tables.values()):
+    if (
+        not isinstance(tables, Mapping)
+        or not tables
+        or not all(isinstance(kind, ValueTable) for kind in tables.values())
+    ):
         raise InputError(f"tables must be like {{'upper': rfcheck.Max(unvisited=lambda c: c.H)}}, not {tables!r}.")
     if greedy is not None and greedy not in tables:
         raise unknown("greedy table", greedy, tables)

@@ -3,28 +3,27 @@
 import inspect
 import math
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rfcheck import tolerances
 from rfcheck.arrays import Floats
-from rfcheck.claims.claim import Claim
 from rfcheck.errors import InputError, whole_number
+from rfcheck.judge import thresholds
 from rfcheck.lemmas.inputs import Known, Model
 from rfcheck.lemmas.precision import DIGITS, watching_for_doubles, with_math
 from rfcheck.lemmas.scoring import SAYS_NOTHING, Sides, call, compare
+from rfcheck.lemmas.statement import Lemma
 from rfcheck.native.blame import blame
+from rfcheck.native.python_work import takes_more_than
 
 IN_HIGH_PRECISION = f"Confirmed in {DIGITS}-digit arithmetic, its hypotheses included."
 IN_DOUBLES = "The lemma does not run in high precision, so this rests on doubles, with a margin far above rounding."
-# The sides of a sampled lemma are as small as 1/n = 1e-12, which the usual allowance for rounding would swallow.
-_FLOOR_OF_DRAWS = 1e-14
-# In doubles p̂ − p errs by 1e-16, which a lemma may multiply by n.
-_ROUNDING_PER_DRAW = 1e-14
+WHERE_IT_APPLIES = "Use over= to keep the inputs where it does say something."
 
 
 @dataclass(frozen=True)
@@ -36,17 +35,17 @@ class Point:
     # By input: what its value was decoded from, and that value. A step, which moves few blocks, hands these on.
     decoded: dict[str, tuple[tuple[Any, ...], Any]] = field(default_factory=dict, compare=False, repr=False)
 
-    def window(self, lemma: Claim, name: str) -> tuple[slice, ...]:
+    def window(self, lemma: Lemma, name: str) -> tuple[slice, ...]:
         """The part of a block that these sizes use."""
         return tuple(map(slice, lemma.inputs[name].cube_shape(self.sizes)))
 
 
-def entries(lemma: Claim, sizes: Mapping[str, int]) -> int:
+def entries(lemma: Lemma, sizes: Mapping[str, int]) -> int:
     """How many numbers a case holds."""
     return sum(math.prod(kind.value_shape(sizes)) for kind in lemma.inputs.values())
 
 
-def case_at(lemma: Claim, point: Point, fixed: Known) -> dict[str, Any]:
+def case_at(lemma: Lemma, point: Point, fixed: Known) -> dict[str, Any]:
     """The sizes and the inputs' values. Those in `fixed` are taken from there."""
     known: dict[str, Any] = {name: point.sizes[name] for name in lemma.sizes}
     sizes = tuple(known.values())
@@ -60,22 +59,32 @@ def case_at(lemma: Claim, point: Point, fixed: Known) -> dict[str, Any]:
                 try:
                     value = kind.decode(point.blocks[name][point.window(lemma, name)], known)
                 except (Exception, SystemExit) as error:
-                    raise blame(error, lemma.function or lemma, f"while choosing {name}") from None
+                    raise blame(error, lemma.function, f"while choosing {name}") from None
                 point.decoded[name] = sources, value
             known[name] = value
     return known
 
 
-def answer_at(lemma: Claim, case: Known, function: Callable[..., Any] | None = None) -> Any:
+def answer_at(lemma: Lemma, case: Known, function: Callable[..., Any] | None = None) -> Any:
     """What the lemma's function, or this one of some of its inputs, returns."""
     names = lemma.arguments if function is None else inspect.signature(function).parameters
+    return call(function or lemma.function, _arguments(lemma, case, names), situation(case))
+
+
+def _arguments(lemma: Lemma, case: Known, names: Iterable[str]) -> list[Any]:
+    """Copies, so that a function which writes into its arguments cannot change the case that a witness stores."""
     values = [case[name] if name in case else lemma.constants[name] for name in names]
-    # Copies, so that a function which writes into its arguments cannot change the case that a witness stores.
-    arguments = [value.copy() if type(value) is np.ndarray else value for value in values]
-    return call(function or lemma.function or lemma, arguments, situation(case))
+    return [value.copy() if type(value) is np.ndarray else value for value in values]
 
 
-def sides_of(lemma: Claim, case: Known) -> Sides | None:
+def is_slower_than(work: float, lemma: Lemma, case: Known) -> bool:
+    """Whether the lemma's function takes more work than this. An error in it is left for a plain call to report."""
+    with suppress(Exception), np.errstate(all="ignore"):
+        return takes_more_than(work, lemma.function, *_arguments(lemma, case, lemma.arguments))
+    return False
+
+
+def sides_of(lemma: Lemma, case: Known) -> Sides | None:
     """The tightest entry in doubles; None where the hypotheses are not met."""
     return _compare(lemma, answer_at(lemma, case), case)
 
@@ -84,46 +93,44 @@ def ratio_of(sides: Sides | None) -> float:
     return SAYS_NOTHING if sides is None else sides.ratio
 
 
-class Confirmation(NamedTuple):
+class WorkedAgain(NamedTuple):
     sides: Sides | None
     how: str
 
-    @property
-    def is_violation(self) -> bool:
-        return ratio_of(self.sides) > 1
 
-
-def confirmation(lemma: Claim, case: Known) -> Confirmation:
+def worked_again(lemma: Lemma, case: Known) -> WorkedAgain:
     """The case worked out again in high precision; or, for a lemma that cannot run so, with a wider margin."""
     try:
         with watching_for_doubles() as roundings, np.errstate(all="ignore"):
             exact = {name: kind.in_high_precision(case[name]) for name, kind in lemma.inputs.items()}
             exact = {**lemma.constants, **case, **exact}
             if not is_admitted(lemma, exact):
-                return Confirmation(None, IN_HIGH_PRECISION)
-            answer = with_math(lemma.function or lemma)(*(exact[name] for name in lemma.arguments))
+                return WorkedAgain(None, IN_HIGH_PRECISION)
+            answer = with_math(lemma.function)(*(exact[name] for name in lemma.arguments))
         sides = _compare(lemma, answer, case)
         if not roundings:
-            return Confirmation(sides, IN_HIGH_PRECISION)
+            return WorkedAgain(sides, IN_HIGH_PRECISION)
     except (Exception, SystemExit):  # such as a call into most of SciPy
         sides = sides_of(lemma, case) if is_admitted(lemma, case) else None
     if sides is not None and sides.ratio > SAYS_NOTHING:
         draws = float(np.max(case.get("n", case.get("counts", 0)))) if lemma.drawn else 0.0
-        margin = tolerances.LEMMA_IN_DOUBLES * (1 + abs(sides.right)) + _ROUNDING_PER_DRAW * draws * abs(sides.right)
+        margin = thresholds.LEMMA_IN_DOUBLES * (1 + abs(sides.right)) + thresholds.ROUNDING_PER_DRAW * draws * abs(
+            sides.right
+        )
         if abs(sides.left - sides.right) < margin:
-            sides = sides._replace(ratio=min(sides.ratio, 1.0) if sides.right > tolerances.LEMMA_IN_DOUBLES else 0.0)
-    return Confirmation(sides, IN_DOUBLES)
+            sides = sides._replace(ratio=min(sides.ratio, 1.0) if sides.right > thresholds.LEMMA_IN_DOUBLES else 0.0)
+    return WorkedAgain(sides, IN_DOUBLES)
 
 
-def is_admitted(lemma: Claim, case: Known) -> bool:
+def is_admitted(lemma: Lemma, case: Known) -> bool:
     """Whether the lemma ranges over this case."""
     has_sizes = all(name in lemma.open_sizes or case[name] in values for name, values in lemma.sizes.items())
     inputs = (name for name in lemma.inputs if name != "delta" or not lemma.drawn)  # that δ is the check's to choose
     return has_sizes and all(lemma.inputs[name].admits(case[name], case) for name in inputs)
 
 
-def _compare(lemma: Claim, answer: Any, case: Known) -> Sides | None:
-    floor, is_identity = _FLOOR_OF_DRAWS if lemma.drawn else tolerances.VALUE, lemma.relation == "=="
+def _compare(lemma: Lemma, answer: Any, case: Known) -> Sides | None:
+    floor, is_identity = thresholds.VALUE_OF_DRAWS if lemma.drawn else thresholds.VALUE, lemma.relation == "=="
     return compare(answer, lemma.function, situation(case), scale=lemma.scale, is_identity=is_identity, floor=floor)
 
 
@@ -137,13 +144,13 @@ def situation(case: Known) -> Callable[[], str]:
     return text
 
 
-def store(lemma: Claim, case: Known) -> dict[str, Any]:
+def store(lemma: Lemma, case: Known) -> dict[str, Any]:
     """The case as JSON data."""
     kept = (name for name in case if not isinstance(lemma.inputs.get(name), Model))
     return {name: np.asarray(case[name]).tolist() for name in kept}
 
 
-def restore(lemma: Claim, data: Mapping[str, Any]) -> dict[str, Any]:
+def restore(lemma: Lemma, data: Mapping[str, Any]) -> dict[str, Any]:
     """The case that `store` wrote."""
     case: dict[str, Any] = {}
     try:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from rfcheck.algorithms import rf_express, rf_pinsker, ucbvi
 from rfcheck.algorithms.context import PlainContext
 from rfcheck.checking.stored import Record
+from rfcheck.judge.verdicts import judge_sum
 from rfcheck.oracles.crossing import count_crossing, kl_crossing, l1_crossing, mean_crossing
 
 DELTAS = (0.1, 1e-9)
@@ -24,7 +25,7 @@ class Crossing(Record):
 
     @property
     def verdict(self) -> str:
-        return "holds" if self.probability <= self.allowed else "refuted"
+        return judge_sum(self.probability, self.allowed)
 
 
 def crossings(p: Sequence[float], delta: float, draws: int) -> Iterator[Crossing]:

@@ -1,17 +1,28 @@
-"""Judges a lemma that should always hold: one confirmed counterexample refutes it."""
+"""Searches a lemma that should always hold, for the one case that the judge needs to refute it."""
 
 import math
 
 import numpy as np
 
-from rfcheck.checking.lemmas.cases import Point, answer_at, case_at, confirmation, entries, ratio_of, sides_of
-from rfcheck.checking.lemmas.growth import Growth
-from rfcheck.checking.lemmas.results import ranges, result_of, witness_at
-from rfcheck.checking.lemmas.search import Search, simplest
+from rfcheck.checking.lemmas.case_experiment import CaseExperiment
+from rfcheck.checking.lemmas.cases import (
+    WHERE_IT_APPLIES,
+    Point,
+    answer_at,
+    case_at,
+    entries,
+    ratio_of,
+    sides_of,
+    worked_again,
+)
+from rfcheck.checking.lemmas.input_search import InputSearch, simplest
+from rfcheck.checking.lemmas.larger_sizes import LargerSizes
+from rfcheck.checking.lemmas.lemma_request import LemmaRequest
+from rfcheck.checking.lemmas.lemma_results import bare_result, ranges
 from rfcheck.checking.results import Result
-from rfcheck.claims.claim import Claim
-from rfcheck.lemmas.inputs import Known
+from rfcheck.judge.verdicts import untested
 from rfcheck.lemmas.scoring import SAYS_NOTHING
+from rfcheck.lemmas.statement import Lemma
 
 ENGINE = "search"
 _CASES = 4000
@@ -21,74 +32,69 @@ _WORTH_POLISHING, _TIGHT = 0.7, 1 - 1e-6  # ratios between which a ridge may lea
 _NEARLY_FLAT = 1e-12
 
 
-def judge(lemma: Claim, seed: int, effort: float, memory: list[Point] | None = None) -> Result:
-    """Search for the largest left ÷ right. What looks like a violation gets its score from high precision.
+class _Scorer:
+    """left ÷ right at a point."""
 
-    With `memory`, the search starts from those points too and adds its own, and a violation is pushed to the largest.
-    """
-    budget = int(effort * _CASES / lemma.cost * (_SHARE_FOR_AN_IDENTITY if lemma.relation == "==" else 1))
-    moved_left = False
+    def __init__(self, lemma: Lemma) -> None:
+        self.lemma, self.has_moved_left = lemma, False
 
-    def in_doubles(point: Point) -> float:
-        nonlocal moved_left
-        sides = sides_of(lemma, case_at(lemma, point, {}))
+    def in_doubles(self, point: Point) -> float:
+        sides = sides_of(self.lemma, case_at(self.lemma, point, {}))
         if sides is None or sides.ratio != 0:
-            moved_left |= ratio_of(sides) > SAYS_NOTHING
+            self.has_moved_left |= ratio_of(sides) > SAYS_NOTHING
             return ratio_of(sides)
         return -_NEARLY_FLAT * math.atan(sides.right)  # 0 ≤ right is closer to failing as the right side falls
 
-    def score(point: Point) -> float:
-        value = in_doubles(point)
-        return value if value <= 1 else ratio_of(confirmation(lemma, case_at(lemma, point, {})).sides)
+    def verified(self, point: Point) -> float:
+        """What looks like a violation gets its score from high precision."""
+        value = self.in_doubles(point)
+        return value if value <= 1 else ratio_of(worked_again(self.lemma, case_at(self.lemma, point, {})).sides)
 
-    def affordable(point: Point, share: float) -> int:
-        return int(share * budget / (1 + entries(lemma, point.sizes) / 2000))
 
-    search = Search(lemma, score, seed)
-    for remembered in reversed(memory or ()):
-        search.climb_from(remembered, affordable(remembered, 0.05))
-    search.run(budget)
-    for lead in search.leads[: 1 if memory is None else 4]:
-        if _WORTH_POLISHING < lead.score / lemma.scale < _TIGHT:
-            search.polish(lead.point, budget // 8)
-    growth = Growth(search, budget, effort / lemma.cost)
-    growth.run()
-    fields = {"runs": search.met, "scope": ranges(lemma, search.reach), "notes": tuple(growth.notes)}
-    if not search.leads:
-        note = f"None of the {search.tried:,} cases tried met the hypotheses with a bound that says anything."
-        return result_of(lemma, None, None, verdict="vacuous", engine=ENGINE, notes=(*growth.notes, note))
-    points = [search.found or search.leads[0].point]
-    if search.found and memory is not None:
-        further = Search(lemma, in_doubles, seed, enough=math.inf)
-        points.insert(0, further.polish(further.climb_from(search.found, affordable(search.found, 0.3)), budget // 4))
-    elif search.found:
-        # The first violation is often a hair's breadth. A plain one reads better, and leaves room to simplify.
-        steps = affordable(search.found, _SHARE_FOR_WIDENING)
-        widest = Search(lemma, in_doubles, seed, enough=2.0).climb_from(search.found, steps)
-        floor = min(1 + (in_doubles(widest) - 1) / 2, 1.5)
-        points[:0] = simplest(lemma, widest, lambda other: in_doubles(other) > floor), widest
-    for point in points:
-        result = judge_case(lemma, case := case_at(lemma, point, {})).but(**fields)
+def check(request: LemmaRequest, starts: list[Point] | None = None) -> Result:
+    """The result of the case with the largest left ÷ right. The search also begins at `starts`, and adds to it."""
+    lemma, scorer = request.lemma, _Scorer(request.lemma)
+    cases = int(request.effort * _CASES / lemma.cost * (_SHARE_FOR_AN_IDENTITY if lemma.relation == "==" else 1))
+    search = InputSearch(lemma, scorer.verified, request.seed)
+    for start in reversed(starts or ()):
+        search.climb_from(start, _steps_at(lemma, start, 0.05 * cases))
+    search.run(cases)
+    for best in search.best[: 4 if request.pushes else 1]:
+        if _WORTH_POLISHING < best.score / lemma.scale < _TIGHT:
+            search.polish(best.point, cases // 8)
+    larger = LargerSizes(search, cases, request.effort / lemma.cost)
+    larger.run()
+    if not search.best:
+        reason = f"None of the {search.tried:,} cases tried met the hypotheses with a bound that says anything."
+        return bare_result(lemma, untested(f"{reason} {WHERE_IT_APPLIES}"), engine=ENGINE).noting(*larger.notes)
+    for point in _finalists(request, search, scorer, cases):
+        result = request.result_on(CaseExperiment(lemma, case := request.case(point)))
         if result.verdict == "refuted":
             break
-    if memory is not None:
-        memory[:] = [*memory[-2:], point]
+    if starts is not None:
+        starts[:] = [*starts[-2:], point]
     # A left side that is written as 0 is the claim 0 ≤ right. One that only comes out as 0 was never put to the test.
-    if not moved_left and search.met < search.tried and isinstance(answer_at(lemma, case)[0], np.generic | np.ndarray):
-        note = "The left side was 0 in every case that met the hypotheses, so the lemma could not have failed."
-        return result.but(verdict="vacuous", informative=False).noting(note)
-    return growth.qualify(result)
+    is_computed = result.verdict == "holds" and isinstance(answer_at(lemma, case)[0], np.generic | np.ndarray)
+    if is_computed and not scorer.has_moved_left and search.met < search.tried:
+        reason = "The left side was 0 in every case that met the hypotheses, so the lemma could not have failed."
+        result = bare_result(lemma, untested(f"{reason} {WHERE_IT_APPLIES}"), engine=ENGINE)
+    return larger.qualify(result.but(runs=search.met, scope=ranges(lemma, search.reach))).noting(*larger.notes)
 
 
-def judge_case(lemma: Claim, case: Known) -> Result:
-    """The result of one case. High precision is slow, so it is kept for a case that may be a violation."""
-    sides, fields = sides_of(lemma, case), {"engine": ENGINE, "runs": 1, "scope": "at one case"}
-    if sides is not None and sides.ratio > 1:
-        found = confirmation(lemma, case)
-        sides = found.sides
-        if sides is not None and found.is_violation:
-            witness = witness_at(lemma, case, sides, found.how)
-            return result_of(lemma, case, sides, verdict="refuted", failures=1, counterexample=witness, **fields)
-    if ratio_of(sides) == SAYS_NOTHING:
-        return result_of(lemma, case, None, verdict="vacuous", **fields)
-    return result_of(lemma, case, sides, verdict="holds", **fields)
+def _steps_at(lemma: Lemma, point: Point, cases: float) -> int:
+    return int(cases / (1 + entries(lemma, point.sizes) / 2000))
+
+
+def _finalists(request: LemmaRequest, search: InputSearch, scorer: _Scorer, cases: int) -> list[Point]:
+    """The points to put to the judge, with the one that is most wanted first."""
+    lemma, found = request.lemma, search.found
+    if found is None:
+        return [search.best[0].point]
+    if request.pushes:
+        further = InputSearch(lemma, scorer.in_doubles, request.seed, enough=math.inf)
+        return [further.polish(further.climb_from(found, _steps_at(lemma, found, 0.3 * cases)), cases // 4), found]
+    # The first violation is often a hair's breadth. A plain one reads better, and leaves room to simplify.
+    widening = InputSearch(lemma, scorer.in_doubles, request.seed, enough=2.0)
+    widest = widening.climb_from(found, _steps_at(lemma, found, _SHARE_FOR_WIDENING * cases))
+    least = min(1 + (scorer.in_doubles(widest) - 1) / 2, 1.5)
+    return [simplest(lemma, widest, lambda other: scorer.in_doubles(other) > least), widest, found]

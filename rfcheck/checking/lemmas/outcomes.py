@@ -10,20 +10,27 @@ import numpy as np
 from scipy import special
 
 from rfcheck.arrays import Floats
-from rfcheck.claims.claim import Claim
 from rfcheck.lemmas.inputs import Known
+from rfcheck.lemmas.statement import Lemma
 from rfcheck.oracles.crossing import binomial_law
 
 Weighted = tuple[list[Known], Floats]  # cases, and the probability of each
-_WIDEST_LAW = 300**2  # the variance above which a probe takes a coin's count to be normal
+_WIDEST_LAW = 300**2  # the variance above which a search takes a coin's count to be normal
 _TAIL_SHARES = np.array([0.02, 0.26, 0.51, 0.76, 1.0 + 1e-4])
 _PEAKS_EVERY = 4  # a path is evaluated once each time that n grows by this factor
+
+
+def _whole_law(n: int, p: float) -> tuple[int, Floats]:
+    """As `binomial_law`, with no count left out."""
+    k = np.arange(n + 1)
+    ways = special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1)
+    return 0, special.softmax(ways + special.xlogy(k, p) + special.xlog1py(n - k, -p))
 
 
 class Rows:
     """All the distributions that a case draws from, stacked, with the number of draws from each."""
 
-    def __init__(self, lemma: Claim, case: Known) -> None:
+    def __init__(self, lemma: Lemma, case: Known) -> None:
         self.case, self.shapes = case, {name: np.shape(case[name]) for name in lemma.drawn}
         kinds: list[Any] = [lemma.inputs[name] for name in lemma.drawn]
         self.law = np.concatenate([case[kind.of].reshape(-1, case["S"]) for kind in kinds])
@@ -62,21 +69,32 @@ class Rows:
             peaks = sorted({len(grid) - 1, *(a + distance[a:b].argmax() for a, b in pairwise(edges))})
             yield self.cases(tallies[peaks], grid[peaks])
 
+    def outcome_count(self) -> float:
+        supports = (self.law > 0).sum(axis=1)
+        return math.prod(special.comb(self.counts + supports - 1, supports - 1).tolist())
+
     def enumerate(self, negligible: float, most: int) -> Weighted | None:
-        """Every outcome whose probability is not negligible; None if there are more than `most`."""
+        """Every outcome whose probability is not negligible, which at 0 is every one; None if more than `most`."""
         tallies, weights = np.zeros((1, *self.law.shape), np.int64), np.ones(1)
         rows, largest = np.arange(len(self.law)), self.law.argmax(axis=1)
         tallies[0, rows, largest] = self.counts  # each other outcome then takes its draws from the likeliest
         others = (self.law > 0) & (self.counts > 0)[:, None]
         others[rows, largest] = False
         spreads = np.sqrt(self.counts[:, None] * self.law * (1 - self.law))[others]
-        if len(spreads) > 12 or np.prod(1 + 4 * spreads) > most:
+        at_least = (
+            self.outcome_count() if negligible == 0 else math.inf if len(spreads) > 12 else np.prod(1 + 4 * spreads)
+        )
+        if at_least > most:
             return None
         left = self.law.sum(axis=1)
         for row, outcome in np.argwhere(others):
             share, left[row] = self.law[row, outcome] / left[row], left[row] - self.law[row, outcome]
             pool = tallies[:, row, largest[row]]
-            laws = [binomial_law(n, share, negligible / weight) for n, weight in zip(pool, weights, strict=True)]
+            pairs = zip(pool, weights, strict=True)
+            laws = [
+                binomial_law(n, share, negligible / weight) if negligible else _whole_law(n, share)
+                for n, weight in pairs
+            ]
             if sum(lengths := [len(law) for _, law in laws]) > most:
                 return None
             taken = np.concatenate([least + np.arange(len(law)) for least, law in laws])

@@ -1,5 +1,6 @@
-"""Judges a lemma over symbols: sympy proves it where it can, and the search over numbers has the rest."""
+"""Checks a lemma over symbols: sympy proves it where it can, and the search over numbers has the rest."""
 
+import dataclasses
 import math
 from dataclasses import replace
 from typing import Any
@@ -7,32 +8,49 @@ from typing import Any
 import numpy as np
 
 from rfcheck.checking.lemmas import deterministic
-from rfcheck.checking.lemmas.results import ranges, result_of
+from rfcheck.checking.lemmas.lemma_request import LemmaRequest
+from rfcheck.checking.lemmas.lemma_results import bare_result, ranges
 from rfcheck.checking.results import Result
-from rfcheck.claims.claim import Claim
 from rfcheck.errors import UserCodeError
+from rfcheck.judge.decide import judge
+from rfcheck.judge.experiment import Experiment, Trial
+from rfcheck.judge.sample import Sample, certain
 from rfcheck.lemmas.inputs import Symbol
 from rfcheck.lemmas.precision import ANY_MATH, sympy_math, with_math
 from rfcheck.lemmas.scoring import call
+from rfcheck.lemmas.statement import Lemma, SymbolicLemma
 from rfcheck.lemmas.symbols import exactly
 
 ENGINE = "sympy"
 _MOST_DERIVATIVES = 2
 
 
-def judge(lemma: Claim, seed: int, effort: float) -> Result:
-    scale, is_shown = exactly(lemma.scale), _is_zero if lemma.relation == "==" else _is_non_negative
-    values = {name: exactly(value) for name, value in lemma.constants.items()} | _with_ranges(lemma)
-    if all(is_shown(scale * right - left) for left, right in _pairs(lemma, values)):
-        return result_of(
-            lemma, None, None, verdict="holds", engine=ENGINE, informative=True, scope=f"proved {ranges(lemma, {})}"
-        )
-    result = deterministic.judge(on_numbers(lemma), seed, effort)
+class _ProofAttempt(Experiment):
+    """Its one trial is satisfied if sympy proves the lemma for all values, and undecided if not."""
+
+    def __init__(self, lemma: Lemma) -> None:
+        self.lemma, self.quantifier = lemma, lemma.quantifier
+
+    def exact(self) -> Sample:
+        lemma = self.lemma
+        scale, is_shown = exactly(lemma.scale), _is_zero if lemma.relation == "==" else _is_non_negative
+        values = {name: exactly(value) for name, value in lemma.constants.items()} | _with_ranges(lemma)
+        is_proved = all(is_shown(scale * right - left) for left, right in _pairs(lemma, values))
+        return certain(self, Trial(finding="satisfied" if is_proved else "undecided"))
+
+
+def check(request: LemmaRequest) -> Result:
+    lemma = request.lemma
+    if (proof := judge(_ProofAttempt(lemma), request.budget)).verdict == "holds":
+        return bare_result(lemma, proof, engine=ENGINE, informative=True, scope=f"proved {ranges(lemma, {})}")
+    result = deterministic.check(replace(request, lemma=on_numbers(lemma)))
     return result.noting("sympy could not prove it, so numbers were searched.") if result.verdict == "holds" else result
 
 
-def on_numbers(lemma: Claim) -> Claim:
+def on_numbers(lemma: Lemma) -> Lemma:
     """The same lemma as a function of numbers, in either precision."""
+    if not isinstance(lemma, SymbolicLemma):
+        return lemma
     sympy = sympy_math()
     plain, inverse = {name: sympy.Symbol(name, real=True) for name in lemma.arguments}, {}
     for name, kind in _symbols(lemma).items():
@@ -41,18 +59,19 @@ def on_numbers(lemma: Claim) -> Claim:
     pairs = _pairs(lemma, plain | _with_ranges(lemma))
     sides = tuple([side.xreplace(inverse) for side in column] for column in zip(*pairs, strict=True))
     names = {**vars(ANY_MATH), "Min": min, "Max": max, "Abs": abs, "E": math.e}
-    return replace(lemma, function=sympy.lambdify(list(plain.values()), sides, [names]), symbolic=False)
+    own = {field.name: getattr(lemma, field.name) for field in dataclasses.fields(lemma)}
+    return Lemma(**own | {"function": sympy.lambdify(list(plain.values()), sides, [names])})
 
 
 def _positive(name: str) -> Any:
     return sympy_math().Symbol(name, positive=True)
 
 
-def _symbols(lemma: Claim) -> dict[str, Symbol]:
+def _symbols(lemma: Lemma) -> dict[str, Symbol]:
     return {name: kind for name, kind in lemma.inputs.items() if isinstance(kind, Symbol)}
 
 
-def _with_ranges(lemma: Claim) -> dict[str, Any]:
+def _with_ranges(lemma: Lemma) -> dict[str, Any]:
     """Each argument in terms of a positive symbol, which is all that sympy knows how to assume."""
     values = {}
     for name, kind in _symbols(lemma).items():
@@ -63,8 +82,8 @@ def _with_ranges(lemma: Claim) -> dict[str, Any]:
     return values
 
 
-def _pairs(lemma: Claim, values: dict[str, Any]) -> list[tuple[Any, Any]]:
-    function = with_math(lemma.function or lemma, sympy_math())
+def _pairs(lemma: Lemma, values: dict[str, Any]) -> list[tuple[Any, Any]]:
+    function = with_math(lemma.function, sympy_math())
     answer = call(function, [values[name] for name in lemma.arguments], lambda: "on symbols")
     try:
         left, right = np.broadcast_arrays(*(np.array(side, object) for side in answer))

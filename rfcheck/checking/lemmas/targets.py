@@ -7,19 +7,21 @@ from rfcheck.algorithms import catalogue as algorithms
 from rfcheck.algorithms.algorithm import Algorithm, Guarantee
 from rfcheck.claims import catalogue as claims
 from rfcheck.claims.claim import Claim
+from rfcheck.claims.run_claim import RunClaim
 from rfcheck.errors import InputError
+from rfcheck.lemmas.statement import Lemma
 
 GROUPS = {"lemmas": ("inputs", "symbols"), "algebra": ("symbols",)}  # of the steps that are not known to be false
 Target = Algorithm | Claim | list[Claim] | str
 
 
-def subject(target: Any) -> tuple[Algorithm | list[Claim], list[Guarantee] | None]:
+def subject(target: Any) -> tuple[Algorithm | list[Lemma], list[Guarantee] | None]:
     """What to check and, for a lemma about a run, the one claim to check it for. A file is run once."""
     found = _found(target)
-    if isinstance(found, Claim) and found.domain == "runs":
+    if isinstance(found, RunClaim):
         algorithm = found.as_algorithm()
         return algorithm, list(algorithm.guarantees)
-    if isinstance(found, Claim):
+    if isinstance(found, Lemma):
         return [found], None
     if isinstance(found, (list, tuple)) and found and all(isinstance(item, Claim) for item in found):
         for lemma in found:

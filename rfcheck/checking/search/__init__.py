@@ -1,1 +1,1 @@
-"""The search for models and settings on which a claim fails. Its probes can only refute."""
+"""The search for models and settings on which a claim fails. Its candidates can only refute."""

@@ -19,7 +19,7 @@ def count_at_level(n: Floats, q: float, z: Floats | float) -> Floats:
     return np.floor(n * np.sin(angle) ** 2 + 0.25)
 
 
-def binomial_tail(n: Floats, q: float, k: Floats) -> Floats:
+def log_binomial_tail(n: Floats, q: float, k: Floats) -> Floats:
     """log P(Binomial(n, q) ≤ k): exact for small k, else by the signed root of the divergence."""
     f = np.clip((k + 0.5) / n, 0, 1 - 1e-16)
     root = np.sign(f - q) * np.sqrt(2 * n * np.abs(special.rel_entr(f, q) + (1 - f) * np.log1p((q - f) / (1 - q))))

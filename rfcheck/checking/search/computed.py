@@ -8,23 +8,23 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rfcheck.arrays import Floats
-from rfcheck.checking.request import SECOND, Request, changed
-from rfcheck.checking.search.bench import START_WORK, Bench, OutOfReach, Prediction, start_work
-from rfcheck.checking.search.designs import Design, designs
-from rfcheck.checking.search.probes import SMALLEST_DELTA
-from rfcheck.checking.statistics import bernoulli_kl
-from rfcheck.checking.trials import Order, extended, play
-from rfcheck.checking.verdicts import Sample
-from rfcheck.claims.catalogue import Assertion
-from rfcheck.claims.claim import Detail
+from rfcheck.checking.request import Request
+from rfcheck.checking.search.candidates import SMALLEST_DELTA
+from rfcheck.checking.search.margin_families import MarginFamily, margin_families
+from rfcheck.checking.search.margin_model import MarginModel, OutOfReach, Prediction
+from rfcheck.checking.search.pilots import growing_sizes, is_worth_confirming, pilot_sample
+from rfcheck.checking.work import START_WORK, start_work
+from rfcheck.claims.run_claim import RunClaim
 from rfcheck.engine.executor import raise_if_cancelled
 from rfcheck.errors import UserCodeError
+from rfcheck.judge.budget import SECOND
+from rfcheck.judge.sample import Sample, sample_until
+from rfcheck.judge.statistics import bernoulli_kl
 
 # Evidence, in nats, that a pilot sample and the fresh runs after it are planned to gather.
 EVIDENCE = 42.0
-SUSPECT = 7.0  # a pilot sample with this much goes on to fresh runs
 LEAST_RUNS = 24
-_FAILURES_PER_LOOK = 4.0
+_FAILURES_PER_STEP = 4.0
 _SUREST = 0.95  # no prediction is trusted beyond this failure rate
 _WORK, _WORK_ON_REAL_SIZES = 1.0 * SECOND, 3.0 * SECOND
 _RANDOM_POINTS = 24
@@ -98,11 +98,11 @@ def _ranked(climbers: list[_Climber]) -> list[_Climber]:
 
 @dataclass
 class Optimiser:
-    """The search on one design. It keeps its best points, so that it can go on after a small change."""
+    """The search on one family. It keeps its best points, so that it can go on after a small change."""
 
-    design: Design
+    family: MarginFamily
     request: Request
-    assertion: Assertion
+    claim: RunClaim
     allowance: float  # of work, for confirming
     work: float  # for one call of `best`
     random: np.random.Generator
@@ -117,14 +117,14 @@ class Optimiser:
     def predict(self, x: Floats) -> Prediction:
         raise_if_cancelled()
         most_feed_work = self._limit(self.climbers[0].score if self.climbers else -math.inf) / 50
-        bench = Bench(self.request, self.assertion, self.allowance / LEAST_RUNS, most_feed_work)
+        model = MarginModel(self.request, self.claim, self.allowance / LEAST_RUNS, most_feed_work)
         try:
             with np.errstate(all="ignore"):
-                found = self.design.predict(bench, self.design.point(x))
+                found = self.family.predict(model, self.family.point(x))
         except UserCodeError:  # a formula may fail at sizes that nobody meant, which is no counterexample
             raise OutOfReach from None
         finally:
-            self.spent += bench.spent + 3 * START_WORK * (bench.spent > 0)
+            self.spent += model.spent + 3 * START_WORK * (model.spent > 0)
         return found._replace(log_failures=found.log_failures + math.log(self.trust))
 
     def score(self, x: Floats) -> float:
@@ -145,12 +145,12 @@ class Optimiser:
         The best few of some random points each climb for a while, and the better half go on. The last climbs for as
         long as its pace could bring it to a failure, so a claim with much slack costs little.
         """
-        random, size = self.random, len(self.design.ranges)
+        random, size = self.random, len(self.family.ranges)
         begun, climbers = self.spent, [_Climber(c.x, self.score(c.x), np.full(size, 0.06)) for c in self.climbers]
         if afresh:
             count = math.ceil(_RANDOM_POINTS * min(self.request.effort, 1) ** 0.5 * max(self.request.effort, 1))
             strata = (random.permuted(np.tile(np.arange(count), (size, 1)), axis=1).T + 0.5) / count
-            starts = strata ** [_SKEWS.get(name, 1.0) for name in self.design.ranges]
+            starts = strata ** [_SKEWS.get(name, 1.0) for name in self.family.ranges]
             new = [_Climber(x, self.score(x), np.full(size, 0.2)) for x in starts]
             for kept, sweeps in _ROUNDS:
                 new = _ranked(new)[:kept]
@@ -184,38 +184,29 @@ class Optimiser:
     def try_out(self, prediction: Prediction) -> Sample | None:
         """Real runs at a prediction that can be confirmed, until they bear it out or fall well short of it."""
         work = work_to_refute(prediction)
-        if work > self.allowance or (case := prediction.probe.case(self.request, self.assertion)) is None:
+        if work > self.allowance or (case := prediction.candidate.case(self.request, self.claim)) is None:
             return None
-        sample = Sample(changed(case, seed=self.request.fresh_seed(), work_limit=20 * prediction.run_work))
+        limited, label = case.but(work_limit=20 * prediction.run_work), f"Trying {prediction.candidate.label}"
+        sample = pilot_sample(self.request, limited, prediction.run_work, label)
         rate, start = failure_rate(prediction.log_failures), start_work(self.request.algorithm)
-        step = math.ceil(min(_FAILURES_PER_LOOK / rate, work / prediction.run_work / 6))
-        while sample.runs == 0 or sample.work + start * sample.runs < self.allowance / 3:
-            runs = range(sample.runs, sample.runs + max(step, sample.runs // 2, 8))
-            order = Order((sample.case,), runs, Detail.PROBE, prediction.run_work)
-            extended(sample, play([order], f"Trying {prediction.probe.label}")[0])
-            hopeful = (sample.failures + 2 + 1.5 * math.sqrt(sample.failures)) / sample.runs
-            could_be = prediction._replace(log_failures=math.log(hopeful))
-            if sample.strength * sample.runs >= SUSPECT or work_to_refute(could_be) > min(self.allowance, 10 * work):
-                break
-        self.spent += sample.work + start * sample.runs
-        self.trust *= min((sample.failures + 2) / (sample.runs * rate + 2), 0.8)
+        step = math.ceil(min(_FAILURES_PER_STEP / rate, work / prediction.run_work / 6))
+
+        def is_settled(sample: Sample) -> bool:
+            hopeful = (sample.failures + 2 + 1.5 * math.sqrt(sample.failures)) / sample.size
+            falls_short = work_to_refute(prediction._replace(log_failures=math.log(hopeful))) > min(
+                self.allowance, 10 * work
+            )
+            return is_worth_confirming(sample) or falls_short or sample.work + start * sample.size >= self.allowance / 3
+
+        sample_until(sample, growing_sizes(sample, 0.5, max(step, 8)), is_settled)
+        self.spent += sample.work + start * sample.size
+        self.trust *= min((sample.failures + 2) / (sample.size * rate + 2), 0.8)
         return sample
 
 
-def beyond_reach(prediction: Prediction, allowance: float) -> list[str]:
-    """A line for a failure that is predicted, and too dear to confirm."""
-    if math.isinf(work := work_to_refute(prediction)):
-        return []
-    probe, rate = prediction.probe, failure_rate(prediction.log_failures)
-    return [
-        f"{probe.label}, where the claim is predicted to fail in {rate:.2g} of runs against {prediction.allowed:.2g} "
-        f"allowed; confirming that takes about {work / allowance:.2g} times the effort"
-    ]
-
-
-def optimisers(request: Request, assertion: Assertion, allowance: float) -> list[Optimiser]:
-    """One for each design."""
-    found = list(designs(request, assertion, allowance / LEAST_RUNS))
-    work = request.effort * (_WORK if request.algorithm.takes_told_sizes else _WORK_ON_REAL_SIZES)
+def optimisers(request: Request, claim: RunClaim, allowance: float) -> list[Optimiser]:
+    """One for each family."""
+    found = list(margin_families(request, claim, allowance / LEAST_RUNS))
+    work = request.effort * (_WORK if request.algorithm.takes_nominal_sizes else _WORK_ON_REAL_SIZES)
     share, randoms = work / math.sqrt(len(found) or 1), np.random.default_rng(request.fresh_seed()).spawn(len(found))
-    return [Optimiser(d, request, assertion, allowance, share, rng) for d, rng in zip(found, randoms, strict=True)]
+    return [Optimiser(d, request, claim, allowance, share, rng) for d, rng in zip(found, randoms, strict=True)]

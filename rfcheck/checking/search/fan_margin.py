@@ -6,14 +6,23 @@ from functools import lru_cache
 
 import numpy as np
 
-from rfcheck import tolerances
 from rfcheck.arrays import Floats
 from rfcheck.checking.search import chances
-from rfcheck.checking.search.bench import UNREACHED, Bench, OutOfReach, Point, Prediction, chance_of, eta_of, round_off
+from rfcheck.checking.search.candidates import LONGEST, Candidate
 from rfcheck.checking.search.families import START
-from rfcheck.checking.search.probes import LONGEST, Probe
-from rfcheck.checking.search.routes import SKIP, Routes
+from rfcheck.checking.search.margin_model import (
+    UNREACHED,
+    MarginModel,
+    OutOfReach,
+    Point,
+    Prediction,
+    chance_of,
+    eta_of,
+    round_off,
+)
+from rfcheck.checking.search.scripted_episodes import SKIP, ScriptedEpisodes
 from rfcheck.claims.trivial import limit_on_total
+from rfcheck.judge import thresholds
 from rfcheck.mdp.families.moves import Moves
 from rfcheck.mdp.model import MDP
 
@@ -21,24 +30,26 @@ _ETA_WITH_CHOICES = 0.03  # coarser batches leave the actions' counts uneven, an
 _ORACLE_WORK = 3e6
 
 
-def predict_fan(bench: Bench, point: Point, *, at_stop: bool) -> Prediction:
+def predict_fan(model: MarginModel, point: Point, *, at_stop: bool) -> Prediction:
     """One row's error in total variation, kept for H − 1 stages, passes the error bound; or ε, at the stop.
 
     The row is even over many states, or else a coin. At the stop, a safe action whose reward lies between the row's
     true and estimated values turns that error into a planning gap.
     """
-    algorithm, is_coin = bench.request.algorithm, "odds" in point
+    algorithm, is_coin = model.request.algorithm, "odds" in point
     H, rows = int(round_off(point["H"])), round(point.get("A", 1))
     cells, A = 2 if is_coin else int(round_off(point["width"])) + 1, rows + at_stop
     q, apart = chance_of(point["odds"]) if is_coin else 1 / cells, algorithm.stationary_only and H > 2
     numbers = {"H": H, "A": A, "width": cells - 1, "rare": q if is_coin else round(1 - q, 1 + len(str(cells)))}
     numbers |= ({"safe": True} if at_stop else {}) | ({"apart": True} if apart else {})
-    epsilon = bench.request.epsilon or round_off(point["epsilon"]) if at_stop else UNREACHED
-    probe = Probe("fan", numbers, bench.budget(point.get("visits", LONGEST) * A), epsilon, round_off(point["delta"]))
-    probe = replace(probe, eta=min(eta_of(point), _ETA_WITH_CHOICES if A > 1 else 1))
+    epsilon = model.request.epsilon or round_off(point["epsilon"]) if at_stop else UNREACHED
+    candidate = Candidate(
+        "fan", numbers, model.budget(point.get("visits", LONGEST) * A), epsilon, round_off(point["delta"])
+    )
+    candidate = replace(candidate, eta=min(eta_of(point), _ETA_WITH_CHOICES if A > 1 else 1))
 
-    n = bench.grid(probe.episodes // A)
-    ends, actions = (2, 1) if bench.is_told else (cells, A)
+    n = model.grid(candidate.episodes // A)
+    ends, actions = (2, 1) if model.is_nominal else (cells, A)
     if is_coin:
         k = chances.count_at_level(n, q, point["level"])
         arrivals = np.column_stack([k, n - k])
@@ -47,13 +58,13 @@ def predict_fan(bench: Bench, point: Point, *, at_stop: bool) -> Prediction:
     usual = n[:, None] * [q, 1 - q] if is_coin else arrivals  # of the other rows
     later = np.floor((arrivals + (rows - 1) * usual) / A * (ends / cells))
     counts = np.tile(np.hstack([arrivals, later]), actions) if algorithm.batchable else arrivals
-    if at_stop and not bench.is_told:  # the safe action's row, and its state
+    if at_stop and not model.is_nominal:  # the safe action's row, and its state
         counts = np.hstack([counts[:, : -2 * ends], 0 * arrivals, later, n[:, None], np.repeat(n[:, None] // A, A, 1)])
-    readings, simulation, allowed, replan_work = bench.read(
-        probe,
+    readings, simulation, allowed, replan_work = model.read(
+        candidate,
         (cells + apart + at_stop, A),
         cells * H,
-        lambda: _fan_routes(H, ends, actions, apart, at_stop and not bench.is_told, algorithm.batchable),
+        lambda: _fan_paths(H, ends, actions, apart, at_stop and not model.is_nominal, algorithm.batchable),
         counts,
         n * A,
     )
@@ -63,24 +74,24 @@ def predict_fan(bench: Bench, point: Point, *, at_stop: bool) -> Prediction:
         if not simulation.stopped:
             raise OutOfReach
         n, bounds = (
-            np.array([math.ceil(_stop(n, bounds, epsilon) * (1 + bench.eta(probe) / 2))], float),
+            np.array([math.ceil(_stop(n, bounds, epsilon) * (1 + model.eta(candidate) / 2))], float),
             np.array([epsilon]),
         )
-    prize = min(H - 1, limit_on_total(algorithm, bench.assertion.guarantee.rewards, H) or H)
-    limits = np.nan_to_num(bounds + 2 * tolerances.VALUE, nan=math.inf).clip(1e-300, 1e30) / prize
+    prize = min(H - 1, limit_on_total(algorithm, model.claim.rewards, H) or H)
+    limits = np.nan_to_num(bounds + 2 * thresholds.VALUE, nan=math.inf).clip(1e-300, 1e30) / prize
     tries = rows
     if at_stop and rows > 1:  # the gap can be the difference of any two rows' errors, and those overlap
         limits, tries = limits / math.sqrt(2), rows * (rows - 1) // 2
     if is_coin:  # the bound was read at one level, and says nothing of counts nearer the truth
         edge = np.minimum(np.ceil(n * (q - limits)) - 1, chances.count_at_level(n, q, point["level"]))
-        tails = chances.binomial_tail(n, q, edge)
+        tails = chances.log_binomial_tail(n, q, edge)
     else:
         tails = chances.distance_tail(n, cells, limits)
-    log_failures = math.log(tries) + float(chances.ever_crossing(n, tails, bench.eta(probe)))
+    log_failures = math.log(tries) + float(chances.ever_crossing(n, tails, model.eta(candidate)))
     if log_failures < chances.NEVER / 2:
         log_failures = chances.NEVER - math.log(limits.min() / (q if is_coin else 1))
-    work = bench.run_work(probe, n[-1] * A, replan_work) + at_stop * _ORACLE_WORK
-    return Prediction(replace(probe, episodes=LONGEST) if at_stop else probe, log_failures, allowed, work)
+    work = model.run_work(candidate, n[-1] * A, replan_work) + at_stop * _ORACLE_WORK
+    return Prediction(replace(candidate, episodes=LONGEST) if at_stop else candidate, log_failures, allowed, work)
 
 
 def _stop(n: Floats, bounds: Floats, epsilon: float) -> float:
@@ -91,7 +102,7 @@ def _stop(n: Floats, bounds: Floats, epsilon: float) -> float:
 
 
 @lru_cache(maxsize=256)
-def _fan_routes(H: int, ends: int, A: int, apart: bool, safe: bool, in_pieces: bool) -> Routes:
+def _fan_paths(H: int, ends: int, A: int, apart: bool, safe: bool, in_pieces: bool) -> ScriptedEpisodes:
     """For each action: the first step to each end, then the stay in each end. With `safe`, the same for its state."""
     moves = Moves(1, ends + apart + safe, A)
     S = ends + apart + safe
@@ -101,11 +112,11 @@ def _fan_routes(H: int, ends: int, A: int, apart: bool, safe: bool, in_pieces: b
     whole = np.roll(np.arange(S - safe), -1)[:ends, None].repeat(H + 1, axis=1)
     whole[:, 0] = START
     if not in_pieces:
-        return Routes.through(mdp, whole, np.zeros(ends, int))
+        return ScriptedEpisodes.through(mdp, whole, np.zeros(ends, int))
     first, later = np.where(np.arange(H + 1) < 2, whole, SKIP), np.where(np.arange(H + 1) > 0, whole, SKIP)
     states, actions = np.tile(np.vstack([first, later]), (A, 1)), np.arange(A).repeat(2 * ends)
     if safe:
         kept = np.vstack([first[:1], later[:1].repeat(A, axis=0)])
         states = np.vstack([states, np.where(kept > 0, S - 1, kept)])
         actions = np.concatenate([actions, [A - 1], np.arange(A)])
-    return Routes.through(mdp, states, actions)
+    return ScriptedEpisodes.through(mdp, states, actions)

@@ -5,13 +5,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from rfcheck import tolerances
 from rfcheck.arrays import Floats, Ints
 from rfcheck.checking.search import chances, families
-from rfcheck.checking.search.bench import UNREACHED, Bench, Point, Prediction, chance_of, eta_of, round_off
+from rfcheck.checking.search.candidates import Candidate
 from rfcheck.checking.search.families import DEAD, FIRST_FORK, PAYING, START
-from rfcheck.checking.search.probes import Probe
-from rfcheck.checking.search.routes import Routes
+from rfcheck.checking.search.margin_model import UNREACHED, MarginModel, Point, Prediction, chance_of, eta_of, round_off
+from rfcheck.checking.search.scripted_episodes import ScriptedEpisodes
+from rfcheck.judge import thresholds
 
 _LEVELS = np.array([0.0, 2.0, 3.0, 4.0, 5.5, 8.0, 16.0])  # of bad luck, in standard deviations: a fork for each
 LEAST_REAL_WIDTH = len(_LEVELS)
@@ -22,42 +22,42 @@ _FED_STAGES = 3
 _FAR = -200.0  # below this log of a chance, only the direction is of any use
 
 
-def predict_forks(bench: Bench, point: Point, *, output: str, noise: bool, recent: bool = False) -> Prediction:
+def predict_forks(model: MarginModel, point: Point, *, output: str, noise: bool, recent: bool = False) -> Prediction:
     """The output `upper` or `q_upper` falls below the truth at some fork; or `lower` or `q_lower` rises above it.
 
     With `noise` the luck is in a reward. With `recent` it is in the latest half of a fork's data alone, which is the
     likeliest way for an estimate that forgets to go wrong.
     """
-    probe, q = _choose_probe(bench, point, output, noise), chance_of(point["odds"])
-    numbers, is_upper = probe.numbers, "upper" in output
+    candidate, q = _choose_candidate(model, point, output, noise), chance_of(point["odds"])
+    numbers, is_upper = candidate.numbers, "upper" in output
     H, width, rare, depth, A = (numbers.get(name, 1) for name in ("H", "width", "rare", "depth", "A"))
     arms = 1 if "gap" in numbers else A  # that share a fork's visits
     reach = min(H - 2 + noise, 2 * depth - 1)
     stages = np.unique(np.linspace(1, reach, _FED_STAGES).round().astype(int))
     rates = rare / arms * (1 - 1 / depth) ** (stages - 1)  # of a visit to one pair, by stage
 
-    mean = probe.episodes * rates[0]
+    mean = candidate.episodes * rates[0]
     most = max(math.floor(mean + math.sqrt(mean * (1 - rates[0]))), 1)
-    first = np.append(0, 2.0 ** np.arange(math.floor(math.log2(most)) + 1)) if recent else bench.grid(most)
+    first = np.append(0, 2.0 ** np.arange(math.floor(math.log2(most)) + 1)) if recent else model.grid(most)
     n = np.floor(first[:, None] * (rates / rates[0]))[..., None]  # (times, stages, 1)
-    has_memory = not recent and not bench.request.algorithm.count_based
+    has_memory = not recent and not model.request.algorithm.count_based
     k = _unlucky_blocks(n, q) if recent else chances.count_at_level(n, q, _MILD_LEVELS if has_memory else _LEVELS)
-    episodes = np.minimum(np.floor(first / rates[0]), probe.episodes)
+    episodes = np.minimum(np.floor(first / rates[0]), candidate.episodes)
     # The forks that are not fed would send half of their episodes to each end as well.
-    unfed = width - len(_LEVELS) if bench.request.algorithm.batchable else 0
+    unfed = width - len(_LEVELS) if model.request.algorithm.batchable else 0
     leaving = -np.diff((1 - 1 / depth) ** np.append(0, stages))
     common = np.floor(episodes[:, None] * leaving * max(1 - (width - unfed) * rare * depth, 0) / (2 * A))
     paying = k if is_upper else n - k
     counts = np.concatenate([paying, n - paying, common[..., None].repeat(2, axis=2)], axis=2)
 
-    forks, once = len(_LEVELS) if bench.is_told else width, "once" in numbers
-    total = bench.request.algorithm.total_reward or math.inf
+    forks, once = len(_LEVELS) if model.is_nominal else width, "once" in numbers
+    total = model.request.algorithm.total_reward or math.inf
     pay = min(1.0, total if once else total / (H - 1))
-    readings, _, allowed, replan_work = bench.read(
-        probe,
+    readings, _, allowed, replan_work = model.read(
+        candidate,
         (FIRST_FORK + width, A),
         2 * H + width * reach * min(1, mean),
-        lambda: _fork_routes(H, forks, tuple(stages), pay, once, noise),
+        lambda: _fork_paths(H, forks, tuple(stages), pay, once, noise),
         counts.reshape(len(n), -1),
         episodes,
         output,
@@ -65,24 +65,24 @@ def predict_forks(bench: Bench, point: Point, *, output: str, noise: bool, recen
     )
     prize = 1.0 if noise else pay * (1 if once else H - 1 - stages[:, None])
     margins = readings.values.reshape(-1, *k.shape[1:]) - numbers["split"] * prize
-    margins = (margins if is_upper else -margins) + 2 * tolerances.VALUE
+    margins = (margins if is_upper else -margins) + 2 * thresholds.VALUE
 
     times = np.arange(1, len(margins))
     times = times[(len(n) - times) % 2 == 1] if recent and len(times) > 1 else times
-    reached = chances.count_reached(n[times, :, 0], probe.episodes, rates)
+    reached = chances.count_reached(n[times, :, 0], candidate.episodes, rates)
     n, k = (table[times] - table[times - 1] * recent for table in (n, k))
     n, margins = np.maximum(n[..., 0], 1), np.nan_to_num(margins[times], nan=1e30, posinf=1e30, neginf=-1e30)
     basis, boundary = _read_margins(k, margins, has_memory)
-    tails = chances.binomial_tail(n[basis], q, boundary) + reached
+    tails = chances.log_binomial_tail(n[basis], q, boundary) + reached
     if recent:  # only every other block was unlucky
         crossings = math.log(2) + np.logaddexp.reduce(tails.ravel())
     elif (n[basis] < n / _STALE).mean() > 1 / 4:  # its estimate is refreshed only now and then
         crossings = chances.once_an_octave(n[basis, 0], tails[:, 0])
     else:
-        by_stage = chances.ever_crossing(n, tails, bench.eta(probe))
+        by_stage = chances.ever_crossing(n, tails, model.eta(candidate))
         crossings = np.logaddexp.reduce(np.interp(np.arange(1, reach + 1), stages, by_stage))
     log_failures = _with_direction(math.log(width * arms) + crossings, margins)
-    return Prediction(probe, log_failures, allowed, bench.run_work(probe, probe.episodes, replan_work))
+    return Prediction(candidate, log_failures, allowed, model.run_work(candidate, candidate.episodes, replan_work))
 
 
 def _with_direction(log_failures: float, margins: Floats) -> float:
@@ -99,10 +99,10 @@ def _read_margins(k: Floats, margins: Floats, has_memory: bool) -> tuple[Ints, F
     return basis, _find_boundary(k[basis], margins, moved)
 
 
-def _choose_probe(bench: Bench, point: Point, output: str, noise: bool) -> Probe:
+def _choose_candidate(model: MarginModel, point: Point, output: str, noise: bool) -> Candidate:
     H, width = int(round_off(point["H"])), int(round_off(point["width"]))
     depth, A, q = round(point.get("depth", 1)), round(point.get("A", 1)), chance_of(point["odds"])
-    rare, total = round_off(point["rarity"] / width / depth), bench.request.algorithm.total_reward or math.inf
+    rare, total = round_off(point["rarity"] / width / depth), model.request.algorithm.total_reward or math.inf
     # Each of several equal actions can break a bound on Q. For one on V to break, the others must be worse.
     has_equal_arms = output.startswith("q_")
     optional = {
@@ -114,8 +114,8 @@ def _choose_probe(bench: Bench, point: Point, output: str, noise: bool) -> Probe
     }
     numbers = {"H": H, "width": width, "rare": rare, "split": q if "upper" in output else round(1 - q, 14)}
     numbers |= {name: value for name, value in optional.items() if value}
-    episodes = bench.budget(point["visits"] * (A if has_equal_arms else 1) / rare)
-    return Probe("forks", numbers, episodes, UNREACHED, round_off(point["delta"]), eta=eta_of(point))
+    episodes = model.budget(point["visits"] * (A if has_equal_arms else 1) / rare)
+    return Candidate("forks", numbers, episodes, UNREACHED, round_off(point["delta"]), eta=eta_of(point))
 
 
 def _unlucky_blocks(n: Floats, q: float) -> Floats:
@@ -152,8 +152,8 @@ def _find_boundary(k: Floats, margins: Floats, moved: np.ndarray) -> Floats:
 
 
 @lru_cache(maxsize=256)
-def _fork_routes(H: int, width: int, stages: tuple[int, ...], pay: float, once: bool, noise: bool) -> Routes:
-    """For each fed stage: each level's lucky route, each level's unlucky one, and the two common ones."""
+def _fork_paths(H: int, width: int, stages: tuple[int, ...], pay: float, once: bool, noise: bool) -> ScriptedEpisodes:
+    """For each fed stage: each level's lucky path, each level's unlucky one, and the two common ones."""
     mdp = families.forks(H, 1, width, depth=2, rare=0.1 / width, once=once, noise=noise)
     mdp = mdp.with_rewards(mdp.required_rewards() * pay)
     levels = len(_LEVELS)
@@ -168,4 +168,4 @@ def _fork_routes(H: int, width: int, stages: tuple[int, ...], pay: float, once: 
         else:
             path[:levels, h + 1 : h + 2 if once else None] = PAYING
     paths = states.reshape(-1, H + 1)
-    return Routes.through(mdp, paths, np.zeros(len(paths), int), rewards.reshape(-1, H))
+    return ScriptedEpisodes.through(mdp, paths, np.zeros(len(paths), int), rewards.reshape(-1, H))

@@ -19,19 +19,20 @@ class Proof:
     algorithm: str
     steps: list[Claim] = field(default_factory=list)
 
-    def step(self, where: str = "", **options: Any) -> Callable[[Callable[..., Any]], Claim]:
+    def step(self, where: str = "", **options: Any) -> Callable[[Callable[..., Any]], Any]:
         """`rfcheck.lemma`, for the next step. `where` is its place in the source.
 
-        A step about runs may also give `applies`, as a guarantee does, and fields of `Claim` such as `needs`.
+        A step about runs may also give `applies`, as a guarantee does, and fields of `RunClaim` such as `needs`.
         """
-        applies = options.pop("applies", None)
+        if "applies" in options:
+            options["applies"] = (options["applies"],)
         fields = {name: options.pop(name) for name in options.keys() - inspect.signature(lemma).parameters.keys()}
 
         def add(function: Callable[..., Any]) -> Claim:
             own: dict[str, Any] = {"source": f"{self.source}, {where}" if where else self.source}
             own |= {"algorithm": self.algorithm} if "run" in inspect.signature(function).parameters else {}
             claim = lemma(function, **own | options)
-            return self.add(replace(claim, **fields, terms=claim.terms and replace(claim.terms, applies=applies)))
+            return self.add(replace(claim, **fields))
 
         return add
 

@@ -300,9 +300,7 @@ STOPPING_TIME_AS_PROVED = PROOF.add(
         STOPPING_TIME,
         id="stopping-time-as-proved",
         statement="With probability at least 1 − δ, τ ≤ 9973e⁶·(4Z/ε²)·log²(2e¹⁸Z/ε) + 1.",
-        source=_AS_PROVED,
         hypotheses="The algorithm is RF-Express; ε ≤ 1; Z = H³SA·(log(3SAH/δ) + S).",
-        terms=replace(rf_express.STOPPING_TIME, bound=stopping_time_as_proved, source=_AS_PROVED),
-    )
+    ).under(replace(rf_express.STOPPING_TIME, bound=stopping_time_as_proved, source=_AS_PROVED))
 )
 PROOF.add(STOPPING_TIME)

@@ -273,10 +273,8 @@ REGRET_AS_PROVED = PROOF.add(
         REGRET,
         id="regret-as-proved",
         statement="The expected regret over K episodes is at most 4H²S·√(AKL) + 2δKH.",
-        source=_AS_PROVED,
         hypotheses="The algorithm is UCB-VI, at δ = 1/(KH).",
         needs=frozenset({"upper"}),
-        terms=replace(ucbvi.REGRET, bound=regret_as_proved, applies=has_budget, source=_AS_PROVED),
-    )
+    ).under(replace(ucbvi.REGRET, bound=regret_as_proved, applies=has_budget, source=_AS_PROVED))
 )
 PROOF.add(REGRET)

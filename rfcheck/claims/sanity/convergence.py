@@ -15,23 +15,22 @@ from functools import cached_property, lru_cache, partial
 import numpy as np
 
 from rfcheck.algorithms.algorithm import Algorithm
-from rfcheck.claims.claim import LONG_RUN, Case, Claim, Measurement, Place
+from rfcheck.claims.case import LONG_RUN, Case
+from rfcheck.claims.monitor import Measurement, Place
+from rfcheck.claims.run_claim import SanityCheck
 from rfcheck.claims.sanity import data_sets
 from rfcheck.claims.sanity.late_means import LateMeans, is_deterministic, late_means
-from rfcheck.claims.sanity.setting import NO_EVIDENCE, SOURCE, in_setting, reward_unit
+from rfcheck.claims.sanity.setting import SOURCE, in_setting, no_evidence, reward_unit
 from rfcheck.claims.trivial import largest_values, per_model, worst_loss
 from rfcheck.engine.settings import Settings
 from rfcheck.engine.simulation import Simulation
 from rfcheck.errors import UserCodeError
+from rfcheck.judge import thresholds
 from rfcheck.mdp.model import MDP
 from rfcheck.native.fingerprint import once_per_job
 from rfcheck.planning.api import evaluate, plan
 
 _BEYOND_ANY_RUN = 1e60
-_SHORTEST_JUDGED = 1024
-_SMALL = {"excess": 1e-3, "error_bound": 1e-3, "loss": 0.02}  # below this a quantity needs to fall no further
-_FALL = 0.9  # a quantity has fallen if it is below this share of what it was
-_LEAST_WRONG_LIMIT = 0.05
 # Of a run's work limit: what the longest run may cost in any case, and while its answer is open. One deterministic run
 # stands for all, and a run that looks stuck is worth following.
 _WORK_IF_RANDOM, _WORK_IF_DETERMINISTIC = (1 / 8, 1 / 2), (2, 24)
@@ -74,33 +73,37 @@ class _Curve:
         return _Curve(self.algorithm, mdp, self.settings, self.index, quantity)
 
     def is_small(self, K: int) -> bool:
-        return self(K) <= _SMALL[self.quantity] * self.unit
+        return self(K) <= thresholds.SMALL[self.quantity] * self.unit
 
     def is_flat(self, K: int) -> bool:
-        return not self.is_small(K) and min(self(K), self(K // 4)) >= 0.95 * self(K // 16)
+        return not self.is_small(K) and min(self(K), self(K // 4)) >= thresholds.FLAT * self(K // 16)
 
     def limit(self, K: int) -> float | None:
         """Aitken's extrapolation from K/16, K/4 and K, if the falls shrink at least as fast as K^(−1/5)."""
         earlier, last = self(K // 16) - self(K // 4), self(K // 4) - self(K)
-        if max(abs(earlier), abs(last)) <= 1e-3 * self(K):
-            return self(K) if abs(last) <= abs(earlier) + 1e-9 else None
-        return self(K) - last**2 / (earlier - last) if 0 <= last <= 0.75 * earlier else None
+        if max(abs(earlier), abs(last)) <= thresholds.STILL * self(K):
+            return self(K) if abs(last) <= abs(earlier) + thresholds.VALUE else None
+        return self(K) - last**2 / (earlier - last) if 0 <= last <= thresholds.SHRINKING_FALLS * earlier else None
 
     def tends_to_zero(self, K: int) -> bool:
-        low = worst_loss(self.mdp) / 4 if self.quantity == "loss" else _LEAST_WRONG_LIMIT * self.unit
-        if self(K) <= min(low, 0.7 * self(K // 4)):
+        low = worst_loss(self.mdp) / 4 if self.quantity == "loss" else thresholds.LEAST_WRONG_LIMIT * self.unit
+        if self(K) <= min(low, thresholds.FALLING_FAST * self(K // 4)):
             return True
         limit = None if self.quantity == "loss" else self.limit(K)
-        return limit is not None and self(K) <= self.unit / 4 and limit <= 0.3 * self(K)
+        return limit is not None and self(K) <= self.unit / 4 and limit <= thresholds.VANISHING_LIMIT * self(K)
 
     def has_wrong_limit(self, K: int) -> bool:
         """Two extrapolations agree on a positive limit that is nearly reached, and is not just the value's cap."""
         limit, earlier = self.limit(K), self.limit(K // 4)
-        if limit is None or earlier is None or limit < _LEAST_WRONG_LIMIT * self.unit:
+        if limit is None or earlier is None or limit < thresholds.LEAST_WRONG_LIMIT * self.unit:
             return False
         trivial = largest_values(self.algorithm, self.mdp).max() - plan(self.mdp).value * (self.quantity == "excess")
-        has_moved = self(K) < _FALL * min(self(1), trivial) or self(K) < 0.99 * self(K // 4)
-        return has_moved and abs(earlier - limit) <= 0.1 * limit and self(K) <= 1.3 * limit
+        has_moved = self(K) < thresholds.FALLEN * min(self(1), trivial) or self(K) < thresholds.MOVING * self(K // 4)
+        return (
+            has_moved
+            and abs(earlier - limit) <= thresholds.AGREEING_LIMITS * limit
+            and self(K) <= thresholds.LIMIT_REACHED * limit
+        )
 
     @cached_property
     def control(self) -> "_Curve | None":
@@ -116,7 +119,7 @@ class _Curve:
         return self.control(K // head_start) <= min(self(K) / 2, self.control(1) / 4)
 
     def is_worse_than_chance(self, K: int) -> bool:
-        return self.is_flat(K) and self(K) > 1.2 * _loss_of_chance(self.mdp)
+        return self.is_flat(K) and self(K) > thresholds.WORSE_THAN_CHANCE * _loss_of_chance(self.mdp)
 
     def is_misled(self, K: int) -> bool:
         """A policy that has not begun to learn cannot be worse than chance under both orders of the actions."""
@@ -142,16 +145,22 @@ def _loss_of_chance(mdp: MDP) -> float:
 def _judge(quantity: str, case: Case, index: int) -> Measurement:
     algorithm, mdp, settings = case.algorithm, case.mdp, case.settings
     if quantity == "loss" and worst_loss(mdp) == 0:
-        return NO_EVIDENCE
+        return no_evidence()
     work = settings.work_limit or _DEFAULT_WORK
     if settings.engine == "batched" and settings.last_episode >= LONG_RUN:
         curve = _Curve(algorithm, mdp, settings.but(work_limit=_WORK_IF_DETERMINISTIC[1] * work), index, quantity)
         found = _after_long_run(curve, settings.last_episode)
-        # A batch holds one draw for many episodes, and may so keep a randomised algorithm from exploring.
-        if found.finding != "violated" or quantity != "loss" or curve.on(_BANDIT, quantity).is_deterministic:
+        if found.finding != "violated" or _batches_speak_for(curve):
             return found
     exact = settings.but(engine="exact", eta=None, work_limit=None)
     return _after_short_runs(_Curve(algorithm, mdp, exact, index, quantity), settings.last_episode, work)
+
+
+def _batches_speak_for(curve: _Curve) -> bool:
+    """A batch skips episodes that the algorithm may act at, and holds one draw, which can keep it from exploring."""
+    if curve.algorithm.reads_episode or curve.algorithm.reads_previous:
+        return False
+    return curve.quantity != "loss" or curve.on(_BANDIT, "loss").is_deterministic
 
 
 def _after_long_run(curve: _Curve, K: int) -> Measurement:
@@ -159,10 +168,10 @@ def _after_long_run(curve: _Curve, K: int) -> Measurement:
     if (last.is_whole or last.stopped) and curve.is_small(K):
         return _found(curve, K, False)
     if not last.is_whole:
-        return NO_EVIDENCE
-    if curve(K) < _FALL * curve(K // 64):
+        return no_evidence()
+    if curve(K) < thresholds.FALLEN * curve(K // 64):
         return _found(curve, K, curve.quantity != "loss" and curve.has_wrong_limit(K))
-    return NO_EVIDENCE if _is_only_loose(curve) else _found(curve, K, True)
+    return no_evidence() if _is_only_loose(curve) else _found(curve, K, True)
 
 
 def _is_only_loose(curve: _Curve) -> bool:
@@ -177,7 +186,7 @@ def _is_only_loose(curve: _Curve) -> bool:
         return out.error_bound if "error_bound" in algorithm.outputs else out.upper[0, data.start] - plan(mdp).value
 
     list(data_sets.batches(mdp, (1, LONG_RUN), np.random.default_rng(0)).feed(run))
-    if not (before := excess()) > _LEAST_WRONG_LIMIT * curve.unit:
+    if not (before := excess()) > thresholds.LEAST_WRONG_LIMIT * curve.unit:
         return False
     data.counts[:], data.visits[:] = data.counts * _BEYOND_ANY_RUN, data.visits * _BEYOND_ANY_RUN
     data.step_count = int(np.count_nonzero(data.visits))  # the last batch's cells, which are all that can be visited
@@ -191,21 +200,26 @@ def _is_only_loose(curve: _Curve) -> bool:
 
 def _after_short_runs(curve: _Curve, most_episodes: int, work: float) -> Measurement:
     usual, most = (work * share for share in (_WORK_IF_DETERMINISTIC if curve.is_deterministic else _WORK_IF_RANDOM))
-    K, is_loss = _SHORTEST_JUDGED // 4, curve.quantity == "loss"
+    K, is_loss = thresholds.SHORTEST_JUDGED // 4, curve.quantity == "loss"
     # On a larger model, a rare state whose value is still at its cap looks like a wrong limit.
     is_tiny = curve.mdp.H <= 2 and curve.mdp.S * curve.mdp.A <= 4 and curve.mdp.lists.probabilities.min() >= 0.5
     can_compare = is_tiny and not curve.mdp.noisy_rewards and curve.mdp.lists.probabilities.min() == 1
     while most_episodes >= K:
         if not curve.run(K).is_whole:
-            return _found(curve, K, False) if curve.is_small(K) else NO_EVIDENCE
+            return _found(curve, K, False) if curve.is_small(K) else no_evidence()
         next_work, is_settled = 4 * curve.run(K).work, curve.is_small(K) or curve.tends_to_zero(K)
         if is_settled and (next_work > usual or most_episodes < 4 * K or (curve.is_small(K) and K >= 4096)):
             return _found(curve, K, False)
         is_stuck = can_compare and curve.lags_control(K, 1)
-        is_hopeful = is_stuck or curve(K) < _FALL * curve(1) or curve(K) < _FALL * curve(K // 4) or K < _SHORTEST_JUDGED
+        is_hopeful = (
+            is_stuck
+            or curve(K) < thresholds.FALLEN * curve(1)
+            or curve(K) < thresholds.FALLEN * curve(K // 4)
+            or K < thresholds.SHORTEST_JUDGED
+        )
         allowed = work * _WORK_IF_DETERMINISTIC[1] if is_stuck else most if is_hopeful else usual
         is_last = next_work > allowed or most_episodes < 4 * K
-        if K >= _SHORTEST_JUDGED and not is_settled:
+        if K >= thresholds.SHORTEST_JUDGED and not is_settled:
             lags = is_stuck and curve.lags_control(K)
             if is_loss:
                 is_wrong = (lags and (is_last or curve.is_worse_than_chance(K))) or (
@@ -216,17 +230,22 @@ def _after_short_runs(curve: _Curve, most_episodes: int, work: float) -> Measure
             if is_wrong:
                 return _found(curve, K, True)
         if is_last and not is_settled:
-            break
+            return _stuck(curve, K) if K >= thresholds.SHORTEST_JUDGED and curve.is_flat(K) else no_evidence()
         K *= 4
-    return NO_EVIDENCE
+    return no_evidence()
+
+
+def _stuck(curve: _Curve, K: int) -> Measurement:
+    """It has stopped falling, and may only be slow. That refutes nothing, but no other model can make up for it."""
+    return Measurement(finding="undecided", measured=curve(K), metrics={"episodes": float(K)})
 
 
 def _found(curve: _Curve, K: int, violated: bool) -> Measurement:
     return Measurement(
         finding="violated" if violated else "satisfied",
-        closeness=float(violated),
+        ratio=float(violated),
         measured=curve(K),
-        bound=_SMALL[curve.quantity] * curve.unit if violated else None,
+        bound=thresholds.SMALL[curve.quantity] * curve.unit if violated else None,
         place=Place(K) if violated else None,
         metrics={"episodes": float(K)},
     )
@@ -238,8 +257,9 @@ def _models(quantity: str, algorithm: Algorithm) -> Sequence[MDP]:
         "error_bound": ([], [_COIN, _EXIT]),
         "loss": ([_BANDIT, _EXIT, _DETOUR], [_BANDIT] if algorithm.learns_rewards else []),
     }[quantity]
+    larger: list[MDP | str] = [_TRAP, _RANDOM] if algorithm.batchable else []
     models = [*in_setting(algorithm, quiet), *in_setting(algorithm, noisy, noisy=True)]
-    return list(dict.fromkeys(models + in_setting(algorithm, [_TRAP, _RANDOM] * algorithm.batchable, noisy=True)))
+    return list(dict.fromkeys(models + in_setting(algorithm, larger, noisy=True)))
 
 
 def _learns_a_policy(algorithm: Algorithm) -> bool:
@@ -248,14 +268,14 @@ def _learns_a_policy(algorithm: Algorithm) -> bool:
     return algorithm.rewards != "hidden" and has_policy
 
 
-def _check(id: str, quantity: str, name: str, hypotheses: str, **more: object) -> Claim:
-    return Claim(
+def _check(id: str, quantity: str, name: str, hypotheses: str, **more: object) -> SanityCheck:
+    return SanityCheck(
         id=id,
         statement=f"With probability at least 1 − δ, on a tiny model, {name} tends to 0 as the run grows.",
         source=SOURCE,
         hypotheses=hypotheses,
-        sides=(f"{name}, which has stopped falling", "what counts as 0"),
-        experiment=partial(_judge, quantity),
+        sides=(f"the level at which {name} settled", "the level that it should have fallen below"),
+        procedure=partial(_judge, quantity),
         length="endless",
         models=partial(_models, quantity),
         **more,  # type: ignore[arg-type]
@@ -284,6 +304,7 @@ CLAIMS = (
         "loss",
         "the loss of the policy (recommended, or else played)",
         "The algorithm sees rewards, and either recommends a policy or plays for low regret over a budget.",
+        also_reads=frozenset({"recommendation"}),
         expected_of=_learns_a_policy,
     ),
 )

@@ -8,7 +8,19 @@ from typing import Self
 import numpy as np
 
 from rfcheck.arrays import Ints
-from rfcheck.engine.feeding import ACTION, ITEM, NEXT, PAID, STAGE, STATE, TIMES, feed_rows
+from rfcheck.engine.feeding import (
+    ACTION,
+    COLUMNS,
+    ITEM,
+    MEAN,
+    NEXT,
+    PAID,
+    STAGE,
+    STATE,
+    TIMES,
+    feed_rows,
+    rows_of_batches,
+)
 from rfcheck.engine.simulation import Simulation
 from rfcheck.mdp.model import MDP
 
@@ -43,7 +55,7 @@ class DataSet:
     def feed(self, simulation: Simulation) -> Iterator[int]:
         """Feed a new run block by block, giving the number of rows fed after each."""
         for first, end in pairwise((0, *self.blocks)):
-            simulation._guarded(feed_rows, self.rows[first:end])
+            simulation.guarded(feed_rows, self.rows[first:end])
             simulation.refuse_nan()
             yield end
 
@@ -51,13 +63,13 @@ class DataSet:
 def episodes(mdp: MDP, ends: tuple[int, ...], random: np.random.Generator) -> DataSet:
     """Single episodes, in blocks that end after these many."""
     count, cumulative = ends[-1], mdp.transitions.cumsum(axis=3)
-    rows, s = np.ones((count, mdp.H, 7), np.int64), np.full(count, mdp.start)
+    rows, s = np.ones((count, mdp.H, COLUMNS), np.int64), np.full(count, mdp.start)
     rows[..., STAGE], rows[..., ITEM] = np.arange(mdp.H), np.arange(count)[:, None]
     for h in range(mdp.H):
         rows[:, h, STATE], rows[:, h, ACTION] = s, (a := random.integers(mdp.A, size=count))
         passed = cumulative[h, s, a]
         rows[:, h, NEXT] = s = (passed <= random.random((count, 1)) * passed[:, -1:]).sum(axis=1)
-    return DataSet(mdp, _with_rewards(mdp, rows.reshape(-1, 7), random), tuple(mdp.H * end for end in ends))
+    return DataSet(mdp, _with_rewards(mdp, rows.reshape(-1, COLUMNS), random), tuple(mdp.H * end for end in ends))
 
 
 def batches(mdp: MDP, sizes: tuple[int, ...], random: np.random.Generator) -> DataSet:
@@ -66,15 +78,14 @@ def batches(mdp: MDP, sizes: tuple[int, ...], random: np.random.Generator) -> Da
     for table in mdp.transitions:
         stages.append(random.multinomial(random.multinomial(arrivals, np.full(mdp.A, 1 / mdp.A)), table))
         arrivals = stages[-1].sum(axis=(1, 2))
-    counts = np.stack(stages, axis=1)
-    item, *cell = counts.nonzero()
-    rows = np.column_stack([*cell, counts[counts > 0], 0 * item, item])
-    ends = np.searchsorted(item, range(2, len(sizes) + 1, 2))
+    rows = rows_of_batches(np.stack(stages, axis=1))
+    ends = np.searchsorted(rows[:, ITEM], range(2, len(sizes) + 1, 2))
     return DataSet(mdp, _with_rewards(mdp, rows, random), tuple(ends.tolist()))
 
 
 def _with_rewards(mdp: MDP, rows: Ints, random: np.random.Generator) -> Ints:
     """Drawn here, so that a reward's noise goes with its step, wherever that is in the order."""
+    rows[:, PAID] = MEAN
     if mdp.noisy_rewards and mdp.rewards is not None:
         rows[:, PAID] = random.binomial(rows[:, TIMES], mdp.rewards[tuple(rows[:, :NEXT].T)])
     return rows

@@ -7,18 +7,21 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rfcheck import tolerances
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.algorithms.state import dense_counts
 from rfcheck.arrays import Floats
-from rfcheck.claims.claim import Case, Claim, Measurement, Place
+from rfcheck.claims.case import Case
+from rfcheck.claims.monitor import Measurement, Place
+from rfcheck.claims.run_claim import SanityCheck
 from rfcheck.claims.sanity import data_sets
 from rfcheck.claims.sanity.data_sets import DataSet
-from rfcheck.claims.sanity.setting import NO_EVIDENCE, SOURCE, in_setting, reward_unit
+from rfcheck.claims.sanity.setting import SOURCE, in_setting, no_evidence, reward_unit
 from rfcheck.claims.trivial import reachable
 from rfcheck.engine.settings import MOST_EPISODES
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import true_model_of
+from rfcheck.judge import thresholds
+from rfcheck.judge.quantifiers import Always
 from rfcheck.mdp.model import MDP
 
 # Some faults show only while counts are small, and others only once they are large.
@@ -26,7 +29,6 @@ _BATCHES = (3, 300, 1000, 3000, 30_000, 10**5, 10**7, 10**9, 10**11, 10**13)
 _EPISODES_IN_PYTHON = (100, 1000)
 _EPISODES_COMPILED = (100, 1000, 10_000)
 _SMALLER_DELTA = 1e-4
-_NEARLY_CONVERGED = 0.05
 _WIDTHS = ("upper", "q_upper", "error_bound", "gap_bound")
 _COMPARED = (*_WIDTHS, "lower", "q_lower")
 _MODELS = ("random:S=2,A=2,H=2,seed=2", "random:S=3,A=2,H=3,seed=2", "garnet:S=5,A=3,H=4,seed=2")
@@ -78,7 +80,7 @@ def _moments(case: Case, data: DataSet, index: int, **changes: float) -> list[Mo
 
 
 def _differs(first: Floats, second: Floats) -> NDArray[np.bool_]:
-    return ~np.isclose(first, second, rtol=tolerances.SAME_VALUES, atol=tolerances.VALUE)
+    return ~np.isclose(first, second, rtol=thresholds.SAME_VALUES, atol=thresholds.VALUE)
 
 
 def _first_of(where: NDArray[np.bool_], name: str, one: Moment, other: Moment) -> Difference | None:
@@ -101,16 +103,16 @@ Comparison = Callable[[Case, DataSet, int, list[Moment]], Difference | None]
 def _compared(comparison: Comparison, case: Case, index: int) -> Measurement:
     """Values that are drawn at random may differ for no fault, and values that never move cannot differ."""
     if case.algorithm.randomised:
-        return NO_EVIDENCE
+        return no_evidence()
     data = _data_set(case, index)
     moments = _moments(case, data, index)
     found = comparison(case, data, index, moments)
     if found is None:
-        return Measurement(finding="satisfied", informative=_difference(moments[:1], moments[-1:]) is not None)
+        return Measurement(finding="satisfied", non_vacuous=_difference(moments[:1], moments[-1:]) is not None)
     if _difference(moments, _moments(case, data, index, seed=case.settings.seed + 1)):
-        return NO_EVIDENCE
+        return no_evidence()
     place = Place(found.episodes, *found.cell)
-    return Measurement(finding="violated", closeness=1.0, measured=found.first, bound=found.second, place=place)
+    return Measurement(finding="violated", ratio=1.0, measured=found.first, bound=found.second, place=place)
 
 
 def _in_another_order(case: Case, data: DataSet, index: int, moments: list[Moment]) -> Difference | None:
@@ -142,7 +144,8 @@ def _at_smaller_delta(case: Case, data: DataSet, index: int, moments: list[Momen
                 is_judged = one is moments[-1] or all(a.outputs[name] > b.outputs[name] for a, b, _ in changes)
                 where = where & is_judged
             elif "upper" not in one.outputs or (
-                (one.outputs["upper"] - optimal)[occurs].max() > _NEARLY_CONVERGED * reward_unit(case.algorithm)
+                (one.outputs["upper"] - optimal)[occurs].max()
+                > thresholds.NEARLY_CONVERGED * reward_unit(case.algorithm)
             ):
                 where[: where.nonzero()[0].max()] = False
             if found := _first_of(where & (one.outputs[name] > other.outputs[name]), name, one, other):
@@ -157,33 +160,29 @@ def _inputs_unchanged(case: Case, index: int) -> Measurement:
         is_intact = np.array_equal(dense_counts(given), counts) and np.array_equal(given.visits, counts.sum(axis=3))
         is_intact &= case.algorithm.rewards != "known" or np.array_equal(given.rewards, case.mdp.rewards)  # type: ignore[arg-type]
         if simulation.out.altered_inputs or not is_intact:
-            return Measurement(finding="violated", closeness=1.0, place=Place(given.episodes))
+            return Measurement(finding="violated", ratio=1.0, place=Place(given.episodes))
     return Measurement(finding="satisfied")
 
 
-def _can_be_fed(algorithm: Algorithm) -> bool:
-    return getattr(algorithm, "can_be_fed", True)
-
-
 def _gives(outputs: Sequence[str], algorithm: Algorithm) -> bool:
-    return _can_be_fed(algorithm) and not algorithm.outputs.isdisjoint(outputs)
+    return algorithm.can_be_fed and not algorithm.outputs.isdisjoint(outputs)
 
 
-_check = partial(Claim, source=SOURCE, kind="always", models=small_models)
+_check = partial(SanityCheck, source=SOURCE, quantifier=Always(), models=small_models)
 CLAIMS = (
     _check(
         id="inputs-unchanged",
         statement="Planning leaves the counts and rewards that it was given as they were.",
         hypotheses="The algorithm can be shown episodes that it did not choose.",
-        experiment=_inputs_unchanged,
-        expected_of=_can_be_fed,
+        procedure=_inputs_unchanged,
+        expected_of=lambda algorithm: algorithm.can_be_fed,
     ),
     _check(
         id="counts-determine-values",
         statement="The same counts give the same values and bounds, in whatever order the data came.",
         hypotheses="The algorithm is count-based, can be shown data, and gives values or a bound.",
         sides=("the value", "the value after the same data in another order"),
-        experiment=partial(_compared, _in_another_order),
+        procedure=partial(_compared, _in_another_order),
         expected_of=lambda algorithm: algorithm.count_based and _gives(_COMPARED, algorithm),
     ),
     _check(
@@ -191,7 +190,8 @@ CLAIMS = (
         statement="Renaming the states renames the values, and changes nothing else.",
         hypotheses="The algorithm can be shown data, and gives values or a bound.",
         sides=("the value", "the value after the same data with states renamed"),
-        experiment=partial(_compared, _relabelled),
+        procedure=partial(_compared, _relabelled),
+        warning="A correct algorithm may treat states by their labels, as by giving each another share of δ.",
         expected_of=partial(_gives, _COMPARED),
     ),
     _check(
@@ -199,7 +199,8 @@ CLAIMS = (
         statement="On the same data, a smaller δ never gives lower upper values or a smaller bound.",
         hypotheses="The algorithm can be shown data, and gives upper values or a bound.",
         sides=("the value at δ", "the value at δ/10,000"),
-        experiment=partial(_compared, _at_smaller_delta),
+        procedure=partial(_compared, _at_smaller_delta),
+        also_reads=frozenset({"width"}),
         expected_of=partial(_gives, _WIDTHS),
     ),
 )

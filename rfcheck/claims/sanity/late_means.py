@@ -31,7 +31,7 @@ class LateMeans(NamedTuple):
     work: float
 
 
-class Sums(Struct):
+class LateSums(Struct):
     losses: Losses
     first: int
     recommends: bool
@@ -43,7 +43,7 @@ class Sums(Struct):
 
 
 @kernel
-def step(sums: Sums, run: Run) -> None:
+def step(sums: LateSums, run: Run) -> None:
     weight = min(run.batch, run.data.episodes + run.batch - sums.first)
     if run.may_stop and run.out.stop:  # what it stopped with stands for ever
         weight, sums.episodes, sums.excess, sums.distance, sums.error_bound, sums.loss = 1, 0.0, 0.0, 0.0, 0.0, 0.0
@@ -67,7 +67,7 @@ def late_means(algorithm: Algorithm, mdp: MDP, settings: Settings, index: int, K
 
 def _played(algorithm: Algorithm, mdp: MDP, settings: Settings, index: int, K: int) -> tuple[LateMeans, Simulation]:
     settings = settings.but(limit=K, episodes=None if algorithm.stops else K)
-    sums = Sums(losses=blank_losses(mdp), first=K // 2, recommends="recommendation" in algorithm.outputs)
+    sums = LateSums(losses=blank_losses(mdp), first=K // 2, recommends="recommendation" in algorithm.outputs)
     simulation = Simulation(algorithm, mdp, settings, index, [(step, sums)])
     simulation.advance(K // 2)
     data, early_visits = simulation.data, simulation.data.visits.copy()

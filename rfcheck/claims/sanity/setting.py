@@ -1,18 +1,15 @@
 """What the sanity checks share: they speak only of models within the algorithm's setting and hypotheses."""
 
 from collections.abc import Iterable
-from dataclasses import replace
-from functools import lru_cache, partial
-from typing import Any
 
-from rfcheck.algorithms.algorithm import Algorithm, Guarantee
-from rfcheck.algorithms.total_reward import largest_total
-from rfcheck.claims.claim import Measurement
+from rfcheck.algorithms.algorithm import Algorithm
+from rfcheck.algorithms.setting import fit_to_setting, reward_factor, spec_in_setting
+from rfcheck.claims.monitor import Measurement
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.specs import resolve
+from rfcheck.native.fingerprint import once_per_job
 
 SOURCE = "rfcheck's own check"
-NO_EVIDENCE = Measurement(finding="undecided", informative=False)
 # Under a limit on the total reward, V* stays this far below it, so that a capped value is told from a right one.
 _SHARE_OF_TOTAL = 0.7
 
@@ -22,31 +19,21 @@ def reward_unit(algorithm: Algorithm) -> float:
     return min(algorithm.total_reward or 1.0, 1.0)
 
 
+def no_evidence() -> Measurement:
+    return Measurement(finding="undecided", non_vacuous=False)
+
+
 def in_setting(algorithm: Algorithm, models: Iterable[MDP | str], *, noisy: bool = False) -> list[MDP]:
     """The models, or specs of drawn ones, moved into the setting. `noisy` adds noise to rewards that are learnt."""
-    found = []
-    for model in models:
-        quiet = _moved(model, algorithm.stationary_only, algorithm.total_reward, False)
-        loud = _moved(model, algorithm.stationary_only, algorithm.total_reward, noisy and algorithm.learns_rewards)
-        found.append(loud if algorithm.admits(loud) else quiet)
-    return found
+    return [_moved(algorithm, model, noisy and algorithm.learns_rewards) for model in models]
 
 
-@lru_cache(maxsize=512)
-def _moved(model: MDP | str, stationary: bool, total: float | None, noisy: bool) -> MDP:
-    mdp = resolve(model + ",stationary=true" * stationary) if isinstance(model, str) else model
-    factor = 1.0 if total is None else min(total, 1.0, _SHARE_OF_TOTAL * total / largest_total(mdp))
-    name = mdp.name + f", rewards × {factor:.3g}" * (factor < 1) + ", noisy" * noisy
-    return mdp.with_rewards(factor * mdp.required_rewards(), noisy_rewards=noisy).renamed(name)
-
-
-def under_hypotheses(check: Guarantee, algorithm: Algorithm) -> Guarantee:
-    """The sanity check, limited to where the algorithm claims to be right: by its guarantees other than costs."""
-    own = [guarantee for guarantee in algorithm.guarantees if guarantee.id != check.id]
-    binding = [guarantee for guarantee in own if guarantee.bound is None and isinstance(guarantee.claim, str)] or own
-    hypotheses = tuple(guarantee.applies for guarantee in [check, *binding] if guarantee.applies is not None)
-    return replace(check, applies=partial(_all_apply, hypotheses)) if hypotheses else check
-
-
-def _all_apply(hypotheses: Iterable[Any], c: Any) -> bool:
-    return all(applies(c) for applies in hypotheses)
+@once_per_job
+def _moved(algorithm: Algorithm, model: MDP | str, noisy: bool) -> MDP:
+    """The same object each time, so that the checks on it share their runs."""
+    mdp = resolve(spec_in_setting(algorithm, model)) if isinstance(model, str) else model
+    factor = min(reward_unit(algorithm), _SHARE_OF_TOTAL * reward_factor(algorithm, mdp))
+    fitted = fit_to_setting(algorithm, mdp, noisy=noisy, factor=factor)
+    assert fitted is not None  # these models are stationary wherever they have to be
+    name = mdp.name if factor == 1 else f"{mdp.name}, rewards × {factor:.3g}"
+    return fitted.renamed(f"{name}, noisy" if fitted.noisy_rewards else name)

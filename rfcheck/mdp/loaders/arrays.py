@@ -13,7 +13,7 @@ from rfcheck.arrays import Floats, Ints
 from rfcheck.errors import InputError, unknown, whole_number
 from rfcheck.mdp import validation
 from rfcheck.mdp.limits import MOST_CELLS, check_size, check_transitions
-from rfcheck.mdp.loaders.table import Table, assemble
+from rfcheck.mdp.loaders.table import TransitionTable, assemble
 from rfcheck.mdp.parts import Origin, Parts
 
 LAYOUTS = {
@@ -75,7 +75,7 @@ def read_arrays(
         raise InputError(f"{error} The arrays do make a model with layout={other}: {LAYOUTS[other]}.") from None
 
 
-def _tabulate(P: Any, R: Any, layout: str, indices: Indices, origin: Origin) -> Table:
+def _tabulate(P: Any, R: Any, layout: str, indices: Indices, origin: Origin) -> TransitionTable:
     P, R = _unmask(P, 0.0), _unmask(R, -np.inf)
     transitions, rewards = _nonzeros("P", P), None if R is None else _nonzeros("R", R)
     if layout == "ssa":
@@ -87,7 +87,7 @@ def _tabulate(P: Any, R: Any, layout: str, indices: Indices, origin: Origin) -> 
     model_rows = _model_rows(shape, layout, pairs)
     given_rows, states = np.divmod(transitions.positions, S)
     forbidden = np.bincount(model_rows, minlength=prod(shape)).reshape(shape) == 0
-    table = Table(shape, model_rows[given_rows], states, transitions.values, origin, forbidden=forbidden)
+    table = TransitionTable(shape, model_rows[given_rows], states, transitions.values, origin, forbidden=forbidden)
     if rewards is None:
         return table
     if rewards.shape != transitions.shape or rewards.shape == (S, A):

@@ -12,7 +12,7 @@ from rfcheck.mdp import validation
 from rfcheck.mdp.limits import check_size
 from rfcheck.mdp.loaders.csv_cells import SPREADSHEET_ERROR, Columns, find_columns, name_lines
 from rfcheck.mdp.loaders.numerals import Marks, find_marks, read_numeral
-from rfcheck.mdp.loaders.table import Table, assemble
+from rfcheck.mdp.loaders.table import TransitionTable, assemble
 from rfcheck.mdp.parts import Origin, Parts
 
 # Spreadsheets, pandas and NumPy write 3 as 3.0 or 3.000e+00.
@@ -41,7 +41,7 @@ def read_csv(text: str, origin: Origin, horizon: int | None, start: Any, termina
     rows = (stages * S + sources) * A + actions
     probabilities, decimals = _read_probabilities(columns, marks, rows, notes)
     rewards = _read_rewards(columns, paid, marks, rows, notes) if paid in columns.cells else None
-    table = Table(
+    table = TransitionTable(
         (int(stages.max()) + 1, S, A),
         rows,
         targets,

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from rfcheck.errors import InputError, whole_number
 from rfcheck.mdp import validation
 from rfcheck.mdp.limits import MOST_CELLS, check_size
-from rfcheck.mdp.loaders.table import Table, assemble
+from rfcheck.mdp.loaders.table import TransitionTable, assemble
 from rfcheck.mdp.options import format_options
 from rfcheck.mdp.parts import Origin, Parts
 
@@ -59,7 +59,7 @@ def read_table(
         raise InputError(f"{where} lies outside the spaces, of {S} states and {A} actions.")
     rows = sources * A + actions
     forbidden = np.bincount(rows, minlength=S * A).reshape(1, S, A) == 0
-    table = Table((1, S, A), rows, targets, weights, origin, rewards, ends=ends != 0, forbidden=forbidden)
+    table = TransitionTable((1, S, A), rows, targets, weights, origin, rewards, ends=ends != 0, forbidden=forbidden)
     return assemble(table, H, start, terminal)
 
 

@@ -21,7 +21,7 @@ Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class Table:
+class TransitionTable:
     """Entry i leads from row rows[i] = (stage·S + s)·A + a to states[i]. Entries may repeat, or have probability 0."""
 
     shape: tuple[int, int, int]  # (stages, S, A)
@@ -53,7 +53,7 @@ class Table:
         return replace(self, origin=self.origin.note(text))
 
 
-def assemble(table: Table, H: int, start: ArrayLike, terminal: object = None) -> Parts:
+def assemble(table: TransitionTable, H: int, start: ArrayLike, terminal: object = None) -> Parts:
     """The model of a table. The episode ends after a step from any of the states in `terminal`."""
     _, S, A = table.shape
     check_size(H, S, A, len(table.rows))
@@ -81,7 +81,7 @@ def assemble(table: Table, H: int, start: ArrayLike, terminal: object = None) ->
     return Parts(from_entries(table.rows, table.states, table.probabilities, table.shape), H, rewards, law, origin)
 
 
-def _read_start(table: Table, start: ArrayLike) -> tuple[Table, Floats]:
+def _read_start(table: TransitionTable, start: ArrayLike) -> tuple[TransitionTable, Floats]:
     start = validation.state_index("start state", start, table.origin.state_names)
     law = validation.numbers("start", start)
     is_off = law.ndim == 1 and (law >= 0).all() and tolerances.ROW_SUM < abs(law.sum() - 1) < 1
@@ -90,7 +90,7 @@ def _read_start(table: Table, start: ArrayLike) -> tuple[Table, Floats]:
     return table, validation.start(start, table.shape[1])
 
 
-def _find_forbidden(table: Table, filled: Mask) -> Mask:
+def _find_forbidden(table: TransitionTable, filled: Mask) -> Mask:
     found = np.broadcast_to(table.forbidden, table.shape)
     if table.rewards is not None:
         counts = (table.probabilities != 0) | ~table.per_entry(filled)
@@ -98,7 +98,7 @@ def _find_forbidden(table: Table, filled: Mask) -> Mask:
     return found if table.pair_rewards is None else found | (table.pair_rewards == -np.inf)
 
 
-def _check_never_entered(table: Table, actionless: Mask, unread: Mask, law: Floats) -> None:
+def _check_never_entered(table: TransitionTable, actionless: Mask, unread: Mask, law: Floats) -> None:
     """Refuse a state with no action, at a stage at which an episode can go on in it."""
     stages, S, A = table.shape
     stage = table.rows // (S * A) + (stages > 1)
@@ -113,7 +113,7 @@ def _check_never_entered(table: Table, actionless: Mask, unread: Mask, law: Floa
         )
 
 
-def _renormalise(table: Table, read: Mask) -> Table:
+def _renormalise(table: TransitionTable, read: Mask) -> TransitionTable:
     """The table in which the rows that are read are distributions, and the others are empty."""
     weights = np.where(table.per_entry(read), table.probabilities, 0.0)
     for entry in np.flatnonzero(~(weights >= 0) | np.isinf(weights))[:1]:
@@ -138,7 +138,7 @@ def _renormalise(table: Table, read: Mask) -> Table:
     return replace(table, probabilities=weights)
 
 
-def _mean_rewards(table: Table, copied: Ints, unpaid: Mask) -> Floats | None:
+def _mean_rewards(table: TransitionTable, copied: Ints, unpaid: Mask) -> Floats | None:
     means = table.pair_rewards
     if table.rewards is not None:
         with np.errstate(over="ignore"):
@@ -153,11 +153,11 @@ def _mean_rewards(table: Table, copied: Ints, unpaid: Mask) -> Floats | None:
     return rewards
 
 
-def _add_loops(table: Table, looping: Mask) -> Table:
+def _add_loops(table: TransitionTable, looping: Mask) -> TransitionTable:
     """The transitions alone, where each of these rows stays in its state and ends the episode."""
     _, S, A = table.shape
     kept, rows = (table.probabilities > 0) & ~table.per_entry(looping), np.flatnonzero(looping)
-    return Table(
+    return TransitionTable(
         table.shape,
         np.append(table.rows[kept], rows),
         np.append(table.states[kept], rows // A % S),
@@ -167,7 +167,7 @@ def _add_loops(table: Table, looping: Mask) -> Table:
     )
 
 
-def _copy_rows(table: Table, copied: Ints) -> Table:
+def _copy_rows(table: TransitionTable, copied: Ints) -> TransitionTable:
     """The table in which action a does what action copied[stage, s, a] does."""
     A = table.shape[2]
     if (copied == np.arange(A)).all():
@@ -180,7 +180,7 @@ def _copy_rows(table: Table, copied: Ints) -> Table:
     return replace(table, rows=rows, states=table.states[taken], probabilities=table.probabilities[taken], ends=ends)
 
 
-def _find_leaks(table: Table, rewards: Floats | None) -> Mask:
+def _find_leaks(table: TransitionTable, rewards: Floats | None) -> Mask:
     """The entries that end the episode in a state from which the table goes on to move or to pay."""
     _, S, A = table.shape
     sources = table.rows // A % S
@@ -188,11 +188,11 @@ def _find_leaks(table: Table, rewards: Floats | None) -> Mask:
     return table.ends & (live if rewards is None else live | rewards.any(axis=(0, 2)))[table.states]
 
 
-def _add_sink(table: Table, leaking: Mask) -> Table:
+def _add_sink(table: TransitionTable, leaking: Mask) -> TransitionTable:
     stages, S, A = table.shape
     sink_rows = (np.arange(stages)[:, None] * (S + 1) * A + S * A + np.arange(A)).ravel()
     note = f"State {S} was added as a sink: transitions that end the episode lead there, and its original reward is 0."
-    return Table(
+    return TransitionTable(
         (stages, S + 1, A),
         np.append(table.rows + table.rows // (S * A) * A, sink_rows),
         np.append(np.where(leaking, S, table.states), np.full(len(sink_rows), S)),

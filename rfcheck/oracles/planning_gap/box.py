@@ -10,7 +10,7 @@ from rfcheck.oracles.bracket import Bracket, bracket, is_settled
 from rfcheck.oracles.inputs import LEAST_STEPS
 from rfcheck.oracles.pair import Pair, sweep_cost
 from rfcheck.oracles.planning_gap.bounds import GapTable, gap_table
-from rfcheck.oracles.planning_gap.program import Program, load, new_program, planned_rewards, program_cost, solve
+from rfcheck.oracles.planning_gap.program import LinearProgram, load, new_program, planned_rewards, program_cost, solve
 from rfcheck.oracles.planning_gap.search import PAID, PLANNED, new_climb, search_planning_gap
 from rfcheck.oracles.planning_gap.tree import explore_pairs
 from rfcheck.oracles.planning_gap.witness import break_ties, tied_reward
@@ -145,7 +145,7 @@ class BoxSolver:
         self._offer(self.climb.values[PAID], self.climb.actions[PLANNED].copy())
         self.work, self.seed = self.work - work, self.seed * 16807 % 2147483647 + 1
 
-    def _solve_pair(self, table: GapTable, program: Program, actions: Ints, to_beat: float) -> float:
+    def _solve_pair(self, table: GapTable, program: LinearProgram, actions: Ints, to_beat: float) -> float:
         """The optimum for one pair of policies, if it is above `to_beat`."""
         load(program, table.rows, actions)
         value, steps = solve(program, table.rows, self.pair.counts, self.H - 1, 1.0, to_beat)

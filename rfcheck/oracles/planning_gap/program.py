@@ -20,13 +20,13 @@ from rfcheck.oracles.inner import inner_kernel, plain_int
 from rfcheck.oracles.pair import ESTIMATE, Pair
 from rfcheck.oracles.planning_gap.search import PLANNED, RIVAL
 
-# The planes of Program.d, Program.tableau and Program.columns.
+# The planes of LinearProgram.d, LinearProgram.tableau and LinearProgram.columns.
 C = 2
 WORKING, ORIGINAL = 0, 1
 CAPACITY, SIGN, FLOW = 0, 1, 2
 
 
-class Program(NamedTuple):
+class LinearProgram(NamedTuple):
     """One row for each reachable (h, s), then the costs. Column 0 is the right-hand side.
 
     Row i owns the A + 2 columns from 1 + i·(A + 2): one for each lower limit, then the planned and the rival action's.
@@ -40,7 +40,7 @@ class Program(NamedTuple):
     basis: Ints  # (rows,)
 
 
-def new_program(pair: Pair) -> Program:
+def new_program(pair: Pair) -> LinearProgram:
     """Room for the programs of this pair."""
     H, S, A = pair.choices.shape
     live = np.append(pair.counts > 0, np.zeros(S, bool))
@@ -48,7 +48,7 @@ def new_program(pair: Pair) -> Program:
     width, d = 1 + rows * (A + 2), np.zeros((3, H, S))
     d[PLANNED, 0] = d[RIVAL, 0] = pair.start
     actions, basis = np.zeros((2, H, S), np.int64), np.zeros(rows, np.int64)
-    return Program(row_of, actions, d, np.zeros((2, rows + 1, width)), np.zeros((3, width)), basis)
+    return LinearProgram(row_of, actions, d, np.zeros((2, rows + 1, width)), np.zeros((3, width)), basis)
 
 
 def program_cost(pair: Pair) -> int:
@@ -57,7 +57,7 @@ def program_cost(pair: Pair) -> int:
     return rows**3 * (pair.choices.shape[2] + 2) // 4
 
 
-def load(program: Program, rows: Floats, actions: Ints) -> None:
+def load(program: LinearProgram, rows: Floats, actions: Ints) -> None:
     """Make this the program of a (2, H, S) pair of policies."""
     program.actions[:] = actions
     for h in range(actions.shape[1] - 1):
@@ -65,7 +65,7 @@ def load(program: Program, rows: Floats, actions: Ints) -> None:
 
 
 @kernel
-def advance(program: Program, rows: Floats, h: int) -> None:
+def advance(program: LinearProgram, rows: Floats, h: int) -> None:
     """Both occupancies, and c, at stage h + 1."""
     d, S = program.d, rows.shape[2]
     for t in range(S):
@@ -80,7 +80,9 @@ def advance(program: Program, rows: Floats, h: int) -> None:
 
 
 @kernel
-def solve(program: Program, rows: Floats, counts: Ints, last: int, span: float, low_enough: float) -> tuple[float, int]:
+def solve(
+    program: LinearProgram, rows: Floats, counts: Ints, last: int, span: float, low_enough: float
+) -> tuple[float, int]:
     """An upper bound on the program cut at stage `last`, where V̂ lies in [0, span]; and the steps it took.
 
     The upper bound is the optimum, unless it is at most `low_enough`.
@@ -104,7 +106,7 @@ def solve(program: Program, rows: Floats, counts: Ints, last: int, span: float, 
 
 
 @inner_kernel
-def _build(program: Program, rows: Floats, counts: Ints, last: int, span: float) -> int:
+def _build(program: LinearProgram, rows: Floats, counts: Ints, last: int, span: float) -> int:
     row_of, actions, d, tableau, columns, basis = program
     S, A, n, M = rows.shape[2], rows.shape[3], row_of[last + 1, 0], tableau[ORIGINAL]
     width = 1 + n * (A + 2)
@@ -131,7 +133,7 @@ def _build(program: Program, rows: Floats, counts: Ints, last: int, span: float)
 
 
 @inner_kernel
-def _leaving_row(program: Program, n: int, width: int, column: int) -> int:
+def _leaving_row(program: LinearProgram, n: int, width: int, column: int) -> int:
     """The row whose flow first hits a limit as `column` grows, or −1 if the column itself does."""
     T, capacity = program.tableau[WORKING], program.columns[CAPACITY]
     row, least = -1, capacity[column]
@@ -166,7 +168,7 @@ def _pivot(T: Floats, n: int, width: int, row: int, column: int) -> int:
 
 
 @inner_kernel
-def _certified_cost(program: Program, n: int, width: int, most_value: float) -> float:
+def _certified_cost(program: LinearProgram, n: int, width: int, most_value: float) -> float:
     """The cost of the flow, recomputed from the original columns, plus the most that its imbalance could hide."""
     M, columns = program.tableau[ORIGINAL], program.columns
     for j in range(1, width):
@@ -184,7 +186,7 @@ def _certified_cost(program: Program, n: int, width: int, most_value: float) -> 
     return cost
 
 
-def planned_rewards(program: Program) -> Floats:
+def planned_rewards(program: LinearProgram) -> Floats:
     """After a solve to the last stage, the (H, S) reward of the planned action: the reduced cost of its lower limit."""
     n, planned = len(program.basis), program.actions[PLANNED]
     columns = 1 + np.minimum(program.row_of[:-1], n - 1) * ((program.tableau.shape[2] - 1) // n) + planned

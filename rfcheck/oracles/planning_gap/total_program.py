@@ -13,7 +13,7 @@ from rfcheck.arrays import Floats, Ints
 from rfcheck.mdp.model import MDP
 from rfcheck.oracles.pair import ESTIMATE, TRUE, Pair
 from rfcheck.oracles.paths import totals_before
-from rfcheck.oracles.planning_gap.program import C, Program
+from rfcheck.oracles.planning_gap.program import C, LinearProgram
 from rfcheck.oracles.planning_gap.search import PLANNED, RIVAL
 
 # In units of the largest error term. Charging less for a shortfall only relaxes the program, and keeps it well scaled.
@@ -49,7 +49,7 @@ class TotalProgram:
         where = np.concatenate([steps, steps, steps[goes_on]]), columns
         return sparse.csr_array((values, where), (len(h), self.bellman.shape[1]))
 
-    def solve(self, program: Program) -> tuple[float, Floats]:
+    def solve(self, program: LinearProgram) -> tuple[float, Floats]:
         """An upper bound for the program's two policies, recomputed from the dual solution, and the best reward."""
         states, reward = np.arange(len(self.rewards)), np.zeros((*self.live.shape, self.rewards.shape[1]))
         scale = np.abs(program.d[C]).max()

@@ -7,7 +7,7 @@ from rfcheck.jit import kernel
 from rfcheck.oracles.coupling import couple
 from rfcheck.oracles.inner import inner_kernel, plain_int
 from rfcheck.oracles.planning_gap.bounds import GapTable
-from rfcheck.oracles.planning_gap.program import Program, advance, solve
+from rfcheck.oracles.planning_gap.program import LinearProgram, advance, solve
 from rfcheck.oracles.planning_gap.search import PLANNED, RIVAL
 from rfcheck.oracles.value_error.tree import cutoff
 
@@ -15,7 +15,7 @@ from rfcheck.oracles.value_error.tree import cutoff
 @kernel
 def explore_pairs(
     table: GapTable,
-    program: Program,
+    program: LinearProgram,
     choices: Ints,
     counts: Ints,
     last: int,

@@ -12,7 +12,7 @@ from rfcheck.oracles.pair import ESTIMATE, MOST_DENSE_ENTRIES, TRUE, Pair, dense
 from rfcheck.oracles.value_error.search import HIGH, LOW
 
 
-class Table(NamedTuple):
+class BoundTable(NamedTuple):
     """Dense rows, with bounds that hold for every policy and every reward in the box."""
 
     rows: Floats  # (2, H, S, A, S)
@@ -60,7 +60,7 @@ def table_cost(counts: Ints, A: int) -> int:
 
 
 @inline_part
-def new_table(pair: Pair, box: Floats) -> Table:
+def new_table(pair: Pair, box: Floats) -> BoundTable:
     """A table that knows nothing yet: call `back_up` from the last stage to the first."""
     H, S, A = pair.choices.shape
     W, U, ends, free, size = np.empty((H, S, S)), np.empty((H, S, A)), np.empty((2, S)), np.empty(S, np.int64), 0
@@ -74,11 +74,11 @@ def new_table(pair: Pair, box: Floats) -> Table:
         if pair.counts[H - 1, s] and ends[LOW, s] < ends[HIGH, s]:
             free[size] = s
             size += 1
-    return Table(dense_rows(pair), pair.choices, pair.counts, box, W, U, ends, free[:size])
+    return BoundTable(dense_rows(pair), pair.choices, pair.counts, box, W, U, ends, free[:size])
 
 
 @inner_kernel
-def back_up(table: Table, h: int) -> None:
+def back_up(table: BoundTable, h: int) -> None:
     """Set W[h] from W[h + 1], and lower U[h] to what W[h + 1] allows."""
     rows, choices, counts, box, W, U, _, _ = table
     H, S = counts.shape

@@ -7,7 +7,7 @@ from rfcheck.jit import allocating_kernel
 from rfcheck.mdp.successors import Successors
 from rfcheck.oracles.inner import inline_part, plain_int
 from rfcheck.oracles.pair import ESTIMATE, TRUE, Pair, list_choices, merge, sweep_cost
-from rfcheck.oracles.value_error.bounds import Table, back_up, new_table, one_backup_bound, table_cost
+from rfcheck.oracles.value_error.bounds import BoundTable, back_up, new_table, one_backup_bound, table_cost
 from rfcheck.oracles.value_error.search import HIGH, LOW, MOST_SWEEPS, search_value_error
 from rfcheck.oracles.value_error.tree import Path, cutoff, explore
 
@@ -100,7 +100,7 @@ def solve_box(
 
 @inline_part
 def _prove(
-    table: Table, path: Path, start: Floats, to_beat: float, enough: float, cost: int, work: int
+    table: BoundTable, path: Path, start: Floats, to_beat: float, enough: float, cost: int, work: int
 ) -> tuple[float, float, int]:
     """Tighten the table by looking ever more stages ahead of each cell, then explore the whole tree with it."""
     H, S = table.counts.shape
@@ -123,7 +123,7 @@ def _prove(
 
 
 @inline_part
-def _look_ahead(table: Table, path: Path, h: int, last: int, work: int) -> tuple[bool, int]:
+def _look_ahead(table: BoundTable, path: Path, h: int, last: int, work: int) -> tuple[bool, int]:
     """Lower each U[h, s, a] by trying every policy up to stage `last`. Says whether the work sufficed."""
     H, S = table.counts.shape
     for s in range(S):

@@ -10,7 +10,7 @@ from rfcheck.jit import kernel
 from rfcheck.oracles.coupling import couple
 from rfcheck.oracles.inner import inner_kernel
 from rfcheck.oracles.pair import ESTIMATE, TRUE
-from rfcheck.oracles.value_error.bounds import Table
+from rfcheck.oracles.value_error.bounds import BoundTable
 from rfcheck.oracles.value_error.search import HIGH, LOW
 
 # The planes of Path.marks and Path.sums.
@@ -36,7 +36,7 @@ def cutoff(best: float, H: int) -> float:
 
 @inner_kernel
 def explore(
-    table: Table, path: Path, first: int, last: int, to_beat: float, enough: float, work: int
+    table: BoundTable, path: Path, first: int, last: int, to_beat: float, enough: float, work: int
 ) -> tuple[float, float, int]:
     """Bound the error from the occupancies path.d[:, first, S], trying every policy for stages `first` to `last` − 1.
 
@@ -94,7 +94,7 @@ def explore(
 
 
 @inner_kernel
-def _open_stage(table: Table, path: Path, h: int) -> float:
+def _open_stage(table: BoundTable, path: Path, h: int) -> float:
     """List the occupied states of a stage, and return how many ways there are to act on them."""
     S, occupied, policies = table.counts.shape[1], 0, 1.0
     for s in range(S):
@@ -108,7 +108,7 @@ def _open_stage(table: Table, path: Path, h: int) -> float:
 
 
 @inner_kernel
-def _last_decision(table: Table, path: Path) -> float:
+def _last_decision(table: BoundTable, path: Path) -> float:
     """The most that the last two stages can add. Once the last reward is fixed, each state picks its action alone.
 
     So this walks the corners of the last reward in Gray-code order, instead of the policies.
@@ -149,7 +149,7 @@ def _last_decision(table: Table, path: Path) -> float:
 
 
 @inner_kernel
-def _record(table: Table, path: Path, first: int, last: int) -> None:
+def _record(table: BoundTable, path: Path, first: int, last: int) -> None:
     for h in range(first, last):
         i = 0
         while path.marks[STATE, h, i] >= 0:

@@ -20,11 +20,12 @@ from rfcheck.checking.census import (
     take_census,
 )
 from rfcheck.checking.stored import Record
-from rfcheck.claims.catalogue import Assertion, assertions
+from rfcheck.claims.catalogue import claims_made
+from rfcheck.claims.run_claim import RunClaim
 from rfcheck.reporting.display import Shown
 from rfcheck.reporting.document import Block, Canvas, Details, Figure, Paragraph, Table
 from rfcheck.reporting.phrases import counted, engines, headline_claims
-from rfcheck.reporting.section import Fields, Scope, Section, Task, over_all_models
+from rfcheck.reporting.section import Fields, Scope, Section, SectionTask, over_all_models
 from rfcheck.reporting.svg import COLOURS, label, number_ticks
 from rfcheck.reporting.wording import NOTHING, interval, number
 
@@ -71,17 +72,17 @@ class Census(Shown):
         return pandas.DataFrame(rows)
 
 
-def surveyable(algorithm: Algorithm, claims: Sequence[Any] | None = None) -> list[Assertion]:
+def surveyable(algorithm: Algorithm, claims: Sequence[Any] | None = None) -> list[RunClaim]:
     """Of these claims, or of the headline ones, those that speak of runs on any model."""
     ids = claims if claims is not None else headline_claims(algorithm)
-    chosen = assertions(algorithm, ids) if ids or claims is not None else []
-    return [a for a in chosen if a.claim.monitor and not (a.claim.models or a.claim.draw or a.claim.prior)]
+    chosen = claims_made(algorithm, ids) if ids or claims is not None else []
+    return [a for a in chosen if not (a.models or a.draws_models)]
 
 
-def tasks(scope: Scope) -> Iterator[Task]:
+def tasks(scope: Scope) -> Iterator[SectionTask]:
     for algorithm in scope.algorithms:
         if surveyable(algorithm):
-            yield Task(8, partial(_study, scope, algorithm.name))
+            yield SectionTask(8, partial(_study, scope, algorithm.name))
 
 
 def _study(scope: Scope, name: str) -> Fields:

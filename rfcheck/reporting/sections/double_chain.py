@@ -11,7 +11,7 @@ from rfcheck.algorithms.rf_ucrl import RFUCRL
 from rfcheck.checking.stored import Record
 from rfcheck.mdp import families
 from rfcheck.reporting.document import Block, Canvas, Figure, Paragraph, Table
-from rfcheck.reporting.section import Scope, Section, Task
+from rfcheck.reporting.section import Scope, Section, SectionTask
 from rfcheck.reporting.sections.side_by_side import compare
 from rfcheck.reporting.wording import number
 
@@ -116,9 +116,9 @@ def _draw(record: DoubleChain, canvas: Canvas) -> None:
     axes.legend()
 
 
-def tasks(scope: Scope) -> Iterator[Task]:
+def tasks(scope: Scope) -> Iterator[SectionTask]:
     runs = max(round(scope.effort), 1)
-    yield Task(4, partial(reproduce_double_chain, runs=runs, seed=scope.seed))
+    yield SectionTask(4, partial(reproduce_double_chain, runs=runs, seed=scope.seed))
 
 
 SECTIONS = (

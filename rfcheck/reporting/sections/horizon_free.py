@@ -10,17 +10,19 @@ from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.algorithms.horizon_free import CONTROL, VARIANTS
 from rfcheck.algorithms.sstp import SSTP
 from rfcheck.checking.check import run_check
-from rfcheck.checking.rates import CONFIDENCE, fit_exponent
+from rfcheck.checking.playing import play_run
 from rfcheck.checking.request import Request
 from rfcheck.checking.results import Result, claim_verdicts
 from rfcheck.checking.stored import Record
-from rfcheck.checking.trials import Trial, trial
-from rfcheck.claims.catalogue import assertions
-from rfcheck.claims.claim import Case, Detail
+from rfcheck.claims.case import Case
+from rfcheck.claims.catalogue import claims_made
+from rfcheck.claims.monitor import Detail, Measurement
 from rfcheck.engine.settings import Settings
+from rfcheck.judge import thresholds
+from rfcheck.judge.growth import fit_exponent
 from rfcheck.mdp.model import MDP
 from rfcheck.reporting.document import Block, Canvas, Figure, Paragraph, Table
-from rfcheck.reporting.section import Scope, Section, Task
+from rfcheck.reporting.section import Scope, Section, SectionTask
 from rfcheck.reporting.wording import number
 
 if TYPE_CHECKING:
@@ -60,14 +62,14 @@ class HorizonFree(Record):
 def judge(scope: Scope, index: int) -> HorizonFree:
     """The default check of one variant's certificate."""
     request = Request((*VARIANTS, CONTROL)[index], scope.delta, seed=scope.seed, effort=scope.effort)
-    return HorizonFree(results=run_check(request, assertions(request.algorithm, ["value-error"])).results)
+    return HorizonFree(results=run_check(request, claims_made(request.algorithm, ["value-error"])).results)
 
 
 def measure_variant(scope: Scope, index: int, model: int) -> HorizonFree:
     """Its stopping times, with the certificate followed along each run."""
     algorithm, horizons = VARIANTS[index], _horizons(scope)
     runs = [[_play(algorithm, "value-error", models(H)[model], scope, run) for run in range(_RUNS)] for H in horizons]
-    unsatisfied = sum(run.measurements[0].finding != "satisfied" for row in runs for run in row)
+    unsatisfied = sum(run.finding != "satisfied" for row in runs for run in row)
     return _growth(algorithm.name, model, horizons, [[run.episodes for run in row] for row in runs], unsatisfied)
 
 
@@ -83,7 +85,7 @@ def fewest_episodes(mdp: MDP, scope: Scope, index: int) -> int:
     length, step = 2.0**-8, 4.0
     while True:
         run = _play(_SSTP.with_constants(length=length * step), "dataset-condition", mdp, scope, index)
-        if run.measurements[0].finding != "satisfied":
+        if run.finding != "satisfied":
             length *= step
         elif step < 1.2:
             return run.episodes
@@ -95,12 +97,12 @@ def _horizons(scope: Scope) -> tuple[int, ...]:
     return HORIZONS if scope.effort >= 1 else HORIZONS[:_FITTED]
 
 
-def _play(algorithm: Algorithm, claim: str, mdp: MDP, scope: Scope, index: int) -> Trial:
+def _play(algorithm: Algorithm, claim: str, mdp: MDP, scope: Scope, index: int) -> Measurement:
     engine, eta = ("batched", _ETA) if algorithm.batchable else ("exact", None)
     epsilon = _EPSILON * (1 + index / 25)  # so that the ends of batches do not line up
-    ((checked, guarantee, _),) = assertions(algorithm, [claim])
+    (made,) = claims_made(algorithm, [claim])
     settings = Settings(engine, scope.delta, scope.seed, epsilon=epsilon, eta=eta)
-    return trial([Case(algorithm, checked, guarantee, mdp, settings)], index, Detail.VERDICT)
+    return play_run([Case(algorithm, made, mdp, settings)], index, Detail.VERDICT)[0]
 
 
 def _growth(name: str, model: int, horizons: tuple[int, ...], runs: list[list[int]], unsatisfied: int) -> HorizonFree:
@@ -111,11 +113,11 @@ def _growth(name: str, model: int, horizons: tuple[int, ...], runs: list[list[in
     return HorizonFree(growths=(Growth(algorithm=name, mdp=mdp, horizons=horizons, unsatisfied=unsatisfied, **fit),))
 
 
-def tasks(scope: Scope) -> Iterator[Task]:
-    yield from (Task(10, partial(judge, scope, index)) for index in range(len(VARIANTS) + 1))
+def tasks(scope: Scope) -> Iterator[SectionTask]:
+    yield from (SectionTask(10, partial(judge, scope, index)) for index in range(len(VARIANTS) + 1))
     for model in range(2):
-        yield from (Task(10, partial(measure_variant, scope, index, model)) for index in range(len(VARIANTS)))
-        yield Task(20, partial(measure_sstp, scope, model))
+        yield from (SectionTask(10, partial(measure_variant, scope, index, model)) for index in range(len(VARIANTS)))
+        yield SectionTask(20, partial(measure_sstp, scope, model))
 
 
 def blocks(report: "Report") -> Iterator[Block]:
@@ -125,8 +127,9 @@ def blocks(report: "Report") -> Iterator[Block]:
         "Can a variant of RF-Express do without H when rewards total at most 1? This is evidence, and no proof. Each "
         "certificate gets the default check, where holds needs a bound below 1. The power of H is fitted to the "
         f"episodes at H = {horizons[-_FITTED]} to {horizons[-1]}, at ε near {_EPSILON}, from {_RUNS} runs each "
-        f"(η = {_ETA}), and is shown with its {CONFIDENCE:.0%} interval. A logarithm reads as a small power. The last "
-        "variant is a control that should be refuted. sstp is a reconstruction, whose schedule has three logarithms. "
+        f"(η = {_ETA}), and is shown with its {thresholds.GROWTH_CONFIDENCE:.0%} interval. A logarithm reads as a "
+        "small power. The last variant is a control that should be refuted. sstp is a reconstruction, whose schedule "
+        "has three logarithms. "
         "Its episodes are the fewest with which its data set meets its condition."
     )
     rows = []

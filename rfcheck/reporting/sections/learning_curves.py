@@ -10,13 +10,13 @@ import numpy as np
 
 from rfcheck.checking.curves import default_checkpoints, follow
 from rfcheck.checking.fitting import trivial_regret
-from rfcheck.checking.request import LARGEST_ETA, SECOND, changed, with_own_delta
 from rfcheck.checking.results import Result
+from rfcheck.checking.run_experiment import sample_of
 from rfcheck.checking.stored import Record
-from rfcheck.checking.trials import sample_of
-from rfcheck.checking.verdicts import FINE_ETA
-from rfcheck.checking.work import at_eta
-from rfcheck.claims.claim import Case
+from rfcheck.checking.work import LARGEST_ETA, at_eta
+from rfcheck.claims.case import Case
+from rfcheck.judge import thresholds
+from rfcheck.judge.budget import SECOND
 from rfcheck.planning.api import plan
 from rfcheck.reporting.document import Block, Canvas, Figure
 from rfcheck.reporting.phrases import closest_result, engines
@@ -69,19 +69,19 @@ class LearningCurve(Record):
 
 def learning_curve(result: Result) -> LearningCurve | None:
     """The curve of a result's first failing run, or else of its first. None for a claim that has no curve."""
-    case: Case = result.sample.case
+    case: Case = result.case
     if result.claim == "regret" and not case.algorithm.stops:
-        case = at_eta(case, FINE_ETA) if (case.settings.eta or 0) > FINE_ETA else case  # coarse batches inflate it
+        case = (
+            at_eta(case, thresholds.FINE_ETA) if (case.settings.eta or 0) > thresholds.FINE_ETA else case
+        )  # coarse batches inflate it
         points = _by_budget(case, max(_SHARE_OF_THE_CHECK * result.work, _LEAST_WORK))
         return _curve(case, points, runs_per_point=_RUNS_PER_BUDGET)
     if result.claim not in _METRICS:
         return None
     if (case.settings.eta or 0) > LARGEST_ETA and result.verdict != "refuted":  # or the curve would be a staircase
         case = at_eta(case, LARGEST_ETA)
-    index, run = next(
-        (pair for pair in enumerate(result.sample.measurements) if pair[1].finding == "violated"), (0, None)
-    )
-    broken_at = run.place.episode if run and run.place and case is result.sample.case else None
+    index, run = next((pair for pair in enumerate(result.sample.trials) if pair[1].finding == "violated"), (0, None))
+    broken_at = run.place.episode if run and run.place and case == result.case else None
     last = case.settings.episodes or (case.settings.limit if broken_at is None else 10 * broken_at + 1)
     marks = sorted({*default_checkpoints(min(last, case.settings.limit)), broken_at or 1})
     trace = follow(case.algorithm, case.mdp, case.settings, index, marks, _METRICS[result.claim], cuts_batches=False)
@@ -96,13 +96,14 @@ def _by_budget(case: Case, work: float) -> list[CurvePoint]:
     """The algorithm and its bound both depend on K, so each K gets runs of its own, for as long as the work lasts."""
     reach = case.settings.last_episode * (_BEYOND_THE_CHECK if case.settings.engine == "batched" else 1)
     budgets = np.unique(np.geomspace(10, max(min(reach, case.settings.limit), 10), _BUDGETS).round().astype(np.int64))
-    cases, points = (with_own_delta(changed(case, episodes=K)) for K in budgets.tolist()), []
+    cases, points = (case.but(episodes=K).with_own_delta() for K in budgets.tolist()), []
     for shorter in (shorter for shorter in cases if shorter.hypotheses_met):
         sample, K = sample_of(shorter, _RUNS_PER_BUDGET), shorter.settings.last_episode
-        if not sample.cut_off:
-            regret = fmean(run.measured or 0.0 for run in sample.measurements)
+        is_cut_off = any(run.cut_off for run in sample.trials)
+        if not is_cut_off:
+            regret = fmean(run.measured or 0.0 for run in sample.trials)
             points.append(CurvePoint(K, shorter.bound, regret, regret, K * trivial_regret(case)))
-        if sample.cut_off or (work := work - sample.work) < 0:
+        if is_cut_off or (work := work - sample.work) < 0:
             break
     return points
 

@@ -6,17 +6,18 @@ from typing import TYPE_CHECKING
 
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.checking.panel import judge_cases
-from rfcheck.checking.request import Request, changed
+from rfcheck.checking.request import Request
 from rfcheck.checking.results import Result
 from rfcheck.checking.stored import Record
+from rfcheck.checking.work import PANEL_WORK
 from rfcheck.claims import lower_bounds
-from rfcheck.claims.catalogue import assertions
+from rfcheck.claims.catalogue import claims_made
 from rfcheck.engine.settings import DEFAULT_EPSILON
 from rfcheck.mdp.families.hard import domingues
 from rfcheck.mdp.model import MDP
 from rfcheck.reporting import wording
 from rfcheck.reporting.document import Block, Items, Paragraph, Table
-from rfcheck.reporting.section import Scope, Section, Task
+from rfcheck.reporting.section import Scope, Section, SectionTask
 from rfcheck.reporting.sections.side_by_side import plays_for_reward
 from rfcheck.reporting.sections.stopping_times import gives_whole_policy
 
@@ -54,10 +55,10 @@ def _identifies_a_policy(algorithm: Algorithm) -> bool:
 
 def _judge(scope: Scope, algorithm: Algorithm, mdp: MDP, ids: tuple[str, ...]) -> list[Result]:
     request = Request(algorithm, scope.delta, min(scope.epsilon or DEFAULT_EPSILON, mdp.H / 24), seed=scope.seed)
-    cases = [request.case(one, mdp, episodes=_EPISODES, epsilon=DEFAULT_EPSILON) for one in assertions(algorithm, ids)]
+    cases = [request.case(one, mdp, episodes=_EPISODES, epsilon=DEFAULT_EPSILON) for one in claims_made(algorithm, ids)]
     if not algorithm.stops:  # so few episodes can all be played
-        cases = [changed(case, engine="exact", eta=None) for case in cases]
-    return judge_cases(request, cases, max(round(_RUNS * scope.effort), 2))
+        cases = [case.but(engine="exact", eta=None) for case in cases]
+    return judge_cases(request, cases, max(round(_RUNS * scope.effort), 2), PANEL_WORK)
 
 
 def blocks(report: "Report") -> Iterator[Block]:
@@ -81,9 +82,9 @@ def _row(result: Result) -> tuple[str, ...]:
     return result.algorithm, result.claim, result.verdict, bound, wording.slack(result), str(result.runs), run_on
 
 
-def tasks(scope: Scope) -> Iterator[Task]:
+def tasks(scope: Scope) -> Iterator[SectionTask]:
     for algorithm in scope.field:
-        yield Task(4, partial(judge_lower_bounds, scope, algorithm.name))
+        yield SectionTask(4, partial(judge_lower_bounds, scope, algorithm.name))
 
 
 SECTIONS = (Section(id="lower-bounds", title="The lower bounds", position=62, tasks=tasks, blocks=blocks),)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from rfcheck.checking.statistics import FALSE_ALARM
+from rfcheck.judge.thresholds import FALSE_ALARM
 from rfcheck.reporting.document import Block, Details, Items, Paragraph, Table
 from rfcheck.reporting.phrases import listed
 from rfcheck.reporting.section import Scope, Section, always, sections

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from rfcheck.checking.stored import Record
 from rfcheck.mutants.mutant import hunt, mutants
 from rfcheck.reporting.document import Block, Details, Paragraph, Table
-from rfcheck.reporting.section import Scope, Section, Task
+from rfcheck.reporting.section import Scope, Section, SectionTask
 from rfcheck.reporting.wording import NOTHING
 
 if TYPE_CHECKING:
@@ -30,11 +30,11 @@ class Catches(Record):
     catches: tuple[Catch, ...]
 
 
-def tasks(scope: Scope) -> Iterator[Task]:
+def tasks(scope: Scope) -> Iterator[SectionTask]:
     """A low effort tries that share of the mutants, since a smaller budget would only miss what it looks for."""
     wrong = [name for name, mutant in mutants().items() if mutant.breaks]
     for name in wrong[:: math.ceil(1 / scope.effort)]:
-        yield Task(2, partial(_check, scope, name))
+        yield SectionTask(2, partial(_check, scope, name))
 
 
 def _check(scope: Scope, name: str) -> Catches:

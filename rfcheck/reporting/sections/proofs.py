@@ -7,8 +7,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from rfcheck.checking.lemmas.crossings import Crossing, uniform_crossings
-from rfcheck.checking.lemmas.proofs import check_proof
-from rfcheck.checking.lemmas.results import TIGHTEST
+from rfcheck.checking.lemmas.lemma_results import TIGHTEST
+from rfcheck.checking.lemmas.whole_proofs import check_proof
 from rfcheck.checking.results import Result, claim_verdicts
 from rfcheck.checking.stored import Record
 from rfcheck.claims.catalogue import proofs
@@ -17,7 +17,7 @@ from rfcheck.claims.findings import FINDINGS, REMARKS, Finding
 from rfcheck.reporting import counterexample, lemma_text, wording
 from rfcheck.reporting.document import Block, Details, Heading, Listing, Paragraph, Table, Terms
 from rfcheck.reporting.phrases import closest_result, counted, listed, tally
-from rfcheck.reporting.section import Scope, Section, Task
+from rfcheck.reporting.section import Scope, Section, SectionTask
 from rfcheck.reporting.wording import number
 
 if TYPE_CHECKING:
@@ -30,10 +30,10 @@ class Steps(Record):
     findings: tuple[dict[str, str | tuple[str, ...]], ...] = ()
 
 
-def tasks(scope: Scope) -> Iterator[Task]:
+def tasks(scope: Scope) -> Iterator[SectionTask]:
     for id, proof in proofs().items():
-        yield Task(0.3 * len(proof.steps), partial(_check, scope, id))
-    yield Task(1, partial(_crossings, scope))
+        yield SectionTask(0.3 * len(proof.steps), partial(_check, scope, id))
+    yield SectionTask(1, partial(_crossings, scope))
 
 
 def _check(scope: Scope, id: str) -> Steps:

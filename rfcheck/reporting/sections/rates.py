@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from rfcheck.checking.rates import CONFIDENCE, Rate, fitted_rates
+from rfcheck.checking.rates import Rate, fitted_rates
 from rfcheck.checking.stored import Record
+from rfcheck.judge import thresholds
 from rfcheck.reporting.document import Block, Canvas, Figure, Paragraph, Table
-from rfcheck.reporting.section import Scope, Section, Task
+from rfcheck.reporting.section import Scope, Section, SectionTask
 from rfcheck.reporting.svg import label, legend_below, look, number_ticks
 from rfcheck.reporting.wording import NOTHING
 
@@ -19,10 +20,10 @@ class Rates(Record):
     rates: tuple[Rate, ...]
 
 
-def tasks(scope: Scope) -> Iterator[Task]:
+def tasks(scope: Scope) -> Iterator[SectionTask]:
     for algorithm in scope.field:
         if any(guarantee.id == "regret" for guarantee in algorithm.guarantees):
-            yield Task(10, partial(_study, scope, algorithm.name))
+            yield SectionTask(10, partial(_study, scope, algorithm.name))
 
 
 def _study(scope: Scope, name: str) -> Rates:
@@ -35,9 +36,10 @@ def rate_blocks(rates: Sequence[Rate], cost: str) -> Iterator[Block]:
     cells = {(rate.algorithm, rate.variable): _cell(rate) for rate in rates}
     rows = [(name, *(cells.get((name, variable), NOTHING) for variable in variables)) for name in names]
     caption = (
-        f"The fitted power of each variable in the {cost}, its {CONFIDENCE:.0%} interval, and the power in the "
-        "theorem. One variable moves at a time, on hard models, and only within the theorem's hypotheses. A theorem "
-        "drops logarithms and bounds the worst model, so a fit can lie a little above it, or well below."
+        f"The fitted power of each variable in the {cost}, its {thresholds.GROWTH_CONFIDENCE:.0%} interval, and the "
+        "power in the theorem. One variable moves at a time, on hard models, and only within the theorem's "
+        "hypotheses. A theorem drops logarithms and bounds the worst model, so a fit can lie a little above it, or "
+        "well below."
     )
     yield Table(("algorithm", *variables), rows, caption)
     if drawn := [rate for rate in rates if len(rate.values) > 1]:

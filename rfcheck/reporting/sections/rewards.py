@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from rfcheck import tolerances
 from rfcheck.arrays import Floats
 from rfcheck.checking.stored import Record
 from rfcheck.errors import InputError, whole_number
+from rfcheck.judge import thresholds
 from rfcheck.mdp.families import drawn
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.successors import Successors, entry_rows, from_entries
@@ -22,7 +22,7 @@ from rfcheck.oracles.searches import searched_planning_gap, searched_value_error
 from rfcheck.oracles.value_error import worst_value_error
 from rfcheck.oracles.value_error.box import worst_in_box
 from rfcheck.reporting.document import Block, Canvas, Figure, Paragraph, Table
-from rfcheck.reporting.section import Scope, Section, Task
+from rfcheck.reporting.section import Scope, Section, SectionTask
 from rfcheck.reporting.svg import label, legend_below
 from rfcheck.reporting.wording import interval, number
 
@@ -232,15 +232,15 @@ def _draw(record: RewardComparisons, canvas: Canvas) -> None:
 
 
 def _without_rounding_error(value: float) -> float:
-    return value if value > tolerances.VALUE else 0.0
+    return value if value > thresholds.VALUE else 0.0
 
 
 def _openness(row: RewardSearchComparison) -> str:
     return "exact" if row.exact else f"× {number(row.upper / row.lower, 2)}" if row.lower > 0 else "open"
 
 
-def tasks(scope: Scope) -> Iterator[Task]:
-    yield Task(10, partial(reward_comparisons, scope))
+def tasks(scope: Scope) -> Iterator[SectionTask]:
+    yield SectionTask(10, partial(reward_comparisons, scope))
 
 
 SECTIONS = (

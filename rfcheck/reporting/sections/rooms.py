@@ -21,7 +21,7 @@ from rfcheck.mdp.model import MDP
 from rfcheck.mdp.successors import entry_rows
 from rfcheck.progress import track
 from rfcheck.reporting.document import Block, Canvas, Figure, Paragraph, Table
-from rfcheck.reporting.section import Scope, Section, Task
+from rfcheck.reporting.section import Scope, Section, SectionTask
 from rfcheck.reporting.wording import number
 
 EPISODES = 20_000
@@ -157,9 +157,9 @@ def _maps(record: Rooms, canvas: Canvas) -> None:
         axes.set_axis_off()
 
 
-def tasks(scope: Scope) -> Iterator[Task]:
+def tasks(scope: Scope) -> Iterator[SectionTask]:
     episodes, runs = max(int(EPISODES * min(scope.effort, 1)), 1), max(round(scope.effort), 1)
-    yield Task(10, partial(reproduce_rooms, episodes=episodes, runs=runs, seed=scope.seed))
+    yield SectionTask(10, partial(reproduce_rooms, episodes=episodes, runs=runs, seed=scope.seed))
 
 
 SECTIONS = (

@@ -6,8 +6,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from rfcheck.checking.critical_scale import ScaleCurve, has_critical_scale, scale_curve, with_critical_scale
-from rfcheck.checking.request import SECOND
 from rfcheck.checking.results import Result
+from rfcheck.judge.budget import SECOND
 from rfcheck.reporting import wording
 from rfcheck.reporting.document import Block, Canvas, Figure, Paragraph, Table
 from rfcheck.reporting.phrases import closest_result, engines

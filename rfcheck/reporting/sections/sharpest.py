@@ -9,13 +9,13 @@ from pydantic import Field
 
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.checking.replay import replay_on
-from rfcheck.checking.sharpest import sharpest
+from rfcheck.checking.sharpest_constant import sharpest
 from rfcheck.checking.stored import Record
-from rfcheck.checking.witness import Witness
+from rfcheck.checking.witness import RunWitness
 from rfcheck.reporting import wording
 from rfcheck.reporting.display import witness_blocks
 from rfcheck.reporting.document import Block, Details, Heading, Listing, Paragraph, Table
-from rfcheck.reporting.section import Fields, Scope, Section, Task, over_all_models
+from rfcheck.reporting.section import Fields, Scope, Section, SectionTask, over_all_models
 from rfcheck.reporting.sections.census import surveyable
 from rfcheck.reporting.wording import NOTHING, number
 
@@ -33,25 +33,25 @@ class SharpestConstant(Record):
     refuted_at: float | None
     holds_at: float | None
     witness: str | None = None  # the path
-    counterexample: Witness | None = Field(default=None, exclude=True, repr=False)
+    counterexample: RunWitness | None = Field(default=None, exclude=True, repr=False)
 
 
-def tasks(scope: Scope) -> Iterator[Task]:
+def tasks(scope: Scope) -> Iterator[SectionTask]:
     for algorithm in scope.algorithms:
         for claim in _scalable_claims(algorithm):
-            yield Task(10, partial(_bracket, scope, algorithm.name, claim))
+            yield SectionTask(10, partial(_bracket, scope, algorithm.name, claim))
 
 
 def _scalable_claims(algorithm: Algorithm) -> list[str]:
     has_constant = algorithm.scale is not None or algorithm.constants
-    return [one.claim.id for one in surveyable(algorithm) if has_constant and one.claim.scalable]
+    return [one.id for one in surveyable(algorithm) if has_constant and one.scalable]
 
 
 def _bracket(scope: Scope, name: str, claim: str) -> Fields:
     """A counterexample at the algorithm's own value, or beyond it, is tried on the algorithm as it is."""
     algorithm, delta = scope.algorithm(name), None if scope.searches_delta else scope.delta
     found = sharpest(algorithm, claim=claim, delta=delta, seed=scope.seed, effort=scope.effort)
-    witness = found.witness if isinstance(found.witness, Witness) else None
+    witness = found.witness if isinstance(found.witness, RunWitness) else None
     fields = found.model_dump(include=SharpestConstant.model_fields.keys() - {"witness"})
     bracket, refuted = SharpestConstant(**fields, counterexample=witness), []
     if witness is not None and not is_beyond(bracket):

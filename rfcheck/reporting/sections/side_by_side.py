@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.checking.check import Models, own_models
 from rfcheck.checking.curves import METRICS, Curve, default_checkpoints, measure_curve
-from rfcheck.checking.request import MOST_RUNS, SECOND
+from rfcheck.checking.request import MOST_RUNS
 from rfcheck.checking.stored import Record
 from rfcheck.engine.executor import using
 from rfcheck.engine.settings import (
@@ -22,11 +22,12 @@ from rfcheck.engine.settings import (
 )
 from rfcheck.engine.simulation import Simulation
 from rfcheck.errors import InputError, unknown, whole_number
+from rfcheck.judge.budget import SECOND
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.specs import resolve
 from rfcheck.reporting.comparison import Comparison
 from rfcheck.reporting.document import Block, Heading, Table
-from rfcheck.reporting.section import Scope, Section, Targets, Task, resolve_targets
+from rfcheck.reporting.section import Scope, Section, SectionTask, Targets, resolve_targets
 from rfcheck.reporting.wording import NOTHING, number
 
 if TYPE_CHECKING:
@@ -208,10 +209,10 @@ def _groups(scope: Scope, mdp: MDP) -> list[list[Algorithm]]:
     return [group for group in groups if len(group) > 1]
 
 
-def tasks(scope: Scope) -> Iterator[Task]:
+def tasks(scope: Scope) -> Iterator[SectionTask]:
     for mdp in scope.models or map(resolve, _MODELS if scope.is_named else _MODELS[:1]):
         for place, group in enumerate(_groups(scope, mdp)):
-            yield Task(len(group), partial(_study, scope, mdp.with_fixed_start(), place))
+            yield SectionTask(len(group), partial(_study, scope, mdp.with_fixed_start(), place))
 
 
 def _study(scope: Scope, mdp: MDP, place: int) -> Comparisons:

@@ -14,19 +14,21 @@ from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.algorithms.context import PlainContext
 from rfcheck.checking.curves import measure_curve
 from rfcheck.checking.rates import Rate, fitted_rates
-from rfcheck.checking.request import LARGEST_ETA, SECOND, Request
+from rfcheck.checking.request import Request
 from rfcheck.checking.stored import Record
+from rfcheck.checking.work import LARGEST_ETA
 from rfcheck.claims import lower_bounds
-from rfcheck.claims.claim import Case
+from rfcheck.claims.case import Case
 from rfcheck.claims.stopping_time import STOPPING_TIME
 from rfcheck.engine.executor import using
 from rfcheck.engine.settings import DEFAULT_ETA, MOST_EPISODES, Settings, checked_settings
 from rfcheck.engine.simulation import Simulation
 from rfcheck.errors import InputError
+from rfcheck.judge.budget import SECOND
 from rfcheck.mdp import families
 from rfcheck.mdp.model import MDP
 from rfcheck.reporting.document import Block, Details, Heading, Paragraph, Table
-from rfcheck.reporting.section import Scope, Section, Targets, Task, resolve_targets
+from rfcheck.reporting.section import Scope, Section, SectionTask, Targets, resolve_targets
 from rfcheck.reporting.sections.rates import rate_blocks
 from rfcheck.reporting.wording import NOTHING, interval, number
 
@@ -153,7 +155,7 @@ def _placing(algorithm: Algorithm, mdp: MDP, request: Request) -> Placing:
     settings = settings.but(work_limit=_WORK_PER_RUN * max(request.effort, 0.1))
     stop = measure_curve(algorithm, mdp, settings, _RUNS, [MOST_EPISODES], ()).stopping_time
     stated = [g for g in algorithm.guarantees if g.id == STOPPING_TIME.id and not g.open_constant]
-    cases = (Case(algorithm, STOPPING_TIME, guarantee, mdp, settings) for guarantee in stated)
+    cases = (Case(algorithm, STOPPING_TIME.under(guarantee), mdp, settings) for guarantee in stated)
     return Placing(
         algorithm=algorithm.name,
         lower=lower_bounds.stopping_time_floor(settings.context(mdp)) if gives_whole_policy(algorithm) else None,
@@ -309,9 +311,9 @@ def _duel_row(duel: Duel) -> tuple[str, ...]:
     return str(duel.sizes), f"{duel.epsilon:g}", *times
 
 
-def tasks(scope: Scope) -> Iterator[Task]:
+def tasks(scope: Scope) -> Iterator[SectionTask]:
     if any(algorithm.stops for algorithm in scope.field):
-        yield Task(60, partial(_study, scope))
+        yield SectionTask(60, partial(_study, scope))
 
 
 def _study(scope: Scope) -> StoppingTimes:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rfcheck.algorithms.catalogue import built_ins
 from rfcheck.reporting.document import Block, Items, Paragraph, Table
 from rfcheck.reporting.phrases import RESULT_COLUMNS, closest_result, result_cells
-from rfcheck.reporting.section import Fields, Scope, Section, Task
+from rfcheck.reporting.section import Fields, Scope, Section, SectionTask
 from rfcheck.reporting.sections.verdicts import check_built_in, open_questions
 
 if TYPE_CHECKING:
@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 _SHARE_ON_THE_PANEL, _SHARE_ON_OWN_MODELS = 0.2, 0.02  # of the effort of a check
 
 
-def tasks(scope: Scope) -> Iterator[Task]:
+def tasks(scope: Scope) -> Iterator[SectionTask]:
     for name in sorted(built_ins().keys() - set(scope.names)):
-        yield Task(5, partial(_check, scope, name))
+        yield SectionTask(5, partial(_check, scope, name))
 
 
 def _check(scope: Scope, name: str) -> Fields:

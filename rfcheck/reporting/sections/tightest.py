@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rfcheck.checking.playing import play_run
 from rfcheck.checking.results import Result
 from rfcheck.checking.stored import Record
-from rfcheck.checking.trials import trial
-from rfcheck.claims.claim import Case, Detail
+from rfcheck.claims.case import Case
+from rfcheck.claims.monitor import Detail
 from rfcheck.planning.api import occupancies
 from rfcheck.reporting import wording
 from rfcheck.reporting.document import Block, Canvas, Figure, Paragraph
@@ -46,10 +47,10 @@ class Tightest(Record):
 def tightest_run(results: Iterable[Result]) -> Tightest | None:
     """Among the runs that satisfied the bound and measured a slack. One that violated it belongs in a witness."""
     candidates = [
-        (run.slack[1], index, result.sample.case)
+        (run.slack[1], index, result.case)
         for result in results
         if result.claim == "value-error" and result.sample is not None
-        for index, run in enumerate(result.sample.measurements)
+        for index, run in enumerate(result.sample.trials)
         if run.finding == "satisfied" and run.slack is not None
     ]
     if not candidates:
@@ -59,7 +60,7 @@ def tightest_run(results: Iterable[Result]) -> Tightest | None:
 
 
 def _replay(case: Case, index: int) -> Tightest | None:
-    run, mdp = trial([case], index, Detail.TRACE).measurements[0], case.mdp
+    run, mdp = play_run([case], index, Detail.TRACE)[0], case.mdp
     if run.slack is None or not run.evidence:  # an agent with randomness of its own need not play the same run twice
         return None
     policy, end = np.array(run.evidence["policy"]), run.trace[-1]

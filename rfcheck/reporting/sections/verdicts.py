@@ -5,18 +5,18 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from rfcheck.checking.check import chosen_assertions, run_check
+from rfcheck.checking.check import chosen_claims, run_check
 from rfcheck.checking.request import Request
 from rfcheck.checking.results import Result
 from rfcheck.checking.stored import Record
-from rfcheck.claims.catalogue import assertions
+from rfcheck.claims.catalogue import claims_made
 from rfcheck.errors import InputError, UserCodeError
 from rfcheck.mdp.model import MDP
 from rfcheck.reporting import wording
 from rfcheck.reporting.display import witness_blocks
 from rfcheck.reporting.document import Block, Details, Heading, Items, Paragraph, Table
 from rfcheck.reporting.phrases import RESULT_COLUMNS, closest_result, counted, listed, result_cells, tally
-from rfcheck.reporting.section import Fields, Scope, Section, Task, always, sections
+from rfcheck.reporting.section import Fields, Scope, Section, SectionTask, always, sections
 
 if TYPE_CHECKING:
     from rfcheck.reporting.report import AlgorithmSummary, Report
@@ -33,9 +33,9 @@ class Omission(Record):
     reason: str
 
 
-def tasks(scope: Scope) -> Iterator[Task]:
+def tasks(scope: Scope) -> Iterator[SectionTask]:
     for algorithm in scope.algorithms:
-        yield Task(5, partial(_check, scope, algorithm.name))
+        yield SectionTask(5, partial(_check, scope, algorithm.name))
 
 
 def _check(scope: Scope, name: str) -> Fields:
@@ -43,7 +43,7 @@ def _check(scope: Scope, name: str) -> Fields:
     algorithm, runs = scope.algorithm(name), round(_RUNS * scope.effort)
     found: dict[str, Any]
     if name in scope.variants:
-        outcome = run_check(scope.request(name), chosen_assertions(algorithm, None, scope.models), scope.models)
+        outcome = run_check(scope.request(name), chosen_claims(algorithm, None, scope.models), scope.models)
         found = {"results": outcome.results, "searches": [(name, outcome.searches)]}
     else:
         is_cheap = algorithm.batchable and scope.models is None and runs > _LEAST_RUNS
@@ -56,10 +56,10 @@ def _check(scope: Scope, name: str) -> Fields:
 
 def check_built_in(request: Request, models: Sequence[MDP] | None) -> Fields:
     """The claims that it declares, with no search. A model that it refuses is recorded as such."""
-    name, declared = request.algorithm.name, [a for a in assertions(request.algorithm) if a.declared]
+    name, declared = request.algorithm.name, [a for a in claims_made(request.algorithm) if a.declared]
     if models is None:
         return {"results": run_check(request, declared, search=False).results}
-    chosen, claims = [a for a in declared if a.claim.models is None], tuple(a.claim.id for a in declared)
+    chosen, claims = [a for a in declared if a.models is None], tuple(a.id for a in declared)
     results, omissions = list[Result](), []
     for mdp in models:
         try:

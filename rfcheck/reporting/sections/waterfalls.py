@@ -14,7 +14,7 @@ from rfcheck.algorithms.catalogue import built_ins
 from rfcheck.algorithms.state import estimate
 from rfcheck.arrays import Floats, Ints
 from rfcheck.checking.stored import Record
-from rfcheck.claims.claim import ratio
+from rfcheck.claims.claim import quotient
 from rfcheck.claims.proofs import recursions as published
 from rfcheck.claims.proofs.ucbvi import lecture_log, regret_as_proved
 from rfcheck.engine.settings import Settings, checked_settings
@@ -31,7 +31,7 @@ from rfcheck.native.structs import Floats2, Struct
 from rfcheck.oracles.value_error import worst_value_error
 from rfcheck.reporting import display
 from rfcheck.reporting.document import Block, Canvas, Details, Figure, Paragraph, Table
-from rfcheck.reporting.section import Scope, Section, Task, over_all_models
+from rfcheck.reporting.section import Scope, Section, SectionTask, over_all_models
 from rfcheck.reporting.svg import number_ticks
 from rfcheck.reporting.wording import NOTHING, number
 
@@ -59,11 +59,11 @@ class Waterfall(Record):
     @property
     def factors(self) -> dict[str, float]:
         """What each step multiplies the bound by. Their product is the slack."""
-        return {step: ratio(b, a) for step, (a, b) in zip(self.steps[1:], pairwise(self.values), strict=True)}
+        return {step: quotient(b, a) for step, (a, b) in zip(self.steps[1:], pairwise(self.values), strict=True)}
 
     @property
     def slack(self) -> float:
-        return ratio(self.values[-1], self.values[0])
+        return quotient(self.values[-1], self.values[0])
 
     @property
     def loosest(self) -> str:
@@ -288,10 +288,10 @@ def _average(
     )
 
 
-def tasks(scope: Scope) -> Iterator[Task]:
+def tasks(scope: Scope) -> Iterator[SectionTask]:
     for name in scope.names:
         if name in CLAIMS and name not in scope.variants:
-            yield Task(1, partial(_study, scope, name))
+            yield SectionTask(1, partial(_study, scope, name))
 
 
 def _study(scope: Scope, name: str) -> Waterfalls:
