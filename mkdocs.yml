@@ -65,6 +65,7 @@ nav:
   - What a verdict means:
       - claims.md
       - statistics.md
+      - judge.md
       - search.md
       - oracles.md
   - The literature:

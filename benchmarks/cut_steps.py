@@ -3,7 +3,7 @@
 import time
 
 import rfcheck
-from rfcheck.claims.catalogue import lemmas
+from rfcheck.claims.known_claims import lemmas
 
 CUT = 0.9
 

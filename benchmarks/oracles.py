@@ -24,7 +24,7 @@ import rfcheck
 from rfcheck import worst_planning_gap, worst_value_error
 from rfcheck.mdp.successors import from_dense
 from rfcheck.oracles.searches import search_error_alone, search_gap_alone
-from rfcheck.oracles.value_error.kernels import decide_value_error
+from rfcheck.oracles.value_error.error_kernels import decide_value_error
 
 Size = tuple[int, int, int]
 SAMPLES = (10, 1000, 10**10)

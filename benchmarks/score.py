@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 
 import rfcheck
 from rfcheck.algorithms.catalogue import built_ins
-from rfcheck.claims.catalogue import lemmas
+from rfcheck.claims.known_claims import lemmas
 from rfcheck.mutants import held_out
 from rfcheck.mutants.mutant import Mutant, mutants
 from rfcheck.registry import declared

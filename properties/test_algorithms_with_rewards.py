@@ -119,9 +119,15 @@ def test_each_lower_bound_follows_from_the_one_before():
         x, tests = 2 * c.epsilon / paying, (M - 1) * math.log(1 / delta)
         least = (tests - M * math.log(2)) / (4 * x**2 + tests / lower_bounds.stopping_time_cut(c))
         assert x <= 1 / 4 and lower_bounds.regret_edge(c) < 1 / 4
-        assert least * (1 + 1e-12) >= lower_bounds.sharp_stopping_time_floor(c) >= lower_bounds.stopping_time_floor(c)
-        assert lower_bounds.sharp_regret_floor(c) >= lower_bounds.regret_floor(c)
-        assert 2 * (lower_bounds.mistakes_floor(c, c.epsilon) + 1) == pytest.approx(lower_bounds.stopping_time_floor(c))
+        assert (
+            least * (1 + 1e-12)
+            >= lower_bounds.sharp_stopping_time_lower_bound(c)
+            >= lower_bounds.stopping_time_lower_bound(c)
+        )
+        assert lower_bounds.sharp_regret_lower_bound(c) >= lower_bounds.regret_lower_bound(c)
+        assert 2 * (lower_bounds.mistakes_lower_bound(c, c.epsilon) + 1) == pytest.approx(
+            lower_bounds.stopping_time_lower_bound(c)
+        )
 
 
 def test_the_regret_lower_bound_has_the_square_of_its_factor():
@@ -131,7 +137,7 @@ def test_the_regret_lower_bound_has_the_square_of_its_factor():
     average = K * paying * x * (1 - 1 / M - sympy.sqrt(2) * x * sympy.sqrt(K / M))
     assert sympy.simplify(average - (1 - 1 / M) ** 2 * paying * sympy.sqrt(M * K) / (4 * sympy.sqrt(2))) == 0
     at_smallest = float(average.subs({M: 8, K: 1000, paying: 2}))
-    assert lower_bounds.sharp_regret_floor(PlainContext(S=6, A=2, H=6, K=1000.0)) == pytest.approx(at_smallest)
+    assert lower_bounds.sharp_regret_lower_bound(PlainContext(S=6, A=2, H=6, K=1000.0)) == pytest.approx(at_smallest)
 
 
 @pytest.mark.parametrize("algorithm", ["bpi-ucrl", "bpi-ucbvi", "rf-pinsker"])

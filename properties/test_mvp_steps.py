@@ -4,7 +4,7 @@ from hypothesis import given
 from step_checks import false_as_printed, steps_of
 from theorems import assert_holds, drawing, drawn_noisy_models, runs_of, violations
 
-from rfcheck.claims.proofs import mvp as proof
+from rfcheck.claims.proofs import mvp_optimism as proof
 
 steps = steps_of(proof.PROOF)
 

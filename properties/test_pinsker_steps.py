@@ -3,7 +3,7 @@
 from step_checks import RUNS, steps_of
 
 import rfcheck
-from rfcheck.claims.proofs import rf_pinsker as proof
+from rfcheck.claims.proofs import rf_pinsker_error as proof
 
 steps = steps_of(proof.PROOF)
 

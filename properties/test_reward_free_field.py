@@ -13,7 +13,7 @@ from rfcheck.algorithms.state import dense_counts
 from rfcheck.claims.optimistic_planning import width_value
 from rfcheck.engine.settings import checked_settings
 from rfcheck.engine.simulation import Simulation
-from rfcheck.reporting.sections.stopping_times import duel
+from rfcheck.reporting.sections.stopping_times import stopping_pair
 
 MODELS = ["random:S=2,A=2,H=2,seed=21", "garnet:S=4,A=2,H=3,seed=22"]
 
@@ -47,7 +47,7 @@ def test_the_threshold_has_to_grow_with_the_states(threshold, verdict):
 
 def test_the_one_over_n_bonus_gains_a_factor_that_grows_with_the_horizon():
     """Theorem 1 of Ménard et al. has H³ where Theorem 5 of Kaufmann et al. has H⁴."""
-    short, long = (np.divide(*duel(2, 2, H, 1.0, 0.1, seed=0).measured) for H in (16, 32))
+    short, long = (np.divide(*stopping_pair(2, 2, H, 1.0, 0.1, seed=0).measured) for H in (16, 32))
     assert 1 < long < short / 1.8
 
 

@@ -2,7 +2,7 @@
 
 from step_checks import false_as_printed, steps_of
 
-from rfcheck.claims.proofs import ucbvi as proof
+from rfcheck.claims.proofs import ucbvi_regret as proof
 
 steps = steps_of(proof.PROOF)
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from rfcheck.garbage import collecting_later
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Names load on first use, which keeps numba and SciPy off the path of `rfcheck --help`.
 _HOMES = {
@@ -46,7 +46,7 @@ _HOMES = {
     "replay": "api",
     "sharpest": "api",
     "check_proof": "checking.lemmas.whole_proofs",
-    "check_planner": "checking.planner",
+    "check_planner": "checking.planner_check",
     "Outcome": "checking.results",
     "Witness": "checking.witness",
     "Claim": "claims.claim",
@@ -65,10 +65,10 @@ _HOMES = {
     "TotalAtMostOne": "oracles.reward_classes",
     "UnitBox": "oracles.reward_classes",
     "worst_value_error": "oracles.value_error",
-    "decide_value_error": "oracles.value_error.kernels",
-    "evaluate": "planning.api",
-    "occupancies": "planning.api",
-    "plan": "planning.api",
+    "decide_value_error": "oracles.value_error.error_kernels",
+    "evaluate": "planning.planners",
+    "occupancies": "planning.planners",
+    "plan": "planning.planners",
     "census": "reports",
     "compare": "reports",
     "compare_reward_searches": "reports",
@@ -121,7 +121,7 @@ if TYPE_CHECKING:
 
     pass
     from rfcheck.checking.lemmas.whole_proofs import check_proof as check_proof
-    from rfcheck.checking.planner import check_planner as check_planner
+    from rfcheck.checking.planner_check import check_planner as check_planner
     from rfcheck.checking.results import Outcome as Outcome
     from rfcheck.checking.witness import Witness as Witness
     from rfcheck.claims.claim import Claim as Claim
@@ -140,10 +140,10 @@ if TYPE_CHECKING:
     from rfcheck.oracles.reward_classes import TotalAtMostOne as TotalAtMostOne
     from rfcheck.oracles.reward_classes import UnitBox as UnitBox
     from rfcheck.oracles.value_error import worst_value_error as worst_value_error
-    from rfcheck.oracles.value_error.kernels import decide_value_error as decide_value_error
-    from rfcheck.planning.api import evaluate as evaluate
-    from rfcheck.planning.api import occupancies as occupancies
-    from rfcheck.planning.api import plan as plan
+    from rfcheck.oracles.value_error.error_kernels import decide_value_error as decide_value_error
+    from rfcheck.planning.planners import evaluate as evaluate
+    from rfcheck.planning.planners import occupancies as occupancies
+    from rfcheck.planning.planners import plan as plan
     from rfcheck.reports import census as census
 
     pass

@@ -17,7 +17,7 @@ from rfcheck.native.structs import numba_type
 from rfcheck.oracles.planning_gap import worst_planning_gap
 
 # In the order in which a check comes to them, once it has compiled its own algorithm.
-ENGINE = (compiled.look, compiled.advance, feeding.feed_rows, widths.step, scripted_episodes.feed_batches)
+ENGINE = (compiled.replan_and_watch, compiled.advance, feeding.feed_rows, widths.step, scripted_episodes.feed_batches)
 LANES = (lanes.play, lanes.hand_over_counts)
 
 

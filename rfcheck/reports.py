@@ -22,11 +22,11 @@ from rfcheck.reporting.publish import publish
 from rfcheck.reporting.report import Report, assemble, rewrite
 from rfcheck.reporting.section import Scope, Section, SectionTask, Target, Targets, resolve_targets
 from rfcheck.reporting.section import sections as known_sections
-from rfcheck.reporting.sections.census import Census, surveyable
 from rfcheck.reporting.sections.double_chain import reproduce_double_chain
 from rfcheck.reporting.sections.rewards import compare_reward_searches
 from rfcheck.reporting.sections.rooms import reproduce_rooms
 from rfcheck.reporting.sections.side_by_side import compare
+from rfcheck.reporting.sections.slack_census import Census, surveyable
 from rfcheck.reporting.sections.stopping_times import compare_stopping_times
 from rfcheck.reporting.sections.waterfalls import waterfall
 

@@ -17,7 +17,7 @@ from numpy.random.mtrand import get_bit_generator, set_bit_generator
 from rfcheck.algorithms import rf_express, ucbvi
 from rfcheck.algorithms.algorithm import Algorithm, Guarantees, RewardAccess, claims_of, inherited
 from rfcheck.algorithms.context import Formula, PlainContext, problem_fields
-from rfcheck.algorithms.rehearsal import REPLAN, Problem, Rehearsal, joined
+from rfcheck.algorithms.dry_run import REPLAN, DryRun, Problem, joined
 from rfcheck.algorithms.started import Started
 from rfcheck.algorithms.state import Data, Outputs
 from rfcheck.errors import InputError, UserCodeError
@@ -144,22 +144,22 @@ class Adapter:
         K = None if stops else 1e12 if self.is_planner else 1e3
         return Problem(sizes, K, 0.1 if stops else None, constants=tuple(self.constants.values()))._replace(**changes)
 
-    def rehearse(self, problem: Problem, episodes: int) -> tuple[Driver, Rehearsal]:
+    def play_dry_run(self, problem: Problem, episodes: int) -> tuple[Driver, DryRun]:
         """In Python. A planner is shown random actions, in ever larger batches."""
-        rehearsal = Rehearsal(problem, self.access)
-        driver, (H, _, A) = self.driver(self, rehearsal.data), problem.sizes
+        dry_run = DryRun(problem, self.access)
+        driver, (H, _, A) = self.driver(self, dry_run.data), problem.sizes
         script = np.random.default_rng(1).integers(A, size=H * episodes).tolist() if self.is_planner else None
 
         def step(mode: int) -> None:
-            driver.in_python(driver.step, mode, rehearsal.data, rehearsal.out)
+            driver.in_python(driver.step, mode, dry_run.data, dry_run.out)
 
-        return driver, rehearsal.play(step, episodes, script, in_batches=self.is_planner)
+        return driver, dry_run.play(step, episodes, script, in_batches=self.is_planner)
 
     def is_swayed_by(self, **changes: Any) -> bool:
         """Whether another problem, or a second try, changes what it gives on the same data."""
         try:
             problems = self.sample_problem((2, 2, 2)), self.sample_problem((2, 2, 2), **changes)
-            runs = [self.rehearse(problem, 20)[1] for problem in problems]
+            runs = [self.play_dry_run(problem, 20)[1] for problem in problems]
         except (Exception, SystemExit):  # a real run reports it
             return False
         one, other = (joined(run.values + run.choices) for run in runs)
@@ -171,7 +171,7 @@ class Adapter:
             return True
         problem = self.sample_problem((2, 2, 2))
         try:
-            idle, used = self.driver(self, Rehearsal(problem, self.access).data), self.rehearse(problem, 20)[0]
+            idle, used = self.driver(self, DryRun(problem, self.access).data), self.play_dry_run(problem, 20)[0]
         except (Exception, SystemExit):  # a real run reports it
             return False
         return idle.generator_states() != used.generator_states() or self.is_swayed_by()

@@ -9,8 +9,8 @@ import numpy as np
 
 from rfcheck.algorithms.adapters import Adapter, Driver, reward_access
 from rfcheck.algorithms.algorithm import Algorithm, Guarantees, bonus_scale, checked_constants
+from rfcheck.algorithms.dry_run import ACT, REPLAN, DryRun, joined, numbers_in
 from rfcheck.algorithms.outputs import are_equal, declared_outputs, store
-from rfcheck.algorithms.rehearsal import ACT, REPLAN, Rehearsal, joined, numbers_in
 from rfcheck.algorithms.state import Data, Outputs
 from rfcheck.errors import UserCodeError
 from rfcheck.native.blame import traced
@@ -233,20 +233,20 @@ def _inspect(adapter: Adapter) -> None:
     """Raise `AdapterError` if what the agent learns is not what it is shown."""
     problem = adapter.sample_problem(_TELLING_SIZES)
     try:
-        driver, rehearsal = adapter.rehearse(problem, 20)
-        rehearsal.data.episodes += 1
-        driver.in_python(driver.step, REPLAN, rehearsal.data, rehearsal.out)
+        driver, dry_run = adapter.play_dry_run(problem, 20)
+        dry_run.data.episodes += 1
+        driver.in_python(driver.step, REPLAN, dry_run.data, dry_run.out)
         visits = getattr(vars(driver)["agent"], "visits", None)
         counted = np.asarray(visits(), float) if callable(visits) else None
     except AdapterError:
         raise
     except (Exception, SystemExit):  # it may be made for one model; a real run reports any fault
         return
-    shown = rehearsal.data.visits if counted is None or counted.ndim == 3 else rehearsal.data.visits.sum(axis=0)
+    shown = dry_run.data.visits if counted is None or counted.ndim == 3 else dry_run.data.visits.sum(axis=0)
     if counted is not None and counted.shape != shown.shape:
         raise UserCodeError(f"{describe(visits)} must give (H, S, A) or (S, A) counts.")  # type: ignore[arg-type]
     for cell in np.argwhere(counted != shown).tolist() if counted is not None else ():
-        pair = f"({'h, ' * (shown.ndim == 3)}s, a) = {tuple(cell)}"
+        pair = f"({'h, s, a' if shown.ndim == 3 else 's, a'}) = {tuple(cell)}"
         raise AdapterError(f"it was shown {shown[*cell]:g} visits to {pair}, and counted {counted[*cell]:g}.")  # type: ignore[index]
     try:
         usual, other_actions, other_outcomes = (_fed(adapter, *change) for change in ((0, 0), (1, 0), (0, 1)))
@@ -263,10 +263,10 @@ def _inspect(adapter: Adapter) -> None:
 
 def _fed(adapter: Adapter, action: int, state: int) -> list[np.ndarray]:
     """All that an agent holds after some episodes with this action and this next state throughout."""
-    rehearsal = Rehearsal(adapter.sample_problem(_TELLING_SIZES), adapter.access)
-    data, driver = rehearsal.data, _Acting(adapter, rehearsal.data)
+    dry_run = DryRun(adapter.sample_problem(_TELLING_SIZES), adapter.access)
+    data, driver = dry_run.data, _Acting(adapter, dry_run.data)
     data.steps[:2], data.step_rewards[:2] = ((0, 0, action, state), (1, state, action, state)), 0.5
     for data.episodes in range(5):
         data.step_count = 2 if data.episodes else 0
-        driver.in_python(driver.step, REPLAN, data, rehearsal.out)
+        driver.in_python(driver.step, REPLAN, data, dry_run.out)
     return list(numbers_in(driver.agent))

@@ -115,18 +115,17 @@ class Algorithm:
     rewards: RewardAccess = "known"
     count_based: bool = False  # its outputs are a function of its counts, whatever their order
     batchable: bool = False  # it can be shown many episodes at once
-    reads_episode: bool = False  # its formulas read the episode's number, so it can act at episodes that a batch skips
+    reads_episode: bool | None = None  # its formulas read the episode's number; None if its code does not tell
     reads_previous: bool = False  # they read its previous values, so it can tell how often it has replanned
     stationary_only: bool = False  # its guarantees assume the same transitions and rewards at every stage
     total_reward: float | None = None  # its guarantees assume that rewards total at most this on every path
     pooled: bool | None = False  # its estimates pool the counts of all stages; None if they may, and it does not say
+    plays_uniformly: bool = False  # it is declared to choose its actions at random, so it promises no low regret
     can_be_fed: bool = True  # it can be shown episodes that it did not choose
     randomised: bool = False  # its outputs depend on draws of its own
     constants: Mapping[str, float] = field(default_factory=dict)  # in the order of `data.constants`
     tables: tuple[str, ...] = ()  # the names of the arrays in its state's `tables`, which a lemma can read
-    takes_nominal_sizes: bool = (
-        False  # its formulas read `data.nominal_S` and `data.nominal_A`, and its loops the real sizes
-    )
+    takes_nominal_sizes: bool = False  # its formulas read `data.nominal_S` and `nominal_A`; its loops, the real sizes
     scale: float | None = None  # the multiplier on its bonus, which it reads as `data.scale`; None if it reads none
     description: str = ""
     reconstructed: str = ""  # the parts that do not come from its paper, and what they rest on

@@ -69,7 +69,7 @@ def GymAgent(
     for name, callback in {"make": make, "learn": learn, **callbacks}.items():
         if not callable(callback):
             raise InputError(f"{name} must be a function, not {callback!r}.")
-    outputs = ["upper"] * (values is not None) + ["recommendation"] * (recommendation is not None)
+    outputs = [name for name, given in {"upper": values, "recommendation": recommendation}.items() if given is not None]
     options = {"name": "gym-agent", "outputs": outputs, "compile": False, **options}
     agent = Agent(partial(_Loop, make, learn, callbacks), **options)
     return replace(agent, can_be_fed=False, description="An agent with its own episode loop")

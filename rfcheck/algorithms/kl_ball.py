@@ -35,19 +35,19 @@ def least_gap(weights: Floats, gaps: Floats, radius: float) -> float:
 
 
 @kernel
-def _best_dual(weights: Floats, gaps: Floats, radius: float, guess: float, floor: float) -> float:
+def _best_dual(weights: Floats, gaps: Floats, radius: float, guess: float, least: float) -> float:
     """The best x is where the law q ∝ p/(x + gap) lies on the ball's edge. Newton's method finds it in log-log form."""
-    x, below, above, best = max(guess, floor), 0.0, math.inf, 0.0
+    x, below, above, best = max(guess, least), 0.0, math.inf, 0.0
     for _ in range(_MOST_STEPS):
         logs, divergence, slope = _tilted(weights, gaps, x)
         best = max(best, x * math.expm1(logs - radius))
         below, above = (x, above) if divergence > radius else (below, x)
         step = math.log(divergence / radius) * divergence / slope if divergence > 0 and slope > 0 else -math.inf
-        if abs(step) < tolerances.KL_STEP or above <= max(floor, below * (1 + tolerances.KL_STEP)):
+        if abs(step) < tolerances.KL_STEP or above <= max(least, below * (1 + tolerances.KL_STEP)):
             break
-        x = max(x * math.exp(min(step, 10.0)), floor)
+        x = max(x * math.exp(min(step, 10.0)), least)
         if not below < x < above:
-            x = math.sqrt(max(below, floor) * above) if above < math.inf else 4 * below
+            x = math.sqrt(max(below, least) * above) if above < math.inf else 4 * below
     return best
 
 

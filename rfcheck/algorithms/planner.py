@@ -8,8 +8,8 @@ import numpy as np
 
 from rfcheck.algorithms.adapters import Adapter, Driver, reward_access
 from rfcheck.algorithms.algorithm import Algorithm, Guarantees, bonus_scale, checked_constants
+from rfcheck.algorithms.dry_run import REPLAN
 from rfcheck.algorithms.outputs import BadOutput, are_equal, declared_outputs, store
-from rfcheck.algorithms.rehearsal import REPLAN
 from rfcheck.algorithms.state import Data, Outputs, dense_counts
 from rfcheck.arrays import Floats, Ints
 from rfcheck.jit import kernel

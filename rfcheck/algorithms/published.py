@@ -83,7 +83,7 @@ def published(
             is_published = not is_changed and scale == 1
             return replace(
                 algorithm,
-                name=id + "-variant" * is_changed + f"-x{scale:g}" * (scale != 1) if name is None else name,
+                name=_default_name(id, is_changed, scale) if name is None else name,
                 guarantees=inherited(claims, costs, guarantees, is_published=is_published),
                 description=description if is_published else f"A variant of {id}",
                 reconstructed=reconstructed,
@@ -95,3 +95,8 @@ def published(
         return cast(Constructor[Arguments], construct)
 
     return decorate
+
+
+def _default_name(id: str, is_changed: bool, scale: float) -> str:
+    name = f"{id}-variant" if is_changed else id
+    return name if scale == 1 else f"{name}-x{scale:g}"

@@ -110,7 +110,9 @@ def RFUCRL(
         applies=partial(_has_to_explore, discount=discount),
         source=f"{SOURCE}, Theorem 5",
     )
-    id = "rf-ucrl" + "-fiechter" * (threshold == "fiechter") + f"-discount-{discount:g}" * (discount < 1)
+    id = "rf-ucrl-fiechter" if threshold == "fiechter" else "rf-ucrl"
+    if discount < 1:
+        id += f"-discount-{discount:g}"
 
     @published(id, "Reward-free exploration with a 1/√n bonus", claims, [cost])
     def build(**options: Any) -> Algorithm:

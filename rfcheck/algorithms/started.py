@@ -10,23 +10,24 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rfcheck.algorithms.dry_run import ACT, REPLAN, DryRun, Problem, joined, numbers_in
 from rfcheck.algorithms.learner import Routines
 from rfcheck.algorithms.outputs import BadOutput
-from rfcheck.algorithms.rehearsal import ACT, REPLAN, Problem, Rehearsal, count_lines, joined, numbers_in
 from rfcheck.algorithms.state import ASK, Data, Outputs
 from rfcheck.errors import UserCodeError
 from rfcheck.judge import thresholds
 from rfcheck.native.calls import Routine
 from rfcheck.native.classes.program import CompiledObject, Program, compile_step
 from rfcheck.native.fingerprint import once_per_job
+from rfcheck.native.python_work import count_lines
 from rfcheck.native.user_code import NotCompilable, describe, warn_slow
 
 if TYPE_CHECKING:
     from rfcheck.algorithms.adapters import Adapter, Driver
 
 # Compiled code is held against Python on the first few sizes that it meets: at length on two, and then briefly.
-_SIZES_REHEARSED, _THOROUGH, _BRIEF = 8, 100, 3
-_CELLS_REHEARSED = 2e5
+_SIZES_TRIED, _THOROUGH, _BRIEF = 8, 100, 3
+_CELLS_TRIED = 2e5
 # Rounding can break a tie either way, so this share of the actions chosen may differ.
 _TIES = 0.05
 _WORK_PER_LINE, _WORK_PER_NUMBER = 550.0, 2.0
@@ -107,7 +108,7 @@ class _Ways:
 
     adapter: "Adapter"
     may_compile: bool
-    programs: dict[Program, list[tuple[int, int, int]]] = field(default_factory=dict)  # with the sizes rehearsed
+    programs: dict[Program, list[tuple[int, int, int]]] = field(default_factory=dict)  # with the sizes tried
     work: dict[Problem, float] = field(default_factory=dict)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -117,8 +118,8 @@ class _Ways:
                 return self.work[problem]
             program = fitting = next((program for program in self.programs if program.fits(driver)), None)
             sizes = self.programs[program] if program else []
-            if self.may_compile and problem.sizes not in sizes and len(sizes) < _SIZES_REHEARSED:
-                program = self._rehearsed(problem, program)
+            if self.may_compile and problem.sizes not in sizes and len(sizes) < _SIZES_TRIED:
+                program = self._after_dry_run(problem, program)
             if program and program is not fitting and not program.fits(driver):
                 self._give_up("its attributes differ in kind from one run to the next")
             if program and self.may_compile:
@@ -134,14 +135,14 @@ class _Ways:
             reason = f"{reason} (see {describe(methods[0])})" if methods else reason
         warn_slow(code, reason)
 
-    def _rehearsed(self, problem: Problem, program: Program | None) -> Program | None:
+    def _after_dry_run(self, problem: Problem, program: Program | None) -> Program | None:
         """The program, or a new one, once it has agreed with Python on this problem."""
-        adapter, copy = self.adapter, Rehearsal(problem, self.adapter.access)
+        adapter, copy = self.adapter, DryRun(problem, self.adapter.access)
         wanted = _BRIEF if program and len(self.programs[program]) > 1 else _THOROUGH
-        episodes = int(min(wanted, max(_CELLS_REHEARSED / math.prod(problem.sizes), _BRIEF), problem.K or math.inf))
+        episodes = int(min(wanted, max(_CELLS_TRIED / math.prod(problem.sizes), _BRIEF), problem.K or math.inf))
         try:
             fresh = adapter.driver(adapter, copy.data)
-            used, original = adapter.rehearse(problem, episodes)
+            used, original = adapter.play_dry_run(problem, episodes)
         except (Exception, SystemExit):  # the run meets it too, and reports it
             return None
         try:
@@ -157,28 +158,26 @@ class _Ways:
         return program
 
     def _work_in_python(self, problem: Problem) -> float:
-        adapter, rehearsal = self.adapter, Rehearsal(problem, self.adapter.access)
+        adapter, dry_run = self.adapter, DryRun(problem, self.adapter.access)
         episodes, lines = int(min(_BRIEF, problem.K or math.inf)), []
 
         def counted(mode: int) -> None:
-            lines.append(driver.in_python(count_lines, partial(driver.step, mode, rehearsal.data, rehearsal.out)))
+            lines.append(driver.in_python(count_lines, partial(driver.step, mode, dry_run.data, dry_run.out)))
 
         try:
-            adapter.rehearse(problem, episodes)  # so that nothing is counted that happens once in a process
-            driver = adapter.driver(adapter, rehearsal.data)
-            rehearsal.play(counted, episodes)
+            adapter.play_dry_run(problem, episodes)  # so that nothing is counted that happens once in a process
+            driver = adapter.driver(adapter, dry_run.data)
+            dry_run.play(counted, episodes)
         except (Exception, SystemExit):
             return 100 * _WORK_PER_LINE * problem.sizes[0]
         # A planner's lines work on whole arrays.
         held = sum(array.size for array in numbers_in(driver))
-        numbers = held + 3 * adapter.is_planner * rehearsal.means.size * problem.sizes[1]
+        numbers = held + 3 * adapter.is_planner * dry_run.means.size * problem.sizes[1]
         work = _WORK_PER_LINE * (1 + 1.5 * adapter.is_planner) * sum(lines) / episodes + _WORK_PER_NUMBER * numbers
         return 2 ** (round(2 * math.log2(work)) / 2)  # coarse, so that a branch taken by chance changes nothing
 
 
-def _hold_against(
-    original: Rehearsal, used: "Driver", compiled: CompiledObject, copy: Rehearsal, in_batches: bool
-) -> None:
+def _hold_against(original: DryRun, used: "Driver", compiled: CompiledObject, copy: DryRun, in_batches: bool) -> None:
     """Play the same episodes compiled. Raises `NotCompilable` unless outputs and attributes come out the same."""
     steps = [compiled.routine(mode, copy.data, copy.out) for mode in range(3)]
     episodes = len(original.actions) // copy.data.H

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from rfcheck.arrays import Floats
-from rfcheck.jit import inlined_kernel
 from rfcheck.mdp.successors import Successors
 from rfcheck.native.structs import Floats1, Floats2, Floats3, Ints1, Ints2, Ints3, Struct, Words1
 
@@ -150,12 +149,3 @@ def dense_counts(data: Data) -> Floats:
     table = np.zeros((data.visits.size, data.S))
     table[rows, data.successors[slots]] = data.counts[slots]
     return table.reshape(data.H, data.S, data.A, data.S)
-
-
-@inlined_kernel
-def empirical_mean(data: Data, h: int, s: int, a: int, values: Floats) -> float:
-    """p̂·values at a visited cell. Only successors that were seen enter, so 0·∞ is 0."""
-    first, total = data.first[h, s, a], 0.0
-    for slot in range(first, first + data.seen[h, s, a]):
-        total += data.counts[slot] * values[data.successors[slot]]
-    return total / data.visits[h, s, a]

@@ -62,7 +62,7 @@ def paper(id: str, bonus: str, refined: bool, theorem: str, regret: Formula) -> 
     """The decorator of one of the four versions."""
     source = f"{REFINED}, Theorem 4.{theorem}" if refined else f"{ORIGINAL}, Theorem {theorem}"
     return published(
-        id + "-refined" * refined,
+        f"{id}-refined" if refined else id,
         f"Stationary UCBVI, {bonus} bonus, {'refined' if refined else 'original'} constants",
         [Guarantee("optimism", source=f"{source}, its proof")],
         [Guarantee("regret", regret, source=source)],

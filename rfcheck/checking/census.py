@@ -39,7 +39,7 @@ from rfcheck.native.structs import Struct
 from rfcheck.progress import track
 from rfcheck.seeds import derived_seed
 
-# Each size with its weight. Large models are dear, so they are drawn less often.
+# Each size with its weight. Large models are expensive, so they are drawn less often.
 _SIZES, ACTIONS = {2: 3, 3: 3, 5: 2, 8: 1}, {2: 4, 3: 2, 4: 1}
 _SIZES_IN_PYTHON = {2: 2, 3: 1}
 FAMILIES = ("dense", "peaked", "flat", "garnet", "chain", "lock", "fork")
@@ -273,8 +273,8 @@ def _play(cases: list[Case], family: str, runs: range) -> Iterator[tuple[str, Ro
             eta=case.settings.eta,
             finding=seen[0].finding,
             runs=len(seen),
-            failures=sum(m.finding == "violated" for m in seen) * has_coverage,
-            undecided=sum(m.finding == "undecided" for m in seen) * has_coverage,
+            failures=sum(m.finding == "violated" for m in seen) if has_coverage else 0,
+            undecided=sum(m.finding == "undecided" for m in seen) if has_coverage else 0,
             slack=slack,
             slack_interval=ends,
             vacuous=not any(m.non_vacuous for m in seen),

@@ -24,7 +24,7 @@ from rfcheck.checking.search.shared_work import SharedSearchWork
 from rfcheck.checking.search.smaller_cases import smaller_refutation
 from rfcheck.checking.vacuity import advice, shorter_horizon
 from rfcheck.checking.work import OWN_MODEL_WORK, PANEL_WORK, QUICK_WORK
-from rfcheck.claims.catalogue import claims_made
+from rfcheck.claims.known_claims import claims_made
 from rfcheck.claims.run_claim import RunClaim
 from rfcheck.engine.executor import spread
 from rfcheck.errors import InputError

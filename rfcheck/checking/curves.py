@@ -14,12 +14,12 @@ from rfcheck.checking.stored import Record
 from rfcheck.claims.certificate import reference_loss
 from rfcheck.claims.model_error import ModelError
 from rfcheck.engine.executor import resumable
-from rfcheck.engine.regret import Regret, add_regret, blank_losses, total_regret
+from rfcheck.engine.regret_sum import Regret, add_regret, blank_losses, total_regret
 from rfcheck.engine.settings import Settings
 from rfcheck.engine.simulation import Simulation
 from rfcheck.mdp.model import MDP
 from rfcheck.oracles.value_error import worst_value_error
-from rfcheck.planning.api import plan
+from rfcheck.planning.planners import plan
 from rfcheck.progress import track
 
 CONFIDENCE = 0.95
@@ -124,7 +124,7 @@ def follow(
     Without `cuts_batches` it is the very run that a check played, read at the first replanning after each checkpoint.
     """
     regret = Regret(losses=blank_losses(mdp), accuracy=settings.accuracy)
-    monitors = [(add_regret, regret)] * ("regret" in metrics or "mistakes" in metrics)
+    monitors = [(add_regret, regret)] if "regret" in metrics or "mistakes" in metrics else []
     played = Simulation(algorithm, mdp, settings, index, monitors, marks=checkpoints if cuts_batches else ())
     episodes, readings = list[int](), {name: list[Ends]() for name in metrics}
     for checkpoint in checkpoints:

@@ -1,18 +1,13 @@
 """Whether a violation in a case's runs is a violation of its claim. If not, the judge wants it confirmed."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from rfcheck.claims.case import Case
 from rfcheck.claims.estimate import is_pooled
 from rfcheck.claims.run_claim import SanityCheck, procedure_of
-from rfcheck.engine.settings import MOST_EPISODES
+from rfcheck.claims.schedules import acts_on_a_schedule, may_skip_its_stop
 from rfcheck.engine.simulation import Simulation
 from rfcheck.judge.experiment import Fidelity
-
-_ROUND_EPISODES = sorted({base**power for base in (2, 10) for power in range(54) if base**power < MOST_EPISODES})
-_SOONER = 4  # two runs at η ≤ 0.9 that end their batches differently stop within this factor of each other
 
 
 def fidelity_of(case: Case) -> tuple[Fidelity, str]:
@@ -46,34 +41,24 @@ def _reads_only_the_present(case: Case) -> bool:
 
 def _how_batches_mislead(case: Case) -> str:
     """How the algorithm can tell a batch from its episodes, unless that is shown not to matter to this claim."""
-    algorithm, claim = case.algorithm, case.claim
+    algorithm, claim, mdp, settings = case.algorithm, case.claim, case.model(0), case.settings
     compares_outputs = claim.time_uniform and claim.scalable
     # With no choice and no stop to miss, outputs that are a function of the counts and the episode are the true ones.
-    if algorithm.reads_episode and not (compares_outputs and case.mdp.A == 1 and not algorithm.stops):
+    has_nothing_to_skip = compares_outputs and mdp.A == 1 and not algorithm.stops
+    if not has_nothing_to_skip and acts_on_a_schedule(algorithm, mdp, settings):
         return "reads the episode's number"
     if algorithm.reads_previous and not (compares_outputs and _is_idempotent(case)):
         return "reads its previous values"
-    if algorithm.stops and not claim.time_uniform and _stops_at_round_episodes(case):
-        return "stops only at some episodes, which batches skip"
+    if algorithm.stops and not claim.time_uniform and may_skip_its_stop(algorithm, mdp, settings):
+        return "may stop only at some episodes, which batches skip"
     return ""
 
 
 def _is_idempotent(case: Case) -> bool:
     """Whether replanning again on the same data changes nothing, as with a running minimum."""
-    run = _played(case)
+    run = Simulation(case.algorithm, case.model(0), case.settings)
+    run.advance()
     before = {name: table.copy() for name, table in run.tables.items()}
     run.call(run.observe)
     run.call(run.replan)
     return all(np.array_equal(before[name], table, equal_nan=True) for name, table in run.tables.items())
-
-
-def _stops_at_round_episodes(case: Case) -> bool:
-    """Whether a run stops far sooner if its batches also end at each power of 2 and of 10."""
-    marked, usual = _played(case, _ROUND_EPISODES), _played(case)
-    return marked.stopped and _SOONER * marked.data.episodes < usual.data.episodes
-
-
-def _played(case: Case, marks: Sequence[int] = ()) -> Simulation:
-    run = Simulation(case.algorithm, case.model(0), case.settings, marks=marks)
-    run.advance()
-    return run

@@ -18,7 +18,7 @@ from rfcheck.checking.search.candidates import Candidate
 from rfcheck.checking.stored import Record
 from rfcheck.checking.work import START_WORK, affordable_episodes
 from rfcheck.claims.case import Case
-from rfcheck.claims.catalogue import claims_made
+from rfcheck.claims.known_claims import claims_made
 from rfcheck.claims.monitor import Detail
 from rfcheck.claims.run_claim import RunClaim
 from rfcheck.engine.executor import using

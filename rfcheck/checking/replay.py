@@ -16,7 +16,7 @@ from rfcheck.checking.run_experiment import RunExperiment
 from rfcheck.checking.run_results import run_result
 from rfcheck.checking.witness import AnyWitness, LemmaWitness, RunWitness, does_not_show, recorded_verdict
 from rfcheck.claims.case import Case
-from rfcheck.claims.catalogue import built_ins
+from rfcheck.claims.known_claims import built_ins
 from rfcheck.claims.monitor import Place
 from rfcheck.engine.settings import Settings
 from rfcheck.errors import InputError

@@ -55,8 +55,8 @@ class Result(Record):
     figures: dict[str, float] = Field(default_factory=dict)  # medians
     critical_scale: float | None = None  # of this one model; `rfcheck.sharpest` gives that of all
     critical_scale_interval: tuple[float, float] | None = None
-    trace: tuple[TracePoint, ...] = ()
-    worst_case: dict[str, Any] | None = None  # the policy and reward at the end of the traced run
+    trace: tuple[TracePoint, ...] = ()  # only in files of earlier releases
+    worst_case: dict[str, Any] | None = None  # the inputs of a lemma
     witness: str | None = None  # the path of the saved counterexample
     notes: tuple[str, ...] = ()
     work: float = 0.0

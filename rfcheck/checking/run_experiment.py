@@ -55,8 +55,8 @@ class RunExperiment(Experiment):
 
     unit = "runs"
     how_to_declare = (
-        "Have the lemma return (left, right, most), with left ≤ most in every run, and give it within=(low, high) if "
-        "its right side is random. Under a prior, the range must be the same for every model."
+        "Have the lemma return (left, right, most), where left ≤ most and the last two are the same in every run. Or "
+        "give it within=(low, high), a range for both sides. A bound under a prior must not read the model."
     )
 
     def __init__(

@@ -14,8 +14,8 @@ from rfcheck.checking.search.varied_runs import VariedRuns
 from rfcheck.checking.stored import Record
 from rfcheck.checking.tightening import Tightening
 from rfcheck.checking.witness import AnyWitness
-from rfcheck.claims.catalogue import claims_made
 from rfcheck.claims.claim import Claim
+from rfcheck.claims.known_claims import claims_made
 from rfcheck.claims.run_claim import RunClaim
 from rfcheck.engine.executor import using
 from rfcheck.errors import InputError, unknown

@@ -12,14 +12,14 @@ from rfcheck.claims.monitor import Detail, Measurement
 from rfcheck.claims.run_claim import RunClaim
 from rfcheck.claims.tightest import Tally, TightestMoment, hold, is_due
 from rfcheck.claims.trivial import worst_loss
-from rfcheck.engine.regret import Losses, blank_losses, policy_loss
+from rfcheck.engine.regret_sum import Losses, blank_losses, policy_loss
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run
 from rfcheck.jit import kernel
 from rfcheck.judge import thresholds
 from rfcheck.mdp.model import MDP
 from rfcheck.native.structs import Struct
-from rfcheck.planning.api import evaluate, plan
+from rfcheck.planning.planners import evaluate, plan
 
 
 def completed(recommendation: ArrayLike, mdp: MDP) -> Ints:

@@ -19,7 +19,7 @@ from rfcheck.mdp.model import MDP
 from rfcheck.native.indexing import flat
 from rfcheck.native.structs import Floats4, Struct
 from rfcheck.oracles.value_error import worst_value_error
-from rfcheck.planning.api import plan
+from rfcheck.planning.planners import plan
 
 _ORACLE_EFFORT = 0.005
 
@@ -60,7 +60,8 @@ class _DatasetMonitor(Monitor):
         mdp, self.is_coverage = self.case.mdp, self.case.claim.id == "coverage"
         shape = (0 if self.is_coverage else mdp.H, mdp.S, mdp.A, mdp.S)
         check_transitions(int(np.prod(shape)), "The dataset")
-        self.dataset = Dataset(law=blank_derived(mdp, ["occupancy"] * self.is_coverage), counts=np.zeros(shape))
+        law = blank_derived(mdp, ["occupancy"] if self.is_coverage else [])
+        self.dataset = Dataset(law=law, counts=np.zeros(shape))
         return self.dataset
 
     def conclude(self, simulation: Simulation) -> Measurement:

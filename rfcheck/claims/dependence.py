@@ -1,4 +1,4 @@
-"""Shows that a lemma's right side is the same in every run, by evaluating it with all that is random left unknown."""
+"""Shows which of a lemma's numbers are the same in every run, by leaving all that is random unknown."""
 
 import math
 from collections.abc import Callable
@@ -43,12 +43,12 @@ _STAND_INS = {
 }
 
 
-def has_fixed_right_side(lemma: Callable[[Any], Any], run: Any) -> bool:
-    """Whether it gives a number as its right side for this run, whose random fields are `UNKNOWN`."""
+def fixed_places(lemma: Callable[[Any], Any], run: Any) -> set[int]:
+    """The places in its answer that hold a number for this run, whose random fields are `UNKNOWN`."""
     if isinstance(lemma, FunctionType):
         names = {**_STAND_INS, **lemma.__globals__, "math": _STAND_INS["math"]}
         lemma = FunctionType(lemma.__code__, names, None, lemma.__defaults__, lemma.__closure__)
     try:
-        return isinstance(lemma(run)[1], Real)
+        return {place for place, value in enumerate(lemma(run)) if isinstance(value, Real)}
     except Exception:  # it needs the value of something random
-        return False
+        return set()

@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from rfcheck.algorithms.state import RANDOMISED
-from rfcheck.engine.regret import Losses, blank_losses, policy_loss
+from rfcheck.engine.regret_sum import Losses, blank_losses, policy_loss
 from rfcheck.engine.true_model import Run, count_of, row_of
 from rfcheck.jit import kernel
 from rfcheck.mdp.model import MDP

@@ -44,12 +44,12 @@ def family_of(c: Any) -> HardFamily:
     return HardFamily(members, c.H - wait - round(math.log(members / wait, c.A)))
 
 
-def stopping_time_floor(c: Any) -> float:
+def stopping_time_lower_bound(c: Any) -> float:
     """H³SA·log(1/δ)/(3456ε²): Theorem 7."""
     return c.H**3 * c.S * c.A * math.log(1 / c.delta) / (3456 * c.epsilon**2)
 
 
-def sharp_stopping_time_floor(c: Any) -> float:
+def sharp_stopping_time_lower_bound(c: Any) -> float:
     """M·H′²·log(1/δ)/(32ε²), before M and H′ are rounded down."""
     M, paying = family_of(c)
     return M * paying**2 * math.log(1 / c.delta) / (32 * c.epsilon**2)
@@ -58,19 +58,19 @@ def sharp_stopping_time_floor(c: Any) -> float:
 def stopping_time_cut(c: Any) -> float:
     """T = (M − 1)·H′²·log(1/δ)/(4ε²).
 
-    No sample can show that the mean of an unbounded τ is small. Both floors also hold for min(τ, T), which can be
+    No sample can show that the mean of an unbounded τ is small. Both bounds also hold for min(τ, T), which can be
     tested: cutting there costs the source's argument a factor 5/4, and M ≥ 8 and δ ≤ 1/16 leave that much room.
     """
     M, paying = family_of(c)
     return (M - 1) * paying**2 * math.log(1 / c.delta) / (4 * c.epsilon**2)
 
 
-def regret_floor(c: Any) -> float:
+def regret_lower_bound(c: Any) -> float:
     """√(H³SAK)/(48√6): Theorem 9."""
     return math.sqrt(c.H**3 * c.S * c.A * c.K) / (48 * math.sqrt(6))
 
 
-def sharp_regret_floor(c: Any) -> float:
+def sharp_regret_lower_bound(c: Any) -> float:
     """K·H′·x·(1 − 1/M − √2·x·√(K/M)), at the source's x."""
     (M, paying), x = family_of(c), regret_edge(c)
     return c.K * paying * x * (1 - 1 / M - x * math.sqrt(2 * c.K / M))
@@ -82,7 +82,7 @@ def regret_edge(c: Any) -> float:
     return min((1 - 1 / M) * math.sqrt(M / (8 * c.K)), _LARGEST_EDGE)
 
 
-def mistakes_floor(c: Any, epsilon: float) -> float:
+def mistakes_lower_bound(c: Any, epsilon: float) -> float:
     """H³SA·log(1/δ)/(6912ε²) − 1: Corollary 8."""
     return c.H**3 * c.S * c.A * math.log(1 / c.delta) / (6912 * epsilon**2) - 1
 
@@ -167,25 +167,25 @@ class _MistakesMonitor(RegretMonitor):
 
     def conclude(self, simulation: Simulation) -> Measurement:
         regret, played = self.regret, simulation.data.episodes
-        floor = mistakes_floor(self.case.settings.context(self.case.mdp), regret.accuracy)
-        exceeds = regret.mistakes > floor
-        # The source's argument needs a run twice as long as its floor.
-        is_final = exceeds or (played >= 2 * (floor + 1) and regret.is_exact)
-        slack = quotient(regret.mistakes, floor)
+        least = mistakes_lower_bound(self.case.settings.context(self.case.mdp), regret.accuracy)
+        exceeds = regret.mistakes > least
+        # The source's argument needs a run twice as long as its bound.
+        is_final = exceeds or (played >= 2 * (least + 1) and regret.is_exact)
+        slack = quotient(regret.mistakes, least)
         return Measurement(
             finding="satisfied" if exceeds else "violated" if is_final else "undecided",
-            non_vacuous=floor >= 0,
-            slack=(slack, slack) if is_final and floor > 0 else None,
+            non_vacuous=least >= 0,
+            slack=(slack, slack) if is_final and least > 0 else None,
             measured=float(exceeds),
             bound=self.case.bound,
             place=Place(played),
             excess=excess_of(self.case, (exceeds, exceeds or not is_final), (0.0, 1.0), self.case.bound),
             is_final=is_final,
-            metrics={mistakes_figure(regret.accuracy): regret.mistakes, "floor": floor},
+            metrics={mistakes_figure(regret.accuracy): regret.mistakes, "floor": least},
         )
 
 
-def _floor(
+def _lower_bound(
     id: str, statement: str, where: str, bound: Formula, applies: Any, delta: Any = None, **more: Any
 ) -> RunClaim:
     return RunClaim(
@@ -222,29 +222,35 @@ _REGRET: dict[str, Any] = {
 _ON_PLAIN = "On the hard family's member with no special triple, a PAC algorithm has E[τ] ≥ "
 _ON_AVERAGE = "Averaged over the M members of the hard family, "
 CLAIMS = (
-    _floor("stopping-time-floor", f"{_ON_PLAIN}H³SA·log(1/δ)/(3456ε²).", "Theorem 7", stopping_time_floor, **_STOPPING),
-    _floor(
+    _lower_bound(
+        "stopping-time-floor",
+        f"{_ON_PLAIN}H³SA·log(1/δ)/(3456ε²).",
+        "Theorem 7",
+        stopping_time_lower_bound,
+        **_STOPPING,
+    ),
+    _lower_bound(
         "stopping-time-floor-sharp",
         f"{_ON_PLAIN}M·H′²·log(1/δ)/(32ε²).",
         "equations 4 to 6",
-        sharp_stopping_time_floor,
+        sharp_stopping_time_lower_bound,
         **_STOPPING,
     ),
-    _floor(
+    _lower_bound(
         "regret-floor",
         f"{_ON_AVERAGE}the expected regret is at least √(H³SAK)/(48√6).",
         "Theorem 9",
-        regret_floor,
+        regret_lower_bound,
         **_REGRET,
     ),
-    _floor(
+    _lower_bound(
         "regret-floor-sharp",
         f"{_ON_AVERAGE}the expected regret is at least (1 − 1/M)²·H′·√(MK)/(4√2).",
         "equations 8 and 11",
-        sharp_regret_floor,
+        sharp_regret_lower_bound,
         **_REGRET,
     ),
-    _floor(
+    _lower_bound(
         "mistakes-floor",
         f"{_ON_AVERAGE}with probability at least δ, more than H³SA·log(1/δ)/(6912ε²) − 1 episodes are not ε-optimal.",
         "Corollary 8",

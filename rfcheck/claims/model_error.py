@@ -20,8 +20,8 @@ from rfcheck.oracles.paths import largest_total
 from rfcheck.oracles.reward_classes import RewardClass, TotalAtMostOne
 
 
-class Ceiling(Struct):
-    """What `error_ceiling` needs."""
+class UpperBound(Struct):
+    """What `error_upper_bound` needs."""
 
     estimate: EstimatedModel
     spans: Floats1  # by stage: how far apart two returns from the later stages can be
@@ -31,49 +31,49 @@ class Ceiling(Struct):
 
 
 @kernel
-def error_ceiling(ceiling: Ceiling, run: Run, enough: float) -> float:
+def error_upper_bound(upper_bound: UpperBound, run: Run, enough: float) -> float:
     """A proved upper end of the value error: the lesser of two, unless the first is at most `enough`.
 
     The first is U = max_a [span·TV(p̂, p) + Σ min(p̂, p)·U′]. The second is the whole span times a bound on the total
     variation between the laws of the path, √(D·(2 − D)), from their squared Hellinger distance D. It is the better
     one at a long horizon, since D adds up over the stages where U adds up its square root.
     """
-    refresh(ceiling.estimate, run)
+    refresh(upper_bound.estimate, run)
     least = math.inf
     for is_hellinger in range(2):
-        if least > enough or ceiling.keeps_to_paths:
-            top = _back_up(ceiling, run, is_hellinger == 1)
-            least = min(least, ceiling.spans[0] * math.sqrt(top * (2 - top)) if is_hellinger else top)
+        if least > enough or upper_bound.keeps_to_paths:
+            top = _back_up(upper_bound, run, is_hellinger == 1)
+            least = min(least, upper_bound.spans[0] * math.sqrt(top * (2 - top)) if is_hellinger else top)
     return least
 
 
 @inlined_kernel
-def _back_up(ceiling: Ceiling, run: Run, is_hellinger: bool) -> float:
-    model, estimate, U = run.true_model, ceiling.estimate, ceiling.table
+def _back_up(upper_bound: UpperBound, run: Run, is_hellinger: bool) -> float:
+    model, estimate, U = run.true_model, upper_bound.estimate, upper_bound.table
     for h in range(model.H - 2, -1, -1):
-        span = 1.0 if is_hellinger else ceiling.spans[h]
+        span = 1.0 if is_hellinger else upper_bound.spans[h]
         for s in range(model.start if h == 0 else 0, model.start + 1 if h == 0 else model.S):
             visits = 0.0
             for a in range(model.A):
                 visits += estimate.visits[pair_of(estimate, run, h, s, a)]
             U[h, s] = 0.0 if visits > 0 else span  # its rows are not read, since only an unvisited pair leads here
             for a in range(model.A if visits > 0 else 0):
-                distance, shared = _compare_rows(ceiling, run, h, s, a, is_hellinger)
+                distance, shared = _compare_rows(upper_bound, run, h, s, a, is_hellinger)
                 if span * distance + shared > U[h, s]:
                     U[h, s] = span * distance + shared
-                    ceiling.policy[h, s] = ceiling.policy[h, s] if is_hellinger else a
+                    upper_bound.policy[h, s] = upper_bound.policy[h, s] if is_hellinger else a
     run.data.work += run.data.visits.size
     return U[0, model.start]
 
 
 @inlined_kernel
-def _compare_rows(ceiling: Ceiling, run: Run, h: int, s: int, a: int, is_hellinger: bool) -> tuple[float, float]:
+def _compare_rows(upper_bound: UpperBound, run: Run, h: int, s: int, a: int, is_hellinger: bool) -> tuple[float, float]:
     """The distance between p̂ and p, and the next stage's table weighed by what they have in common."""
-    model, estimate = run.true_model, ceiling.estimate
+    model, estimate = run.true_model, upper_bound.estimate
     pair, row = pair_of(estimate, run, h, s, a), row_of(model, h, s, a)
     first, end, slot, n = model.offsets[row], model.offsets[row + 1], estimate.first[pair], estimate.visits[pair]
     last = slot + estimate.seen[pair]
-    total = n if n > 0 else float(end - first if ceiling.keeps_to_paths else model.S)
+    total = n if n > 0 else float(end - first if upper_bound.keeps_to_paths else model.S)
     distance, shared, elsewhere, share = 0.0, 0.0, total, 1 / total
     for entry in range(first, end):
         state, p = model.states[entry], model.probabilities[entry]
@@ -86,7 +86,7 @@ def _compare_rows(ceiling: Ceiling, run: Run, h: int, s: int, a: int, is_helling
         else:
             common = min(p, count * share)
             distance += p - common
-        shared, elsewhere = shared + common * ceiling.table[h + 1, state], elsewhere - count
+        shared, elsewhere = shared + common * upper_bound.table[h + 1, state], elsewhere - count
     run.data.work += (3 + 4 * is_hellinger) * (end - first)
     return distance + 0.5 * elsewhere * share * is_hellinger, shared
 
@@ -102,7 +102,7 @@ class ModelError:
         # Under a limit on the total, a uniform row could collect rewards along a path that cannot occur.
         keeps_to_paths = self.total is not None and (self.mdp.stationary or not simulation.algorithm.pooled)
         later = np.append(self.weights[:0:-1].cumsum()[::-1], 0.0)
-        self.ceiling = Ceiling(
+        self.upper_bound = UpperBound(
             estimate=estimate_of(simulation),
             spans=np.minimum(later, self.trivial if keeps_to_paths else math.inf),
             keeps_to_paths=keeps_to_paths,
@@ -112,11 +112,11 @@ class ModelError:
 
     def upper_end(self) -> float:
         """Of the value error. The planning gap is at most twice that."""
-        return error_ceiling(self.ceiling, self.run, 0.0)
+        return error_upper_bound(self.upper_bound, self.run, 0.0)
 
     def counts(self) -> Successors:
-        refresh(self.ceiling.estimate, self.run)
-        return counts_of(self.ceiling.estimate, self.run, self.ceiling.keeps_to_paths)
+        refresh(self.upper_bound.estimate, self.run)
+        return counts_of(self.upper_bound.estimate, self.run, self.upper_bound.keeps_to_paths)
 
     def p_hat(self) -> Successors:
         normalise(lists := self.counts())

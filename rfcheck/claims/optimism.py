@@ -23,7 +23,7 @@ from rfcheck.mdp.model import MDP
 from rfcheck.native.fingerprint import once_per_job
 from rfcheck.native.indexing import flat
 from rfcheck.native.structs import Floats1, Struct
-from rfcheck.planning.api import plan
+from rfcheck.planning.planners import plan
 
 # Slack costs a backup of its own, so it is measured each time the run has grown by this factor.
 _SLACK_SPACING = 1.05
@@ -129,7 +129,7 @@ class _Guard:
         self.tally, self.optimal = tally, np.where(np.isnan(optimal), -math.inf, optimal)
         self.lowest_allowed = self.optimal - thresholds.VALUE
 
-    def floor(self) -> Floats | None:
+    def lower_bounds(self) -> Floats | None:
         return None if self.tally.violated else self.lowest_allowed
 
     def next_look(self) -> float:

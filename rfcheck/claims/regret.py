@@ -7,7 +7,7 @@ from rfcheck.claims.monitor import Detail, Measurement, Monitor, TracePoint
 from rfcheck.claims.run_claim import RunClaim
 from rfcheck.claims.tightest import how_vacuous, trace_pauses
 from rfcheck.claims.trivial import worst_loss
-from rfcheck.engine.regret import Regret, add_regret, blank_losses, gaps, total_regret
+from rfcheck.engine.regret_sum import Regret, add_regret, blank_losses, gaps, total_regret
 from rfcheck.engine.simulation import Simulation
 from rfcheck.judge import thresholds
 

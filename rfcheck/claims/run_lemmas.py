@@ -12,7 +12,7 @@ from rfcheck import tolerances
 from rfcheck.claims.case import Case
 from rfcheck.claims.claim import checked_range, quotient
 from rfcheck.claims.costs import NOT_NEGATIVE, Span, excess_of
-from rfcheck.claims.dependence import UNKNOWN, has_fixed_right_side
+from rfcheck.claims.dependence import UNKNOWN, fixed_places
 from rfcheck.claims.derived import DERIVED, OF_THE_POLICY, SUMS, Derived, Now, refresh
 from rfcheck.claims.monitor import Detail, Measurement, Place
 from rfcheck.claims.run_state import RunState
@@ -41,6 +41,7 @@ from rfcheck.native.fingerprint import once_per_job
 from rfcheck.native.python_work import with_work
 from rfcheck.native.structs import Floats1, Struct
 
+_RIGHT, _TRIVIAL = 1, 2  # places in a lemma's answer
 _OF_THE_PROBLEM = ("S", "A", "H", "K", "delta", "epsilon", "scale", "batch")
 _OF_THE_MODEL = ("mdp", "P", "rewards", "optimal", "optimal_q", "reachable", "start")
 _WORK_PER_CALL = 50.0
@@ -249,18 +250,17 @@ class LemmaMonitor(TightestMoment):
         """What the left side and the right side lie within, in every run."""
         sides, scale, margin = self.sides, self.case.claim.scale, thresholds.VALUE
         low, high = self._declared_range()
-        span = low - margin, min(high, sides.trivial) + margin
-        if sides.entries > 1 or not (
-            span[0] <= sides.left <= span[1] and span[0] <= sides.right / scale <= high + margin
-        ):
+        low, high = low - margin, high + margin
+        is_within = low <= sides.left <= min(high, sides.trivial + margin) and low <= sides.right / scale <= high
+        if sides.entries > 1 or not is_within:
             raise UserCodeError(
                 f"{user_code.describe(self.function)} is claimed in expectation, so it must return the numbers (left, "
-                f"right, most), with left ≤ most and both sides within [{low:g}, {high:g}]. It did not "
+                f"right, most), with left ≤ most and both sides within [{low + margin:g}, {high:g}]. It did not "
                 f"{self._situation()}. The option within=(low, high) declares another range."
             )
-        if has_fixed_right_side(self.function, RunState(self.case.algorithm.name, self._readers_of_any_run())):
-            return span, (sides.right, sides.right)
-        return span, (scale * span[0], scale * (high + margin))
+        fixed = fixed_places(self.function, RunState(self.case.algorithm.name, self._readers_of_any_run()))
+        left = low, min(high, sides.trivial + margin) if _TRIVIAL in fixed else high
+        return left, (sides.right, sides.right) if _RIGHT in fixed else (scale * low, scale * high)
 
     def _readers_of_any_run(self) -> dict[str, Callable[[], Any]]:
         """The fields that are the same at the end of every run. The others are unknown."""

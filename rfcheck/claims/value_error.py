@@ -11,7 +11,7 @@ from rfcheck.arrays import Floats, Ints
 from rfcheck.claims.case import Case
 from rfcheck.claims.claim import quotient
 from rfcheck.claims.estimate import counts_of, normalise
-from rfcheck.claims.model_error import Ceiling, ModelError, error_ceiling, estimated_model
+from rfcheck.claims.model_error import ModelError, UpperBound, error_upper_bound, estimated_model
 from rfcheck.claims.monitor import Detail, Measurement, Place, TracePoint
 from rfcheck.claims.run_claim import RunClaim
 from rfcheck.claims.tightest import Tally, TightestMoment, hold, is_due
@@ -24,15 +24,15 @@ from rfcheck.mdp.model import MDP
 from rfcheck.mdp.successors import Successors
 from rfcheck.native.calls import Call, Routine, invoke
 from rfcheck.native.structs import Struct
+from rfcheck.oracles.arguments import effort_to_steps, pair_models
 from rfcheck.oracles.bracket import Bracket, bracket
-from rfcheck.oracles.inputs import effort_to_steps, pair_models
 from rfcheck.oracles.reward_classes import UnitBox
 from rfcheck.oracles.value_error import worst_value_error
-from rfcheck.oracles.value_error.box import worst_in_box
-from rfcheck.oracles.value_error.kernels import decide_value_error
-from rfcheck.planning.api import evaluate
+from rfcheck.oracles.value_error.error_kernels import decide_value_error
+from rfcheck.oracles.value_error.error_on_box import worst_in_box
+from rfcheck.planning.planners import evaluate
 
-_WORK_PER_ENTRY, _WORK_PER_ENTRY_OF_A_PROBE = 1000, 40
+_WORK_PER_ENTRY, _WORK_PER_ENTRY_OF_A_PILOT = 1000, 40
 _WORK_IN_PYTHON, _WORK_PER_STAGE_IN_PYTHON = 2e5, 3e4
 _VERDICT_EFFORT, _SLACK_EFFORT = 0.001, 0.01
 # Once a run is undecided, the oracle can only still refute it, and is asked each time the run grows by this factor.
@@ -41,7 +41,7 @@ _SPACING_ONCE_UNDECIDED = 1.2
 
 class ValueErrorState(Struct):
     tally: Tally
-    ceiling: Ceiling
+    upper_bound: UpperBound
     trivial: float
     oracle: Call  # it sets `lower` and `upper`
     oracle_work: int
@@ -58,9 +58,9 @@ def step(memory: ValueErrorState, run: Run) -> None:
     if not is_due(tally, run):
         return
     tally.over_trivial, limit = min(tally.over_trivial, bound / memory.trivial), bound + thresholds.VALUE
-    ceiling = error_ceiling(memory.ceiling, run, limit) if bound < memory.ceiling.spans[0] else 0.0
-    if ceiling <= limit:  # the upper end is about twice the error
-        hold(tally, run, False, 0.5 * ceiling / bound if ceiling > thresholds.VALUE else 0.0, 0.0, bound, cell)
+    upper_bound = error_upper_bound(memory.upper_bound, run, limit) if bound < memory.upper_bound.spans[0] else 0.0
+    if upper_bound <= limit:  # the upper end is about twice the error
+        hold(tally, run, False, 0.5 * upper_bound / bound if upper_bound > thresholds.VALUE else 0.0, 0.0, bound, cell)
     elif run.data.episodes >= tally.next_measure or run.batch == 0 or len(tally.grid) > 0:
         invoke(memory.oracle)
         tally.margin = min(tally.margin, bound - memory.lower)
@@ -74,9 +74,9 @@ def step(memory: ValueErrorState, run: Run) -> None:
 def decide_in_unit_box(memory: ValueErrorState, run: Run) -> None:
     model, limit = run.true_model, run.out.error_bound + thresholds.VALUE
     true = Successors(model.offsets, model.states, model.probabilities, model.stages, model.S, model.A)
-    p_hat = counts_of(memory.ceiling.estimate, run, memory.ceiling.keeps_to_paths)
+    p_hat = counts_of(memory.upper_bound.estimate, run, memory.upper_bound.keeps_to_paths)
     normalise(p_hat)
-    policy, work = memory.ceiling.policy, memory.oracle_work
+    policy, work = memory.upper_bound.policy, memory.oracle_work
     memory.lower, memory.upper = decide_value_error(true, p_hat, model.H, model.start, limit, work, policy)
     run.data.work += 2000 + (20 * len(run.places) if memory.upper <= limit else work)
 
@@ -93,10 +93,10 @@ class _ValueErrorMonitor(TightestMoment):
     def bind(self, simulation: Simulation) -> ValueErrorState:
         self.error = error = ModelError(simulation, self.case.claim.rewards, self.discount)
         is_unit_box = error.total is None and error.rewards in (None, UnitBox()) and self.discount == 1
-        per_entry = _WORK_PER_ENTRY_OF_A_PROBE if self.detail == Detail.PILOT else _WORK_PER_ENTRY
+        per_entry = _WORK_PER_ENTRY_OF_A_PILOT if self.detail == Detail.PILOT else _WORK_PER_ENTRY
         self.memory = ValueErrorState(
             tally=self.tally,
-            ceiling=error.ceiling,
+            upper_bound=error.upper_bound,
             trivial=error.trivial,
             oracle=self.call_back(self._compile_oracle if is_unit_box else self._ask_oracle, simulation.run),
             oracle_work=per_entry * len(simulation.run.places),
@@ -131,7 +131,7 @@ class _ValueErrorMonitor(TightestMoment):
         if tally.violated:
             own["slack"] = (max(tally.right, 0.0) / tally.left if tally.left > 0 else 0.0,) * 2
             if self.detail == Detail.EVIDENCE:
-                worst = self.found or _attained_by(self.error.ceiling.policy, self.case.mdp, self.error.p_hat())
+                worst = self.found or _attained_by(self.error.upper_bound.policy, self.case.mdp, self.error.p_hat())
                 own["evidence"] = self.error.evidence(worst)
             return super().measure(simulation, margin=None, **own)
         own |= {"measured": None, "bound": bound, "slack": None}

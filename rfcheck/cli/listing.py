@@ -24,7 +24,7 @@ def list_everything(as_json: options.Json = False) -> None:
 
 def _groups() -> dict[str, list[dict[str, Any]]]:
     from rfcheck.algorithms import catalogue as algorithms
-    from rfcheck.claims import catalogue as claims
+    from rfcheck.claims import known_claims as claims
     from rfcheck.mdp.families import FAMILIES
     from rfcheck.reporting.section import sections
 

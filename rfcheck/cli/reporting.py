@@ -46,7 +46,7 @@ def report(
             targets or None,
             out,
             mdps=mdp,
-            sections=[*(section or ()), *["all"] * everything],
+            sections=[*(section or ()), "all"] if everything else section or [],
             only=only,
             horizon=horizon,
             epsilon=epsilon,

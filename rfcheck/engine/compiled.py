@@ -33,11 +33,11 @@ def advance(run: Run, until_episode: int, until_work: float) -> None:
         if run.observe.native or run.observe.callback:
             run.calling = OBSERVING
             invoke(run.observe)
-        look(run)
+        replan_and_watch(run)
 
 
 @kernel
-def look(run: Run) -> None:
+def replan_and_watch(run: Run) -> None:
     """Replan, choose how long to hold the policy, and show all that to the monitors."""
     data = run.data
     run.calling = REPLANNING

@@ -1,7 +1,7 @@
 """The exact engine with runs of a rule side by side in vector lanes.
 
 The lanes play every episode. Each also has an ordinary `Simulation` that is brought up to date whenever a monitor has
-to look, so claims need no second form, and a run comes out bit for bit as it would alone.
+a step to take, so claims need no second form, and a run comes out bit for bit as it would alone.
 """
 
 import math
@@ -49,13 +49,13 @@ SPEED_UP = 4  # about how much less work an episode takes here
 
 
 class Guard(Protocol):
-    """What lets a monitor sit out the episodes between its looks: until then, it needs only the least upper values."""
+    """What lets a monitor sit out the episodes between its steps: until then, it needs only the least upper values."""
 
-    def floor(self) -> Floats | None:
-        """(H, S): it must look as soon as an upper value is below this. None once it never needs to look again."""
+    def lower_bounds(self) -> Floats | None:
+        """(H, S): it must take a step as soon as an upper value is below this. None once it never needs another."""
 
     def next_look(self) -> float:
-        """The episode at which it must look anyway."""
+        """The episode at which it must take one anyway."""
 
     def skipped(self, lowest: Floats) -> None:
         """Take note of the (H, S) least upper values so far."""
@@ -78,7 +78,7 @@ class Lanes(Struct):
     slots: Ints1
     counts_arrivals: bool
     upper: int  # the first row of the upper values in the sweep's states
-    floor: Floats2  # it has no rows if no monitor needs them
+    least_upper: Floats2  # it has no rows if no monitor needs them
     lowest: Floats2
     may_stop: Floats2  # one row: 0 in a lane whose stop is awaited, else ∞
     episodes: int = 0
@@ -132,12 +132,12 @@ def _advance_to_next_look(
 ) -> None:
     first, cost = simulations[0], episode_work(simulations[0].mdp) / SPEED_UP
     until = float(min(first.settings.last_episode, lanes.episodes + 1 + _SLICE / cost / LANES))
-    lanes.floor[:], lanes.may_stop[:] = -math.inf, math.inf
+    lanes.least_upper[:], lanes.may_stop[:] = -math.inf, math.inf
     lanes.may_stop[0, live] = 0.0 if first.algorithm.stops else math.inf
     for lane in live:
         for guard in guards[lane]:
-            if (floor := guard.floor()) is not None:
-                np.maximum(lanes.floor[:, lane], floor.ravel(), out=lanes.floor[:, lane])
+            if (least_upper := guard.lower_bounds()) is not None:
+                np.maximum(lanes.least_upper[:, lane], least_upper.ravel(), out=lanes.least_upper[:, lane])
                 until = min(until, guard.next_look())
     play(lanes, max(math.ceil(until), lanes.episodes + 1))
     bounds = lanes.sweep.scratch[:: first.mdp.S * first.mdp.A][FREE : FREE + len(BOUNDS)]
@@ -148,7 +148,7 @@ def _advance_to_next_look(
         work = simulation.data.work + cost * (lanes.episodes - simulation.data.episodes)
         hand_over_counts(lanes, lane, simulation.run)
         _runner_of(simulation).take_lane(lanes.sweep, lane, bounds[:, lane])
-        compiled.look(simulation.run)
+        compiled.replan_and_watch(simulation.run)
         simulation.data.work = work
 
 
@@ -181,7 +181,7 @@ def _blank_lanes(simulations: Sequence[Simulation], is_guarded: bool) -> Lanes:
         slots=np.zeros(LANES, np.int64),
         counts_arrivals=runner.layout.counts_arrivals,
         upper=list(rules.tables).index(rules.outputs.get("upper", rules.greedy)) * (mdp.H + 1) * mdp.S,
-        floor=lane_table(guarded_rows),
+        least_upper=lane_table(guarded_rows),
         lowest=lane_table(guarded_rows, math.inf),
         may_stop=lane_table(1),
     )
@@ -189,7 +189,7 @@ def _blank_lanes(simulations: Sequence[Simulation], is_guarded: bool) -> Lanes:
 
 @kernel
 def play(lanes: Lanes, until: int) -> None:
-    """Play on to this episode, until an upper value falls below its floor, or until a run stops."""
+    """Play on to this episode, until an upper value falls below its lower bound, or until a run stops."""
     sweep, events = lanes.sweep, 0
     while lanes.episodes < until and events == 0:
         for lane in range(LANES):
@@ -200,10 +200,10 @@ def play(lanes: Lanes, until: int) -> None:
         lanes.episodes += 1
         back_up(sweep, lanes.episodes)
         events = count_less(load(lanes.may_stop, 0), bound(sweep, 2))
-        for row in range(len(lanes.floor)):
+        for row in range(len(lanes.least_upper)):
             upper, lowest = load(sweep.states, lanes.upper + row), load(lanes.lowest, row)
             store(lanes.lowest, row, if_less(upper, lowest, upper, lowest))
-            events += count_less(upper, load(lanes.floor, row))
+            events += count_less(upper, load(lanes.least_upper, row))
 
 
 @inlined_kernel

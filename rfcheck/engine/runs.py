@@ -15,8 +15,8 @@ from rfcheck.algorithms.state import count_lists
 from rfcheck.arrays import Floats, Ints
 from rfcheck.engine import lanes
 from rfcheck.engine.executor import resumable, runs_per_unit, using
-from rfcheck.engine.reference import Reference
-from rfcheck.engine.regret import Regret, add_regret, blank_losses, total_regret
+from rfcheck.engine.reference_engine import Reference
+from rfcheck.engine.regret_sum import Regret, add_regret, blank_losses, total_regret
 from rfcheck.engine.settings import DEFAULT_ETA, MOST_EPISODES, Settings, checked_settings
 from rfcheck.engine.simulation import Simulation
 from rfcheck.errors import InputError, whole_number
@@ -259,7 +259,7 @@ def _play_alone(job: _RunJob, index: int) -> Ending:
     if job.settings.engine == "reference":
         played = Reference(job.algorithm, job.mdp, job.settings, index)
     else:
-        monitors = [(add_regret, regret)] * job.sums_regret
+        monitors = [(add_regret, regret)] if job.sums_regret else []
         played = Simulation(job.algorithm, job.mdp, job.settings, index, monitors, marks=job.checkpoints)
     for mark in (*job.checkpoints, MOST_EPISODES):
         played.advance(mark)

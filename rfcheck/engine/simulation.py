@@ -69,7 +69,7 @@ class Simulation(Instance):
             Routine(step, state(self) if callable(state) else state, self.run) for step, state in monitors
         ]
         self.run.monitors[:] = [monitor.call.address for monitor in self._monitors]
-        self.guarded(compiled.look)
+        self.guarded(compiled.replan_and_watch)
 
     def remember_start(self) -> bool:
         """Before the first episode, prepare for `restart`. False unless all the run's state is in small structs."""
@@ -106,6 +106,11 @@ class Simulation(Instance):
             raise_if_cancelled()
             until_work = min(self.data.work + _SLICE, self.settings.work_limit or math.inf)
             self.guarded(compiled.advance, until_episode, float(until_work))
+
+    def play_past_the_stop(self) -> None:
+        """From now on, the algorithm's stop does not end the run."""
+        self.run.may_stop = False
+        self.guarded(compiled.replan_and_watch)
 
     def _steps(self) -> tuple[Routine | None, ...]:
         return self.observe, self.replan, self.act

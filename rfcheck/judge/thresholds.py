@@ -10,8 +10,8 @@ FALSE_ALARM = 1e-6
 # The chance that a sample's interval misses; each end takes half. `holds` reads one end of at most two samples.
 INTERVAL_RISK = 0.01
 # A search climbs to where a true bound is tight, and no sample shows a chance of exactly δ. Such a case does not speak
-# against the statement if its interval holds δ and ends below this multiple, which takes about 1,500 trials.
-TIGHT = 1.25
+# against the statement if its interval holds δ and ends below this multiple, which takes about 500 trials.
+TIGHT = 1.5
 # The shares of its wealth that the test of a mean bets. Any fixed list in (0, 1) is valid; this one has a stake within
 # a factor of 2 of the best, for means from 1% of their range up.
 STAKES = (0.98, 0.8, 0.5, 0.25, 0.1, 0.03, 0.01)

@@ -71,7 +71,8 @@ def judge_record(
 def conclude(sample: Sample, level: float = 0.0, risk: float = thresholds.INTERVAL_RISK) -> Judgement:
     """`refuted` errs with probability `level`, and `holds` with risk/2, at a size that was fixed beforehand."""
     judgement = _weigh(sample, level, risk)
-    if judgement.verdict in ("refuted", "inconclusive") and not sample.is_of_a_mean and verify_violations(sample):
+    is_in_doubt = judgement.verdict == "refuted" or (judgement.verdict == "inconclusive" and suggests_rounding(sample))
+    if is_in_doubt and not sample.is_of_a_mean and verify_violations(sample):
         judgement = _weigh(sample, level, risk)
     return replace(judgement, risk=risk)
 
@@ -92,6 +93,14 @@ def _weigh(sample: Sample, level: float, risk: float) -> Judgement:
     if evidence.shows_statement(sample, risk):
         return Judgement("holds", sample)
     return Judgement("inconclusive", sample, _why_open_mean(sample) if sample.is_of_a_mean else _why_open(sample))
+
+
+def suggests_rounding(sample: Sample) -> bool:
+    """Whether some violation is by a hair, or against a right side near 0. It only saves work, and never refutes."""
+    violated = (trial for trial in sample.trials if trial.finding == "violated")
+    return any(
+        trial.ratio < 1 + thresholds.SAME_VALUES or (trial.measured or 0) > 2 * (trial.bound or 0) for trial in violated
+    )
 
 
 def verify_violations(sample: Sample) -> bool:

@@ -4,9 +4,9 @@ from rfcheck.claims.run_state import RunState
 from rfcheck.lemmas.arithmetic import kl, l1, log, mean, sqrt, variance
 from rfcheck.lemmas.confidence import KLBall, L1Ball
 from rfcheck.lemmas.decorator import lemma
+from rfcheck.lemmas.dense_passes import occupancy, optimal_values, policy_values
 from rfcheck.lemmas.inputs import Choice, Count, Distribution, Empirical, Real, Symbol
 from rfcheck.lemmas.symbols import degrees, on_symbols
-from rfcheck.lemmas.tables import occupancy, optimal_values, policy_values
 
 __all__ = [
     "Choice",

@@ -15,6 +15,7 @@ from rfcheck.judge.quantifiers import Always, InExpectation, Quantifier, WithPro
 from rfcheck.lemmas.confidence import Ball
 from rfcheck.lemmas.inputs import BY_NAME, SIZES, Choice, Count, Distribution, Empirical, Input, Symbol
 from rfcheck.lemmas.statement import Lemma, SymbolicLemma
+from rfcheck.native.user_code import may_read
 
 Size = int | Iterable[int] | None
 
@@ -133,6 +134,7 @@ def lemma(
                 monitor=partial(LemmaMonitor, sides),
                 sides=("the left side", "the right side"),
                 time_uniform=not in_expectation,
+                exact_only=may_read(sides, "sums") and not may_read(sides, "batch"),  # it counts a batch as one episode
                 prior=prior,
                 algorithm=algorithm,
             )

@@ -324,7 +324,8 @@ class Empirical(Unmoved, Distribution):
         return known[self.of]
 
     def describe(self, name: str) -> str:
-        return f"{name} from {self.count} draws from {'each row of ' * bool(self.axes)}{self.of}"
+        law = f"each row of {self.of}" if self.axes else self.of
+        return f"{name} from {self.count} draws from {law}"
 
 
 # What an argument ranges over if its lemma does not say.

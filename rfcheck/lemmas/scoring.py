@@ -52,23 +52,23 @@ def compare(
     *,
     scale: float = 1.0,
     is_identity: bool = False,
-    floor: float = thresholds.VALUE,
+    tolerance: float = thresholds.VALUE,
 ) -> Sides | None:
-    """The tightest entry of a function's answer; None if it has none. A gap below `floor` is put down to rounding."""
+    """The tightest entry of a function's answer; None if it has none. A gap below `tolerance` is only rounding."""
     if answer is None:
         return None
     if type(answer) is tuple and len(answer) == 2 and not is_identity:  # two plain numbers, ten times as fast
         left, right = answer
         if isinstance(left, float) and isinstance(right, float) and 0 <= right < math.inf and left == left:
-            allowed = scale * (right * (1 + thresholds.VALUE) + floor)
+            allowed = scale * (right * (1 + thresholds.VALUE) + tolerance)
             return Sides(float(left) / float(allowed), float(left), scale * float(right))
     left, right, *trivial = as_arrays(answer, function, situation)
     if left.size == 0:
         return None
     with np.errstate(all="ignore"):
-        ratios = ratios_of(left, right, scale, floor)
+        ratios = ratios_of(left, right, scale, tolerance)
         if is_identity:
-            ratios = np.maximum(ratios, ratios_of(scale * right, left, 1.0, floor))
+            ratios = np.maximum(ratios, ratios_of(scale * right, left, 1.0, tolerance))
         if trivial:
             ratios = np.where((scale * right >= trivial[0]) & (ratios <= 1), SAYS_NOTHING, ratios)
     worst = ratios.argmax()  # which is a NaN if there is one
@@ -81,12 +81,12 @@ def compare(
     return sides
 
 
-def ratios_of(left: Any, right: Any, scale: float, floor: float) -> Any:
+def ratios_of(left: Any, right: Any, scale: float, tolerance: float) -> Any:
     """Rounding is allowed for on the right, so that neither a tie nor 1e-17 against 0 counts as a violation."""
     least, most = right.min(), right.max()
     if least >= 0 and most < math.inf:
-        return left / (scale * (right * (1 + thresholds.VALUE) + floor))
-    allowed = scale * (right + thresholds.VALUE * abs(right) + floor)
-    ratios = np.where(right >= 0, left / allowed, 1 + (left - allowed) / (scale * (abs(right) + floor)))
+        return left / (scale * (right * (1 + thresholds.VALUE) + tolerance))
+    allowed = scale * (right + thresholds.VALUE * abs(right) + tolerance)
+    ratios = np.where(right >= 0, left / allowed, 1 + (left - allowed) / (scale * (abs(right) + tolerance)))
     ratios = np.where((right == -math.inf) & (left > right), math.inf, ratios)
     return np.where((left <= right) & (np.isinf(right) | np.isinf(left)), SAYS_NOTHING, ratios)

@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 from rfcheck.arrays import Floats
 from rfcheck.errors import InputError, whole_number
 from rfcheck.mdp import limits, validation
-from rfcheck.mdp.loaders import files
-from rfcheck.mdp.loaders.arrays import read_arrays
+from rfcheck.mdp.loaders import model_files
 from rfcheck.mdp.loaders.gym import read_environment
+from rfcheck.mdp.loaders.layouts import read_arrays
 from rfcheck.mdp.parts import Origin, Parts
 from rfcheck.mdp.successors import Successors, entry_rows, from_entries, to_dense
 
@@ -167,16 +167,16 @@ class MDP:
         horizon, layout, start, terminal : optional
             As for `from_arrays`. States may be given by the names that the file has for them.
         """
-        with files.blame(path) as file:
+        with model_files.blame(path) as file:
             model = cls.from_parts(
-                files.read_file(file, horizon=horizon, layout=layout, start=start, terminal=terminal)
+                model_files.read_file(file, horizon=horizon, layout=layout, start=start, terminal=terminal)
             )
             return model if horizon is None else model.with_horizon(horizon)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an .npz or .json file, from which `load` gives this model back bit for bit."""
-        with files.blame(path) as file:
-            files.write_file(file, self.parts())
+        with model_files.blame(path) as file:
+            model_files.write_file(file, self.parts())
 
     @classmethod
     def from_parts(cls, parts: Parts) -> Self:

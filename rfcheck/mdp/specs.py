@@ -7,10 +7,10 @@ from typing import Any
 
 from rfcheck.errors import InputError, number_between, unknown
 from rfcheck.mdp.families import FAMILIES, Family
-from rfcheck.mdp.families.registry import flag
-from rfcheck.mdp.loaders.files import SUFFIXES
+from rfcheck.mdp.families.family_table import flag
+from rfcheck.mdp.loaders.model_files import SUFFIXES
 from rfcheck.mdp.model import MDP
-from rfcheck.mdp.options import parse_options
+from rfcheck.mdp.spec_options import parse_options
 
 _FAMILY_SPEC = re.compile(r"([A-Za-z][\w-]+)(?::(.*))?", re.DOTALL)  # two letters at least: C: starts a path
 _FILE_SPEC = re.compile(rf"(.*(?:{'|'.join(map(re.escape, SUFFIXES))}))(?:[:,](.*=.*))?", re.DOTALL | re.IGNORECASE)
@@ -114,7 +114,9 @@ def _refuse_unknown(options: dict[str, Any], known: Collection[str], owner: str)
 
 def _take_horizon(options: dict[str, Any], horizon: int | None) -> int | None:
     """The one horizon that the caller and the options give. It is removed from the options."""
-    given = [options.pop(name) for name in ("H", "horizon") if name in options] + [horizon] * (horizon is not None)
+    given = [options.pop(name) for name in ("H", "horizon") if name in options]
+    if horizon is not None:
+        given.append(horizon)
     if any(given[0] != H for H in given):
         raise InputError(f"The horizon is given both as {' and as '.join(map(str, given))}. Give it once.")
     return given[0] if given else None

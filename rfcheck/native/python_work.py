@@ -13,6 +13,7 @@ _WORK_PER_LINE = 1500.0
 _WORK_PER_NUMPY_CALL = 3000.0
 _WORK_PER_OTHER_CALL = 20_000.0
 _WORK_PER_BYTE = 2.0
+_LIGHT_LINES = {"rfcheck": 0.25, "numpy": 0.1}
 
 
 class _TooMuchWork(BaseException):
@@ -62,3 +63,21 @@ def takes_more_than(most: float, function: Callable[..., Any], *arguments: Any) 
     finally:
         if not was_tracing:
             tracemalloc.stop()
+
+
+def count_lines(function: Callable[[], Any]) -> float:
+    """For an agent, whose work may all be in a library: every line that it runs. rfcheck's and NumPy's count less."""
+    lines, previous = 0.0, sys.gettrace()
+
+    def trace(frame: FrameType, event: str, _: Any) -> Any:
+        nonlocal lines
+        if event == "line":
+            lines += _LIGHT_LINES.get(frame.f_globals.get("__name__", "").partition(".")[0], 1)
+        return trace
+
+    sys.settrace(trace)
+    try:
+        function()
+    finally:
+        sys.settrace(previous)
+    return lines

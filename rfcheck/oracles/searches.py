@@ -3,10 +3,10 @@
 import numpy as np
 
 from rfcheck.mdp.model import MDP
-from rfcheck.oracles.inputs import Estimate, effort_to_steps, pair_models, spread_seed
+from rfcheck.oracles.arguments import Estimate, effort_to_steps, pair_models, spread_seed
 from rfcheck.oracles.pair import sweep_cost
-from rfcheck.oracles.planning_gap.box import BoxSolver
-from rfcheck.oracles.value_error.search import MOST_SWEEPS, search_value_error
+from rfcheck.oracles.planning_gap.gap_on_box import BoxSolver
+from rfcheck.oracles.value_error.error_search import MOST_SWEEPS, search_value_error
 
 
 def search_error_alone(mdp: MDP, p_hat: Estimate, *, effort: float = 1.0, seed: int = 0) -> float:

@@ -100,15 +100,13 @@ class Comparison(Shown):
 
     def table(self, *metrics: str) -> Table:
         names, has_models = self._chosen(metrics), len(self._models()) > 1
-        rows = [
-            (*[curve.mdp] * has_models, self._label(curve), *(self._cell(curve, name) for name in names))
-            for curve in self.curves
-        ]
-        return Table((*["model"] * has_models, "algorithm", *map(_TITLES.__getitem__, names)), rows, self._caption())
+        rows = [(curve.mdp, self._label(curve), *(self._cell(curve, name) for name in names)) for curve in self.curves]
+        columns, first = ("model", "algorithm", *(_TITLES[name] for name in names)), 0 if has_models else 1
+        return Table(columns[first:], [row[first:] for row in rows], self._caption())
 
     def figure(self, *metrics: str, log: bool = True) -> Figure:
         panels = self._panels(metrics)
-        sentence = "Means over the runs" + f", with {CONFIDENCE:.0%} intervals" * (self.runs > 1) + "."
+        sentence = f"Means over the runs, with {CONFIDENCE:.0%} intervals." if self.runs > 1 else "One run."
         if any(len(names) > 1 for _, names in panels):
             sentence += " A solid line is an algorithm's own bound, and a dashed one is what it bounds."
         rows, names = math.ceil(len(panels) / _columns(panels)), len({curve.algorithm for curve in self.curves})
@@ -130,7 +128,9 @@ class Comparison(Shown):
         return list(dict.fromkeys(curve.mdp for curve in self.curves))
 
     def _measured(self) -> list[str]:
-        found = {name for curve in self.curves for name in (*curve.metrics, *["stopping_time"] * curve.stops)}
+        found = {name for curve in self.curves for name in curve.metrics}
+        if any(curve.stops for curve in self.curves):
+            found.add("stopping_time")
         return [name for name in _TITLES if name in found]
 
     def _chosen(self, metrics: Sequence[str]) -> list[str]:
@@ -147,12 +147,16 @@ class Comparison(Shown):
     def _caption(self) -> str:
         stops, models = any(curve.stops for curve in self.curves), self._models()
         when = "at the stop" if self.episodes is None else f"after {number(self.episodes, 6)} episodes"
-        when += ", or at an earlier stop" * (stops and self.episodes is not None)
+        if stops and self.episodes is not None:
+            when += ", or at an earlier stop"
         what = f"Means of {counted(self.runs, 'run')} ± {CONFIDENCE:.0%} intervals" if self.runs > 1 else "One run"
-        told = f"δ = {self.delta:g}" + f" and ε = {self.epsilon:g}" * (stops or "mistakes" in self.headline)
-        bias = " Batches add about η/2 to a regret or a stopping time." * any(curve.eta for curve in self.curves)
-        where = f" on {models[0]}" * (len(models) == 1)
-        return f"{what}{where}, {when}, with {told}, on {engines(self.curves)}.{bias}"
+        terms = f"δ = {self.delta:g}"
+        if stops or "mistakes" in self.headline:
+            terms += f" and ε = {self.epsilon:g}"
+        is_batched = any(curve.eta for curve in self.curves)
+        bias = " Batches add about η/2 to a regret or a stopping time." if is_batched else ""
+        where = f" on {models[0]}" if len(models) == 1 else ""
+        return f"{what}{where}, {when}, with {terms}, on {engines(self.curves)}.{bias}"
 
     def _panels(self, metrics: Sequence[str]) -> list[tuple[str, list[str]]]:
         """Each panel's model and metrics."""
@@ -171,21 +175,21 @@ class Comparison(Shown):
 
     def _draw_panel(self, axes: Any, model: str, names: list[str], log: bool) -> None:
         order = list(dict.fromkeys(curve.algorithm for curve in self.curves))
-        curves = [(curve, svg.look(order.index(curve.algorithm))) for curve in self.curves if curve.mdp == model]
+        curves = [(curve, svg.line_style(order.index(curve.algorithm))) for curve in self.curves if curve.mdp == model]
         axes.set_title(svg.label(model) * (len(self._models()) > 1))
         if names == ["stopping_time"]:
-            _draw_stops(axes, [(curve, look) for curve, look in curves if curve.stops], log)
+            _draw_stops(axes, [(curve, style) for curve, style in curves if curve.stops], log)
             return
         axes.set(xlabel="episodes", ylabel=" and ".join(map(_TITLES.__getitem__, names)))
         means = [point.mean for curve, _ in curves for name in names for point in curve.metrics.get(name, ())]
         is_log = log and names != ["upper_value"] and any(0 < mean < math.inf for mean in means)
         axes.set(xscale="log" if log else "linear", yscale="log" if is_log else "linear")
-        for curve, look in curves:
+        for curve, style in curves:
             if any(curve.metrics.get(name) for name in names):
-                axes.plot([], [], label=svg.label(self._label(curve)), **look)
+                axes.plot([], [], label=svg.label(self._label(curve)), **style)
             for name, line in zip(names, ("-", "--"), strict=False):
                 if points := curve.metrics.get(name):
-                    _draw_line(axes, curve, np.array(points, float), is_log, linestyle=line, **look)
+                    _draw_line(axes, curve, np.array(points, float), is_log, linestyle=line, **style)
         if names == ["upper_value"] and curves[0][0].optimal_value is not None:
             axes.axhline(curves[0][0].optimal_value, color="#777777", linestyle=":", label="V*")
         for axis in (axes.xaxis, axes.yaxis):
@@ -217,8 +221,8 @@ def _in_words(estimate: Estimate | None) -> str:
 
 def with_margin(mean: float, margin: float) -> str:
     """Both to the same decimal place: 43.2 ± 5.6, 189,200 ± 300, (5.120 ± 0.004)e8."""
-    power, lead = (math.floor(math.log10(value)) for value in (max(abs(mean), margin), margin))
-    place = max(lead - (power - lead < 2), power - _MOST_DIGITS + 1)
+    power, of_margin = (math.floor(math.log10(value)) for value in (max(abs(mean), margin), margin))
+    place = max(of_margin - (power - of_margin < 2), power - _MOST_DIGITS + 1)
     exponent = 0 if -3 <= power < 6 else power
     values = round(mean, -place), math.ceil(margin / 10**place - 1e-9) * 10**place
     text = " ± ".join(f"{value / 10**exponent:,.{max(exponent - place, 0)}f}" for value in values)
@@ -234,15 +238,16 @@ def _draw_line(axes: Any, curve: Curve, points: Any, is_log: bool, **style: Any)
 
 
 def _draw_stops(axes: Any, curves: Sequence[tuple[Curve, dict[str, Any]]], log: bool) -> None:
-    for row, (curve, look) in enumerate(curves):
+    for row, (curve, style) in enumerate(curves):
         if curve.stopping_time is not None:
             mean, low, high = curve.stopping_time
-            axes.plot([low or mean, high or mean], [row, row], color=look["color"])
-            axes.plot(mean, row, **look, markersize=6)
+            axes.plot([low or mean, high or mean], [row, row], color=style["color"])
+            axes.plot(mean, row, **style, markersize=6)
         elif curve.episodes:
-            axes.plot(curve.episodes[-1], row, marker=">", markerfacecolor="w", color=look["color"], markersize=6)
+            axes.plot(curve.episodes[-1], row, marker=">", markerfacecolor="w", color=style["color"], markersize=6)
     is_censored = any(curve.stopping_time is None for curve, _ in curves)
-    axes.set(xlabel="stopping time" + " (▷: not reached)" * is_censored, xscale="log" if log else "linear")
+    xlabel = "stopping time (▷: not reached)" if is_censored else "stopping time"
+    axes.set(xlabel=xlabel, xscale="log" if log else "linear")
     axes.set_yticks(range(len(curves)), [svg.label(curve.algorithm) for curve, _ in curves])
     axes.set_ylim(len(curves) - 0.5, -0.5)
     axes.margins(x=0.15)

@@ -128,7 +128,8 @@ def _listed(items: list[str], most: int) -> str:
 
 def _numbered(noun: str, indices: Sequence[int], names: Sequence[str] | None = None) -> str:
     if names or len(indices) == 1:
-        return f"{noun}{'s' * (len(indices) > 1)} {_listed([_named(names, i) for i in indices], _MOST_SUCCESSORS)}"
+        listed = _listed([_named(names, i) for i in indices], _MOST_SUCCESSORS)
+        return f"{noun} {listed}" if len(indices) == 1 else f"{noun}s {listed}"
     return f"{noun}s {indices[0]}–{indices[-1]}"
 
 

@@ -15,7 +15,7 @@ from rfcheck.checking.results import Outcome
 from rfcheck.checking.stored import Record
 from rfcheck.checking.witness import AnyWitness, RunWitness
 from rfcheck.mdp.model import MDP
-from rfcheck.planning.api import plan
+from rfcheck.planning.planners import plan
 from rfcheck.reporting import counterexample, lemma_text, terminal, wording
 from rfcheck.reporting.document import (
     Block,
@@ -150,7 +150,8 @@ def _model_blocks(mdp: MDP) -> Iterator[Block]:
         yield Figure("values", "V* by stage and state, for rewards in [0, 1].", partial(_draw_values, best.V[:-1]), 2.4)
     stages = 1 if mdp.stationary else mdp.H
     rows = [_model_row(mdp, *cell) for cell in islice(product(range(stages), range(mdp.S), range(mdp.A)), _MOST_ROWS)]
-    caption = f"The first {_MOST_ROWS} of {stages * mdp.S * mdp.A:,} rows." * (stages * mdp.S * mdp.A > _MOST_ROWS)
+    cells = stages * mdp.S * mdp.A
+    caption = f"The first {_MOST_ROWS} of {cells:,} rows." if cells > _MOST_ROWS else ""
     yield Details("Transitions and rewards", [Table(("stage", "state", "action", "reward", "next"), rows, caption)])
 
 
@@ -162,7 +163,7 @@ def _model_row(mdp: MDP, h: int, s: int, a: int) -> tuple[str, ...]:
         f"{states[lists.states[i]]} ({wording.number(lists.probabilities[i])})" for i in entries[:_MOST_SUCCESSORS]
     ]
     reward = wording.number(None if mdp.rewards is None else mdp.rewards[h, s, a])
-    following = ", ".join(moves + ["…"] * (len(entries) > _MOST_SUCCESSORS))
+    following = ", ".join([*moves, "…"] if len(entries) > _MOST_SUCCESSORS else moves)
     return "any" if mdp.stationary else str(h), str(states[s]), str(actions[a]), reward, following
 
 

@@ -107,7 +107,8 @@ def _named(blocks: Sequence[Block], taken: set[str]) -> list[Block]:
             block = replace(block, blocks=_named(block.blocks, taken))
         elif isinstance(block, Figure):
             stem = re.sub(r"[^a-z0-9]+", "-", block.name.lower()).strip("-")[:60] or "figure"
-            name = next(name for i in range(1, len(taken) + 2) if (name := stem + f"-{i}" * (i > 1)) not in taken)
+            names = [stem, *(f"{stem}-{i}" for i in range(2, len(taken) + 2))]
+            name = next(name for name in names if name not in taken)
             taken.add(name)
             block = replace(block, name=name)
         named.append(block)

@@ -5,7 +5,7 @@ from typing import Any
 
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.checking.results import Result, claim_verdicts
-from rfcheck.claims import catalogue
+from rfcheck.claims import known_claims
 from rfcheck.judge.verdicts import PRECEDENCE
 from rfcheck.reporting import wording
 
@@ -16,7 +16,7 @@ RESULT_COLUMNS = ("verdict", "coverage [99%]", "slack", "model", "run on")
 def headline_claims(algorithm: Algorithm) -> list[str]:
     """The main theorems among its claims, with any that a user wrote; all of them if it has neither."""
     claims = [guarantee.id for guarantee in algorithm.guarantees]
-    return [claim for claim in claims if claim in HEADLINE_CLAIMS or claim not in catalogue.built_ins()] or claims
+    return [claim for claim in claims if claim in HEADLINE_CLAIMS or claim not in known_claims.built_ins()] or claims
 
 
 def closest_result(results: Sequence[Result]) -> Result:
@@ -35,7 +35,7 @@ def listed(words: Iterable[str]) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def tally(verdicts: Mapping[Any, int]) -> str:

@@ -12,19 +12,19 @@ from rfcheck.checking.census import ClaimCensus
 from rfcheck.checking.critical_scale import ScaleCurve
 from rfcheck.checking.results import Result, SearchSummary, claim_verdicts, overall_verdict
 from rfcheck.checking.stored import Record, versions
-from rfcheck.claims import catalogue
+from rfcheck.claims import known_claims
 from rfcheck.judge.verdicts import Verdict, combined
 from rfcheck.mdp.model import MDP
-from rfcheck.planning.api import plan
+from rfcheck.planning.planners import plan
 from rfcheck.reporting.display import fragment
 from rfcheck.reporting.phrases import headline_claims
 from rfcheck.reporting.section import Fields, Scope
 from rfcheck.reporting.sections import summary
-from rfcheck.reporting.sections.census import Marginal
 from rfcheck.reporting.sections.learning_curves import LearningCurve
-from rfcheck.reporting.sections.sharpest import SharpestConstant
-from rfcheck.reporting.sections.tightest import Tightest
-from rfcheck.reporting.sections.verdicts import Omission
+from rfcheck.reporting.sections.sharpest_constants import SharpestConstant
+from rfcheck.reporting.sections.slack_census import Marginal
+from rfcheck.reporting.sections.tightest_run import Tightest
+from rfcheck.reporting.sections.verdict_tables import Omission
 
 Kind = TypeVar("Kind", bound=Record)
 
@@ -142,7 +142,7 @@ def assemble(scope: Scope, parts: Iterable[tuple[str, Record | Fields]]) -> Repo
         claims={
             claim.id: ClaimSummary(statement=claim.statement, hypotheses=claim.hypotheses, sides=claim.sides)
             for algorithm in algorithms
-            for claim in catalogue.claims_made(algorithm)
+            for claim in known_claims.claims_made(algorithm)
         },
         models=tuple(map(_model_summary, scope.models or ())),
         sections=records,

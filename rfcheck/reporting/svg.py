@@ -89,7 +89,7 @@ def label(name: str) -> str:
     return f" {name}" if name.startswith("_") else name
 
 
-def look(place: int) -> dict[str, Any]:
+def line_style(place: int) -> dict[str, Any]:
     """The colour and marker of the series at this place."""
     return {"color": COLOURS[place % len(COLOURS)], "marker": MARKERS[(place + place // len(COLOURS)) % len(MARKERS)]}
 

@@ -13,7 +13,7 @@ import rfcheck.algorithms
 # The three ways in, and what they are made of. Any other module of the package is a paper's.
 LIBRARY = {
     *("algorithm", "catalogue", "context", "published", "state", "total_reward", "kl_ball", "learner", "setting"),
-    *("rules", "planner", "agent", "gym_agent", "adapters", "outputs", "rehearsal", "started"),
+    *("rules", "planner", "agent", "gym_agent", "adapters", "outputs", "dry_run", "started"),
 }
 PAPERS = sorted({module.name for module in pkgutil.iter_modules(rfcheck.algorithms.__path__)} - LIBRARY)
 

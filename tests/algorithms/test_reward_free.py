@@ -12,7 +12,7 @@ import rfcheck
 from rfcheck.algorithms import as_plotted, rf_ucrl
 from rfcheck.algorithms.context import PlainContext
 from rfcheck.algorithms.state import RANDOMISED, dense_counts
-from rfcheck.engine.reference import Reference
+from rfcheck.engine.reference_engine import Reference
 from rfcheck.engine.settings import checked_settings
 from rfcheck.engine.simulation import Simulation
 from rfcheck.mdp.families import linear, linear_features

@@ -13,7 +13,7 @@ from rfcheck.checking.search import chances, pilots
 from rfcheck.checking.search.explore import search_claim
 from rfcheck.checking.search.fork_margin import predict_forks
 from rfcheck.checking.search.margin_model import MarginModel
-from rfcheck.claims.catalogue import claims_made
+from rfcheck.claims.known_claims import claims_made
 from rfcheck.claims.monitor import Measurement, Monitor, Place
 from rfcheck.engine.executor import using
 from rfcheck.mutants.mutant import mutants

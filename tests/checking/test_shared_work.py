@@ -14,7 +14,7 @@ from rfcheck.checking.request import Request
 from rfcheck.checking.run_experiment import RunExperiment, sample_of
 from rfcheck.checking.search.candidates import LONGEST, Candidate
 from rfcheck.checking.search.shared_work import SharedSearchWork
-from rfcheck.claims.catalogue import claims_made
+from rfcheck.claims.known_claims import claims_made
 from rfcheck.claims.monitor import Detail
 from rfcheck.engine import serialisation
 from rfcheck.engine.executor import Ahead, raise_if_cancelled, using

@@ -159,6 +159,16 @@ def test_a_random_right_side_needs_its_range_declared(within, verdict):
     assert quick_check("ucbvi", [lemma], mdps=biased, episodes=10).verdict == verdict
 
 
+def test_a_trivial_bound_that_is_itself_random_is_no_range():
+    def rare_cost(run):
+        cost = 1e9 * run.counts[1, 1, 0]
+        return cost, 1.0, cost + 2
+
+    rarely = rfcheck.MDP([[[[1 - 1e-6, 1e-6]], [[1.0, 0.0]]]] * 2, [[0.0], [0.0]])
+    outcome = quick_check("ucbvi", [rfcheck.lemma(rare_cost, in_expectation=True)], mdps=rarely, episodes=2)
+    assert outcome.verdict == "inconclusive"
+
+
 def test_an_open_constant_is_fitted_to_the_whole_run():
     lemma = rfcheck.lemma(lambda run: (run.episodes, run.K / 100), id="count")
     (result,) = quick_check("ucbvi", [Guarantee(lemma, open_constant=True)], mdps=MODEL, episodes=10_000).results

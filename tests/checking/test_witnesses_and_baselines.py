@@ -14,7 +14,7 @@ from rfcheck.checking.sharpest_constant import Sharpest
 from rfcheck.lemmas import Count
 from rfcheck.reporting.comparison import Comparison
 from rfcheck.reporting.counterexample import describe
-from rfcheck.reporting.sections.census import Census
+from rfcheck.reporting.sections.slack_census import Census
 
 STORED = Path(__file__).parents[1] / "data" / "formats"
 NO_BONUS, HASTY = rfcheck.UCBVI(scale=0), rfcheck.RFExpress(scale=1e-8)

@@ -8,7 +8,7 @@ from support.bare import bare_algorithm
 
 import rfcheck
 from rfcheck.claims import lower_bounds
-from rfcheck.claims.catalogue import built_ins
+from rfcheck.claims.known_claims import built_ins
 from rfcheck.claims.run_claim import SanityCheck
 from rfcheck.mdp.families.hard import domingues
 

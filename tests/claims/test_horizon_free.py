@@ -20,7 +20,7 @@ from rfcheck.engine.settings import Settings
 from rfcheck.engine.simulation import Simulation
 from rfcheck.native.fingerprint import snapshot
 from rfcheck.reporting.section import Scope
-from rfcheck.reporting.sections import horizon_free as section
+from rfcheck.reporting.sections import horizon_free_evidence as section
 
 pytestmark = pytest.mark.filterwarnings("error::rfcheck.native.user_code.SlowCodeWarning")
 QUICK = {"search": False, "workers": 1}

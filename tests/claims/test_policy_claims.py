@@ -10,7 +10,7 @@ from rfcheck.checking.models import default_panel
 from rfcheck.checking.playing import play_run
 from rfcheck.checking.request import Request
 from rfcheck.checking.search import candidates
-from rfcheck.claims.catalogue import claims_made
+from rfcheck.claims.known_claims import claims_made
 from rfcheck.claims.monitor import Detail
 from rfcheck.engine.settings import checked_settings
 from rfcheck.engine.simulation import Simulation

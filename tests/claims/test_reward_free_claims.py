@@ -12,8 +12,8 @@ import rfcheck
 from rfcheck.algorithms import total_rewards
 from rfcheck.algorithms.state import RANDOMISED, dense_counts
 from rfcheck.claims.case import Case
-from rfcheck.claims.catalogue import claims_made
 from rfcheck.claims.dataset import best_reach
+from rfcheck.claims.known_claims import claims_made
 from rfcheck.claims.monitor import Detail
 from rfcheck.engine.settings import checked_settings
 from rfcheck.engine.simulation import Simulation

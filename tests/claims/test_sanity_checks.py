@@ -14,7 +14,7 @@ from rfcheck.algorithms.catalogue import resolve
 from rfcheck.checking.fitting import planned_case
 from rfcheck.checking.playing import play_run
 from rfcheck.checking.request import Request
-from rfcheck.claims.catalogue import built_ins, claims_made
+from rfcheck.claims.known_claims import built_ins, claims_made
 from rfcheck.claims.monitor import Detail
 from rfcheck.claims.run_claim import SanityCheck
 from rfcheck.native.fingerprint import snapshot

@@ -15,7 +15,7 @@ from rfcheck.algorithms.state import dense_counts
 from rfcheck.checking.playing import play_run
 from rfcheck.checking.run_experiment import sample_of
 from rfcheck.claims.case import Case
-from rfcheck.claims.catalogue import built_ins, claims_made, proofs
+from rfcheck.claims.known_claims import built_ins, claims_made, proofs
 from rfcheck.claims.monitor import Detail
 from rfcheck.engine.settings import checked_settings
 from rfcheck.engine.simulation import Simulation

@@ -92,6 +92,19 @@ def test_so_is_one_that_fails_there_only_in_some_runs(failure):
     assert {quick_check(unlucky, mdps=[COIN], effort=0.01, seed=seed).verdict for seed in range(6)} == {"refuted"}
 
 
+@pytest.mark.parametrize(("sign", "verdict"), [(1, "holds"), (-1, "refuted")])
+def test_a_sum_that_takes_no_account_of_batches_is_judged_on_exact_runs(sign, verdict):
+    def replannings(run):
+        """There are more of them than half the episodes."""
+        run.sums[0] += 1
+        return float(sign * (run.K / 2 - run.sums[0]) > 0), 0.5, 1.0
+
+    assert (
+        quick_check("ucbvi", [rfcheck.lemma(replannings, in_expectation=True, within=(0, 1))], mdps=MODEL).verdict
+        == verdict
+    )
+
+
 def test_coarse_batches_never_give_holds_near_the_bound():
     def verdict(eta, failures):
         experiment = Tosses(0.0)
@@ -124,6 +137,59 @@ def test_a_rule_that_stops_only_at_some_episodes_is_not_refuted_for_batches_that
     claim = rfcheck.Guarantee("stopping-time", lambda c: 1e11)
     (result,) = quick_check(rule, [claim], mdps=MODEL, epsilon=1.0).results
     assert result.verdict == "inconclusive" and "exact runs" in " ".join(result.notes)
+
+
+def stopping_planner(is_due, least_bound=0.0):
+    def plan(counts, c):
+        visits = counts.sum(axis=3)
+        bound = least_bound + 100 / math.sqrt(1 + visits[0, c.start].min())
+        return visits.argmin(axis=2), bound, bound <= c.epsilon / 2 and is_due(int(visits[0].sum()))
+
+    return rfcheck.Planner(plan, reward_free=True, outputs=["error_bound", "stop"], compile=False)
+
+
+@pytest.mark.parametrize(
+    ("planner", "bound", "verdict"),
+    [
+        (stopping_planner(lambda k: k % 977 == 0), 3e6, "inconclusive"),
+        (stopping_planner(lambda k: k & (k + 1) == 0), 5e6, "inconclusive"),
+        (stopping_planner(lambda k: k & (k - 1) == 0), 5e6, "inconclusive"),
+        (stopping_planner(lambda k: True), 5e6, "holds"),
+        (stopping_planner(lambda k: True), 1e6, "refuted"),
+        (stopping_planner(lambda k: True, least_bound=0.2), 5e6, "refuted"),
+    ],
+)
+def test_batches_refute_a_stopping_time_only_if_they_cannot_have_skipped_the_stop(planner, bound, verdict):
+    """Its bound reaches ε/2 after 2e6 episodes."""
+    claim = rfcheck.Guarantee("stopping-time", lambda c: bound)
+    assert quick_check(planner, [claim], mdps=MODEL, epsilon=0.2, effort=0.05).verdict == verdict
+
+
+def exploring_planner(explores):
+    """Greedy on its mean rewards, but for the episodes at which it plays the least tried arm."""
+
+    def plan(counts, c):
+        visits = counts.sum(axis=3)
+        policy = visits.argmin(axis=2) if explores(int(visits.sum())) else c.rewards.argmax(axis=2)
+        return policy, np.ones((c.H, c.S))
+
+    return rfcheck.Planner(plan, known_rewards=False, compile=False)
+
+
+@pytest.mark.parametrize(
+    ("explores", "verdict"),
+    [
+        (lambda k: math.isqrt(k) ** 2 == k, "inconclusive"),
+        (lambda k: k % 1000 == 0, "inconclusive"),
+        (lambda k: False, "refuted"),
+    ],
+)
+def test_batches_do_not_refute_the_regret_of_a_planner_that_explores_on_a_schedule(explores, verdict):
+    """With a million episodes of exploring or more, it finds the better arm and loses under 0.002·K."""
+    bandit = rfcheck.MDP([[[[1.0], [1.0]]]], [[0.45, 0.55]], noisy_rewards=True)
+    claim = rfcheck.Guarantee("regret", lambda c: 0.002 * c.K)
+    outcome = quick_check(exploring_planner(explores), [claim], mdps=bandit, episodes=1e12, effort=0.1)
+    assert outcome.verdict == verdict
 
 
 def test_a_planner_that_draws_is_never_batched_however_rarely_its_draw_matters():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import rfcheck
-from rfcheck.lemmas import Real
+from rfcheck.lemmas import Count, Real
 
 QUICK = {"quick": True, "workers": 1}
 
@@ -38,6 +38,29 @@ def test_rules_with_only_a_lower_table_claim_only_pessimism(sign, verdict):
     offline = rfcheck.ValueIteration(backup, {"lower": rfcheck.Max(unvisited=0)}, policy="uniform")
     outcome = rfcheck.check(offline, **QUICK)
     assert outcome.claims["pessimism"] == outcome.verdict == verdict and "optimism" not in outcome.claims
+
+
+def test_rules_that_are_declared_to_play_at_random_need_not_improve():
+    def backup(c):
+        return min(c.r + c.mean.upper + c.H * math.sqrt(math.log(c.S * c.A * c.H * c.K / c.delta) / c.n), c.H)
+
+    offline = rfcheck.ValueIteration(backup, {"upper": rfcheck.Max(unvisited=lambda c: c.H)}, policy="uniform")
+    assert rfcheck.check(offline, **QUICK).verdict == "holds"
+
+
+def test_a_sound_bonus_may_dip_as_delta_falls():
+    def bonus(c):
+        return (2 if c.delta > 1e-3 else 1) * c.H * math.sqrt(math.log(c.S * c.A * c.H * c.K / c.delta) / c.n)
+
+    assert rfcheck.check(rfcheck.UCBVI(bonus), **QUICK).verdict == "holds"
+
+
+def test_a_mean_that_one_rare_outcome_carries_is_refuted():
+    @rfcheck.lemma(in_expectation=True, S=20, over={"n": Count(1000, 10**6)})
+    def never_seen(p_hat, p, n):
+        return 1e300 * float(p_hat[0] == 0 and p[0] > 0.01), 1.0
+
+    assert rfcheck.check(never_seen, workers=1).verdict == "refuted"
 
 
 def test_a_failure_that_is_predicted_and_not_confirmed_is_inconclusive_and_shown():

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 import rfcheck
 from rfcheck.checking.witness import LemmaWitness
-from rfcheck.claims.catalogue import lemmas as built_ins
+from rfcheck.claims.known_claims import lemmas as built_ins
 from rfcheck.cli import app
 from rfcheck.engine import executor
 from rfcheck.lemmas import L1Ball, l1

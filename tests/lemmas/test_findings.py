@@ -9,9 +9,9 @@ import pytest
 import rfcheck
 from rfcheck.algorithms import rf_express
 from rfcheck.algorithms.context import PlainContext
-from rfcheck.claims.catalogue import proofs
 from rfcheck.claims.findings import FINDINGS, REMARKS
-from rfcheck.claims.proofs.mutants import LEMMA_MUTANTS
+from rfcheck.claims.known_claims import proofs
+from rfcheck.claims.proofs.false_steps import LEMMA_MUTANTS
 
 STEPS = {step.id: step for proof in proofs().values() for step in proof.steps}
 STORED = sorted((Path(__file__).parent / "witnesses").glob("*.json"))  # written by rfcheck 0.1.0

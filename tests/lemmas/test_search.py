@@ -14,8 +14,8 @@ from rfcheck.checking.lemmas import point_moves
 from rfcheck.checking.lemmas.cases import Point, case_at
 from rfcheck.checking.lemmas.ridges import follow_ridge
 from rfcheck.checking.shrinking import shrink
-from rfcheck.claims.catalogue import lemmas
-from rfcheck.claims.proofs.mvp import mvp_monotonicity
+from rfcheck.claims.known_claims import lemmas
+from rfcheck.claims.proofs.mvp_optimism import mvp_monotonicity
 from rfcheck.lemmas import kl, l1, variance
 
 SLOW = (fresh.no_union_over_pairs, fresh.a_thin_iterated_logarithm, fresh.error_linear_in_h, fresh.kl_with_root_s)

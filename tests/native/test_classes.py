@@ -15,7 +15,7 @@ MODEL = rfcheck.resolve("random:S=3,A=2,H=3,seed=1")
 
 
 def played(factory, episodes=400, **options):
-    """Longer than any rehearsal. A fall back to Python is an error."""
+    """Longer than any dry run. A fall back to Python is an error."""
     with warnings.catch_warnings():
         warnings.simplefilter("error", rfcheck.SlowCodeWarning)
         return rfcheck.run(rfcheck.Agent(factory, **options), MODEL, episodes, runs=2, workers=1)
@@ -115,7 +115,7 @@ class WithUncheckedIndex(Plain):
 
 
 class WithNumPyBooleans(Plain):
-    """NumPy adds two booleans as `or`, and numba as integers. Only the rehearsal can tell."""
+    """NumPy adds two booleans as `or`, and numba as integers. Only the dry run can tell."""
 
     def observe(self, h, s, a, reward, next_state):
         self.V[h, s] += (self.V[h, s] >= 0) + (self.V[h, 0] >= 0)  # here

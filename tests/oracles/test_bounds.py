@@ -7,12 +7,12 @@ from scipy.optimize import linprog
 from support import worst_cases as plain
 
 from rfcheck import MDP, worst_planning_gap, worst_value_error
+from rfcheck.oracles.arguments import pair_models
 from rfcheck.oracles.coupling import couple
-from rfcheck.oracles.inputs import pair_models
-from rfcheck.oracles.planning_gap.bounds import gap_table
+from rfcheck.oracles.planning_gap.gap_bounds import gap_table
 from rfcheck.oracles.spectral import spectral_bound
-from rfcheck.oracles.value_error.bounds import back_up, new_table, one_backup_bound
-from rfcheck.oracles.value_error.tree import Path, explore
+from rfcheck.oracles.value_error.error_bounds import back_up, new_table, one_backup_bound
+from rfcheck.oracles.value_error.error_tree import Path, explore
 
 
 @numba.njit

@@ -20,8 +20,8 @@ from rfcheck import (
     worst_value_error,
 )
 from rfcheck.mdp.successors import Successors, from_dense, from_entries
-from rfcheck.oracles.planning_gap import box as gap_box
-from rfcheck.oracles.planning_gap import total as gap_total
+from rfcheck.oracles.planning_gap import gap_on_box as gap_box
+from rfcheck.oracles.planning_gap import gap_on_total as gap_total
 
 P, P_HAT, _ = plain.instance(3, 2, 3, "unvisited")
 LISTS = from_dense(P_HAT)

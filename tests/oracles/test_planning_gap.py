@@ -7,8 +7,8 @@ from support import worst_cases as plain
 
 import rfcheck
 from rfcheck import MDP, FiniteRewards, TotalAtMostOne, worst_planning_gap, worst_value_error
-from rfcheck.oracles.inputs import pair_models
-from rfcheck.oracles.planning_gap.box import BoxSolver
+from rfcheck.oracles.arguments import pair_models
+from rfcheck.oracles.planning_gap.gap_on_box import BoxSolver
 from rfcheck.oracles.searches import search_gap_alone
 
 CASES = json.loads(Path(__file__).with_name("worst_cases.json").read_text())

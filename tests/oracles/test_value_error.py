@@ -9,7 +9,7 @@ import rfcheck
 from rfcheck import MDP, FiniteRewards, TotalAtMostOne, worst_value_error
 from rfcheck.mdp.successors import from_dense
 from rfcheck.oracles.searches import search_error_alone
-from rfcheck.oracles.value_error.kernels import decide_value_error
+from rfcheck.oracles.value_error.error_kernels import decide_value_error
 
 CASES = json.loads(Path(__file__).with_name("worst_cases.json").read_text())
 SIZES = [(1, 1, 1), (2, 2, 1), (1, 2, 3), (3, 1, 3), (3, 3, 2), (3, 2, 3), (3, 3, 4), (4, 2, 4), (2, 2, 7)]

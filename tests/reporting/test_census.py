@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 import rfcheck
 from rfcheck.checking.census import FAMILIES, common_traits, random_models
 from rfcheck.cli import app
-from rfcheck.reporting.sections.census import Census
+from rfcheck.reporting.sections.slack_census import Census
 
 SIZES = {2: 1, 3: 1, 5: 1}
 

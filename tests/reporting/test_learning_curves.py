@@ -10,7 +10,7 @@ from rfcheck.algorithms.state import estimate
 from rfcheck.engine.simulation import Simulation
 from rfcheck.mdp.successors import to_dense
 from rfcheck.reporting.sections.learning_curves import CurvePoint, end_of_vacuity, learning_curve
-from rfcheck.reporting.sections.tightest import tightest_run
+from rfcheck.reporting.sections.tightest_run import tightest_run
 
 SMALL = "random:S=3,A=2,H=3,seed=0"
 

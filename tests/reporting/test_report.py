@@ -18,7 +18,7 @@ from rfcheck.reporting.document import Paragraph
 from rfcheck.reporting.report import Report
 from rfcheck.reporting.section import Section, SectionTask, sections
 from rfcheck.reporting.sections import summary
-from rfcheck.reporting.sections.verdicts import Omission
+from rfcheck.reporting.sections.verdict_tables import Omission
 from rfcheck.reporting.wording import number
 
 TINY = "random:S=2,A=2,H=2,seed=0"

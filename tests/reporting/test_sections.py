@@ -8,12 +8,12 @@ from dataclasses import replace
 import pytest
 
 import rfcheck
-from rfcheck.claims.catalogue import proofs
 from rfcheck.claims.findings import FINDINGS
+from rfcheck.claims.known_claims import proofs
 from rfcheck.mutants.mutant import Mutant
 from rfcheck.reporting.report import Report
 from rfcheck.reporting.section import Scope
-from rfcheck.reporting.sections import lower_bounds, mutants, scales, summary
+from rfcheck.reporting.sections import hard_instances, mutant_score, scales, summary
 from rfcheck.reporting.sections import proofs as proofs_section
 
 WITHDRAWN = ("simulation-step-as-equality", "error-lemma-as-printed", "counts-agree-as-printed", "start-bound-at-later")
@@ -93,7 +93,7 @@ def test_the_regret_grows_as_the_root_of_the_budget(write):
 
 
 def test_each_algorithm_meets_only_the_lower_bounds_that_speak_of_it(write, monkeypatch):
-    monkeypatch.setattr(lower_bounds, "_EPISODES", 2000)
+    monkeypatch.setattr(hard_instances, "_EPISODES", 2000)
     pooled = rfcheck.UCBVI(stationary_only=True, name="pooled")
     report, _ = write(["ucbvi", pooled, "bpi-ucbvi"], "lower-bounds", effort=0.1)
     results = report.sections["lower-bounds"].results
@@ -106,7 +106,7 @@ def test_each_algorithm_meets_only_the_lower_bounds_that_speak_of_it(write, monk
 
 def test_a_mutant_is_shown_as_caught_only_if_it_was(write, monkeypatch):
     wrong = Mutant(rfcheck.UCBVI(scale=0), "rules", "It has no bonus.", breaks=("optimism",))
-    monkeypatch.setattr(mutants, "mutants", lambda: {"a": wrong, "b": replace(wrong, breaks=())})
+    monkeypatch.setattr(mutant_score, "mutants", lambda: {"a": wrong, "b": replace(wrong, breaks=())})
     assert re.search("checked 1 mutant.* and refuted 1", write(None, "mutants")[1])
-    monkeypatch.setattr(mutants, "hunt", lambda *_: None)
+    monkeypatch.setattr(mutant_score, "hunt", lambda *_: None)
     assert "and refuted 0" in write(None, "mutants")[1]

@@ -45,13 +45,13 @@ def test_runs_that_cannot_stop_give_no_fit():
 
 
 def test_the_formula_for_even_counts_matches_runs(record):
-    for duel in record.crossover.short:
-        assert duel.measured == pytest.approx(duel.computed, rel=0.05)
+    for pair in record.crossover.short:
+        assert pair.measured == pytest.approx(pair.computed, rel=0.05)
 
 
 def test_the_first_horizon_ahead_is_the_first():
     H = stopping_times.first_horizon_ahead(2, 2, 1.0, 0.1)
-    before, after = (stopping_times.duel(2, 2, horizon, 1.0, 0.1).computed for horizon in (H - 1, H))
+    before, after = (stopping_times.stopping_pair(2, 2, horizon, 1.0, 0.1).computed for horizon in (H - 1, H))
     assert before[0] >= before[1] and after[0] < after[1]
 
 

@@ -2,7 +2,7 @@
 
 import rfcheck
 from rfcheck.claims.case import Case
-from rfcheck.claims.catalogue import claims_made
+from rfcheck.claims.known_claims import claims_made
 from rfcheck.engine.settings import Settings
 
 

@@ -210,7 +210,7 @@ class ListsAndMasks:
 
 
 class Late:
-    """Meets the trouble numbered `c.trouble` only after many more episodes than are rehearsed."""
+    """Meets the trouble numbered `c.trouble` only after many more episodes than a dry run has."""
 
     def __init__(self, c):
         self.trouble, self.V, self.steps, self.big = c.trouble, np.zeros((c.H, c.S)), 0, 1

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 import rfcheck
-from rfcheck.engine.reference import Reference
+from rfcheck.engine.reference_engine import Reference
 from rfcheck.engine.simulation import Simulation
 
 

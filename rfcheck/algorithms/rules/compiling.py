@@ -128,9 +128,12 @@ def _loop(task: Task, stops: bool, vectorised: bool) -> Callable[[Block], None]:
     firsts = {name: f"block.first_values[{slot.row}, block.h]" for name, slot in task.outputs.items() if skips}
     for name in results:
         value, otherwise = _local(name), f"first_{name}" if name in firsts else "0.0"
-        body += [f"{value} = if_less(0.0, {_local('visits')}, {value}, {otherwise})"] * skips
+        if skips:
+            body.append(f"{value} = if_less(0.0, {_local('visits')}, {value}, {otherwise})")
         body.append(f"sound += np.int64({value} > -math.inf)")
     body += [f"{_element(slot)} = {_local(name)}" for name, slot in task.outputs.items()]
+    if skips and not vectorised:
+        body.insert(0, f"if {_local('visits')} == 0: sound += {len(results)}; continue")
     lines = [
         f"def {task.name}(block):",
         "    table, scratch, first, sound = block.table, block.scratch, np.uint64(block.first), 0",
@@ -138,7 +141,6 @@ def _loop(task: Task, stops: bool, vectorised: bool) -> Callable[[Block], None]:
         *(f"    {_local(name)} = {value}" for name, value in shared.items() if name in reads),
         "    for i in range(np.uint64(block.count)):",
         *(f"        {_local(name)} = {_element(slot)}" for name, slot in task.inputs.items()),
-        *[f"        if {_local('visits')} == 0: sound += {len(results)}; continue"] * (skips and not vectorised),
         *(f"        {line}" for line in body),
         f"    if sound < {len(results)} * block.count:",
         "        raise NotANumber",
@@ -153,7 +155,9 @@ def _call(step: FormulaCall, call: str) -> list[str]:
     lines = [f"{', '.join(raw)} = {call}"]
     lines += [f"{name} = np.float64({value})" for name, value in zip(names, raw, strict=True)]
     scale = _local("scale")
-    return lines + [f"{names[0]} = {scale} * {names[0]} if {scale} != 0 else 0.0"] * step.is_scaled
+    if step.is_scaled:
+        lines.append(f"{names[0]} = {scale} * {names[0]} if {scale} != 0 else 0.0")
+    return lines
 
 
 def _context(step: FormulaCall, fields: list[str], scope: dict[str, Any]) -> str:

@@ -139,7 +139,9 @@ class Layout:
             if has_variance or name == rules.greedy or _reads_member(reads, "mean", name, names):
                 mean = FREE + 2 * len(self.moments)
                 self.moments.append((row, mean, mean + 1 if has_variance else -1))
-                fields = [f"var.{name}"] * has_variance + ["variance"] * is_greedy
+                fields = [f"var.{name}"] if has_variance else []
+                if is_greedy:
+                    fields.append("variance")
                 inputs |= {
                     f"mean.{name}": TableRow("scratch", mean),
                     **dict.fromkeys(fields, TableRow("scratch", mean + 1)),

@@ -152,6 +152,7 @@ def ValueIteration(
         batchable=not randomised,
         reads_episode="episodes" in reads,
         reads_previous=reads_previous,
+        plays_uniformly=policy == "uniform",
         stationary_only=bool(pooled if stationary_only is None else stationary_only),
         total_reward=total_reward,
         pooled=bool(pooled),

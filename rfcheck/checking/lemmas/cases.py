@@ -114,9 +114,8 @@ def worked_again(lemma: Lemma, case: Known) -> WorkedAgain:
         sides = sides_of(lemma, case) if is_admitted(lemma, case) else None
     if sides is not None and sides.ratio > SAYS_NOTHING:
         draws = float(np.max(case.get("n", case.get("counts", 0)))) if lemma.drawn else 0.0
-        margin = thresholds.LEMMA_IN_DOUBLES * (1 + abs(sides.right)) + thresholds.ROUNDING_PER_DRAW * draws * abs(
-            sides.right
-        )
+        size = abs(sides.right)
+        margin = thresholds.LEMMA_IN_DOUBLES * (1 + size) + thresholds.ROUNDING_PER_DRAW * draws * size
         if abs(sides.left - sides.right) < margin:
             sides = sides._replace(ratio=min(sides.ratio, 1.0) if sides.right > thresholds.LEMMA_IN_DOUBLES else 0.0)
     return WorkedAgain(sides, IN_DOUBLES)
@@ -130,8 +129,10 @@ def is_admitted(lemma: Lemma, case: Known) -> bool:
 
 
 def _compare(lemma: Lemma, answer: Any, case: Known) -> Sides | None:
-    floor, is_identity = thresholds.VALUE_OF_DRAWS if lemma.drawn else thresholds.VALUE, lemma.relation == "=="
-    return compare(answer, lemma.function, situation(case), scale=lemma.scale, is_identity=is_identity, floor=floor)
+    tolerance, is_identity = thresholds.VALUE_OF_DRAWS if lemma.drawn else thresholds.VALUE, lemma.relation == "=="
+    return compare(
+        answer, lemma.function, situation(case), scale=lemma.scale, is_identity=is_identity, tolerance=tolerance
+    )
 
 
 def situation(case: Known) -> Callable[[], str]:

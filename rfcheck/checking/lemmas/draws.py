@@ -19,7 +19,7 @@ from rfcheck.judge.budget import SECOND, Work
 from rfcheck.judge.experiment import Trial
 from rfcheck.judge.sample import Sample
 from rfcheck.judge.statistics import trials_to_show
-from rfcheck.judge.verdicts import verify_violations
+from rfcheck.judge.verdicts import suggests_rounding, verify_violations
 from rfcheck.lemmas.inputs import Known
 from rfcheck.lemmas.scoring import SAYS_NOTHING, Sides
 from rfcheck.lemmas.statement import Lemma
@@ -113,7 +113,9 @@ class DrawExperiment(CaseExperiment):
     def score(self, sample: Sample) -> float:
         """The tightest ratio. Where it is cheap, what rounding made up is first taken out."""
         ratio = ratio_of(self.tightest(sample))
-        if ratio > 1 and not self._means and self.rows.law.size < _LARGE_CASE and verify_violations(sample):
+        numbers = self.rows.law.size
+        is_cheap = numbers < _LEAST_NUMBERS or (numbers < _LARGE_CASE and suggests_rounding(sample))
+        if ratio > 1 and not self._means and is_cheap and verify_violations(sample):
             return ratio_of(self.tightest(sample))
         return ratio
 

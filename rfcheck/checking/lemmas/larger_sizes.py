@@ -19,6 +19,7 @@ _FACTOR = 4
 _SHARE_PER_SIZE = 0.05
 _LARGEST_SIZE, _MOST_WORK = 10**9, 600_000  # the work of one evaluation is counted in entries
 _WORK_OF_A_STAGE = 200  # a pass over tables takes a turn of a Python loop for each
+_EXPENSIVE_STEPS = 2  # the last ones that there is room for
 _AS_GOOD = 0.02  # the share of its score that a start may lose for being smaller
 _MOST_WORK_OF_A_CALL = SECOND / 2  # a function that lists all paths or policies would never return at larger sizes
 
@@ -60,7 +61,7 @@ class LargerSizes:
                 self._follow(name, best, [], 1)
 
     def _start(self, name: str, scored: list[Scored]) -> Scored:
-        """Among the best leads at the largest value of this size, the one whose other sizes are least."""
+        """Among the best candidates at the largest value of this size, the one whose other sizes are least."""
         if not scored:  # the hypotheses may ask for larger sizes
             point = point_moves.random_point(self.lemma, self.search.random)
             return Scored(SAYS_NOTHING, Point({**point.sizes, name: self.lemma.sizes[name][-1]}, point.blocks))
@@ -101,7 +102,13 @@ class LargerSizes:
         return entries(self.lemma, sizes) + (_WORK_OF_A_STAGE * sizes["H"] if has_stages else 0)
 
     def _promises(self, scores: list[float], room: int) -> bool:
-        """Whether the score grows as a power, or at a pace that could take it to 1 in the room that is left."""
+        """Whether the score grows as a power, or at a pace that could take it to 1 in the room that is left.
+
+        Noise can hide the slow growth of a missing union bound. So a score within the noise of 1 goes on if cheap.
+        """
+        is_noisy = bool(self.lemma.drawn) and not self.lemma.for_all
+        if is_noisy and room > _EXPENSIVE_STEPS and scores[-1] * self.rise**2 > self.lemma.scale:
+            return True
         if scores[-1] > max(self.rise * scores[-2], 0):
             factor = scores[-1] / scores[-2] if scores[-2] > 0 else math.inf
             return factor > _FACTOR**thresholds.LEAST_POWER or scores[-1] * factor ** (2 * room) > self.lemma.scale
@@ -110,13 +117,11 @@ class LargerSizes:
 
     def _note_power(self, name: str, size: int, scores: list[float]) -> None:
         if (power := lasting_power(scores, _FACTOR)) is not None:
-            self.power, self.growth = (
-                power,
-                (
-                    f"At {name} = {size:,}, the largest that the search can hold, left ÷ right still grew as "
-                    f"{name}^{power:.2f}. If that goes on, the lemma is false whatever its constant. A larger effort "
-                    f"goes further, and {name}= limits the lemma to the sizes that it is about."
-                ),
+            self.power = power
+            self.growth = (
+                f"At {name} = {size:,}, the largest that the search can hold, left ÷ right still grew as "
+                f"{name}^{power:.2f}. If that goes on, the lemma is false whatever its constant. A larger effort "
+                f"goes further, and {name}= limits the lemma to the sizes that it is about."
             )
 
     def _is_too_slow(self, point: Point) -> bool:

@@ -14,7 +14,7 @@ from rfcheck.checking.outcome import on_interrupt, outcome_of
 from rfcheck.checking.request import DEFAULT_DELTA
 from rfcheck.checking.results import Outcome, Result
 from rfcheck.checking.witness import LemmaWitness, does_not_show, recorded_verdict
-from rfcheck.claims import catalogue
+from rfcheck.claims import known_claims
 from rfcheck.engine.executor import spread
 from rfcheck.errors import InputError, number_between
 from rfcheck.judge.decide import retest
@@ -50,13 +50,13 @@ def _task(request: LemmaRequest) -> tuple[Lemma | str, dict[str, Any]]:
     """A built-in goes to a worker by its id."""
     fields = dict(vars(request))
     lemma = fields.pop("lemma")
-    if getattr(lemma.function, "__module__", "").startswith("rfcheck.") and catalogue.find_lemma(lemma.id) is lemma:
+    if getattr(lemma.function, "__module__", "").startswith("rfcheck.") and known_claims.find_lemma(lemma.id) is lemma:
         return request.lemma.id, fields
     return request.lemma, fields
 
 
 def _check_one(lemma: Lemma | str, fields: dict[str, Any]) -> list[Result]:
-    found = catalogue.find_lemma(lemma) if isinstance(lemma, str) else lemma
+    found = known_claims.find_lemma(lemma) if isinstance(lemma, str) else lemma
     assert found is not None
     request = LemmaRequest(found, **fields)
     if isinstance(found, SymbolicLemma):
@@ -71,7 +71,7 @@ def is_about_lemmas(outcome: Outcome) -> bool:
 def replay_lemma(witness: LemmaWitness, lemma: Lemma | None) -> Outcome:
     """Work the witness's case out again with this lemma, which may be a mended one; by default, with its built-in."""
     verdict = recorded_verdict(witness)
-    built_in = catalogue.find_lemma(witness.target) if lemma is None else None
+    built_in = known_claims.find_lemma(witness.target) if lemma is None else None
     if built_in is not None:
         lemma = built_in.with_constants(**witness.constants, scale=witness.scale)
     if lemma is None:

@@ -20,8 +20,6 @@ from rfcheck.lemmas.inputs import Count, Known
 from rfcheck.lemmas.statement import Lemma
 from rfcheck.seeds import derived_seed
 
-_JUDGED = 3  # times the draws that a search plans for. Only a case that fails about as often as it may takes them
-
 
 @dataclass(frozen=True)
 class LemmaRequest:
@@ -54,7 +52,7 @@ def lemma_requests(
     false_alarm = thresholds.FALSE_ALARM / max(sum(bool(lemma.drawn) for lemma in lemmas), 1)
     requests = []
     for lemma in lemmas:
-        budget = Budget(derived_seed(seed, lemma.id, "judge"), DRAW_WORK.times(max(effort, 1) * _JUDGED), false_alarm)
+        budget = Budget(derived_seed(seed, lemma.id, "judge"), DRAW_WORK.times(max(effort, 1)), false_alarm)
         searches = searches_delta or delta is None
         requests.append(LemmaRequest(lemma, fixed, derived_seed(seed, lemma.id), effort, budget, searches))
     return requests

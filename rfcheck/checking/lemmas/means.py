@@ -95,7 +95,11 @@ class MeanTrials:
         possible = sample.weights > 0
         means = np.tensordot(sample.weights[possible], np.array([trial.sides for trial in sample.trials])[possible], 1)
         lemma = self.lemma
-        options = {"is_identity": lemma.relation == "==", "scale": lemma.scale, "floor": thresholds.LEMMA_IN_DOUBLES}
+        options = {
+            "is_identity": lemma.relation == "==",
+            "scale": lemma.scale,
+            "tolerance": thresholds.LEMMA_IN_DOUBLES,
+        }
         return compare(means, lemma.function, situation(self.case), **options)  # type: ignore[arg-type]
 
     def lean_against(self, pilot: Sample) -> bool:

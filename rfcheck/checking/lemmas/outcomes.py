@@ -81,10 +81,8 @@ class Rows:
         others = (self.law > 0) & (self.counts > 0)[:, None]
         others[rows, largest] = False
         spreads = np.sqrt(self.counts[:, None] * self.law * (1 - self.law))[others]
-        at_least = (
-            self.outcome_count() if negligible == 0 else math.inf if len(spreads) > 12 else np.prod(1 + 4 * spreads)
-        )
-        if at_least > most:
+        likely = np.prod(1 + 4 * spreads) if negligible > 0 and len(spreads) <= 12 else math.inf
+        if min(likely, self.outcome_count()) > most:
             return None
         left = self.law.sum(axis=1)
         for row, outcome in np.argwhere(others):
@@ -138,7 +136,10 @@ class Rows:
             counts = least + np.arange(len(law))
         if tail is None:
             stride = math.ceil(len(law) / 24)
-            return list(map(self.toss, counts[::stride])), law[::stride] / law[::stride].sum()
+            chances = dict(zip(counts[::stride], law[::stride] / law[::stride].sum(), strict=True))
+            # The rarest outcomes can carry a mean, if their values are huge.
+            chances = {0: math.exp(n * math.log1p(-p)), n: p**n, **chances}
+            return list(map(self.toss, chances)), np.array(list(chances.values()))
         below, above, last = law.cumsum(), law[::-1].cumsum(), len(law) - 1
         low = np.unique(below.searchsorted(tail * _TAIL_SHARES).clip(0, last))
         high = np.unique(above.searchsorted(tail * _TAIL_SHARES).clip(0, last))

@@ -1,7 +1,7 @@
 """Searches a lemma about draws: first on coins, whose law can be summed; then at all sizes, by sampling."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, cast
@@ -11,12 +11,12 @@ import numpy as np
 from rfcheck.checking.lemmas.cases import IN_DOUBLES, WHERE_IT_APPLIES, Point, case_at, entries, worked_again
 from rfcheck.checking.lemmas.coins import is_worth_judging, judge_coins
 from rfcheck.checking.lemmas.draws import MOST_OUTCOMES, SUMMED, DrawExperiment
-from rfcheck.checking.lemmas.input_search import InputSearch, simplest
+from rfcheck.checking.lemmas.input_search import InputSearch, Scored, best_first, simplest
 from rfcheck.checking.lemmas.larger_sizes import LargerSizes
 from rfcheck.checking.lemmas.lemma_request import LemmaRequest
 from rfcheck.checking.lemmas.lemma_results import bare_result, ranges
 from rfcheck.checking.lemmas.outcomes import Rows
-from rfcheck.checking.lemmas.point_moves import block_shapes
+from rfcheck.checking.lemmas.point_moves import block_shapes, scale_counts
 from rfcheck.checking.results import Result
 from rfcheck.judge.sample import Sample
 from rfcheck.judge.verdicts import is_only_tight, untested
@@ -30,6 +30,7 @@ _PILOT_DRAWS, _DRAWS_OF_A_RETRIAL = 16, 128
 _LARGE_CASE = 10_000  # entries
 _RETRIALS, _FINALISTS = 8, 3
 _RISE_ABOVE_NOISE = 1.1
+_NEARBY_COUNT = 1.5
 _ENOUGH = 2.0  # the score that ends a search. A case that fails in most draws is raised to it
 _SMALLER_DELTAS = (1e-4, 1e-9)
 _MOST_DRAWS_IN_DOUBLES = 1e8  # beyond it the sides are too small for the margin that doubles need
@@ -167,12 +168,25 @@ def _fails_plainly(request: LemmaRequest, point: Point) -> bool:
 def _finalists(request: LemmaRequest, search: InputSearch) -> Iterator[DrawExperiment]:
     lemma, effort, fails_plainly = request.lemma, request.effort, partial(_fails_plainly, request)
     points = [best.point for best in search.best[: math.ceil(_RETRIALS * min(effort, 1)) + _FINALISTS]]
-    if not search.found:  # the best of many noisy scores is partly luck, so they are ranked again on other draws
-        draws = _DRAWS_OF_A_RETRIAL // (4 if lemma.for_all else 1)
-        points.sort(key=lambda point: -_pilot_score(_pilot(request, point, draws)))
+    if not search.found:
+        points = _ranked_afresh(request, points)
     for point in points[: 1 + round((_FINALISTS - 1) * min(2 * effort, 1))]:
         simple = simplest(lemma, point, fails_plainly, most=30) if fails_plainly(point) else point
         yield DrawExperiment(lemma, request.case(simple), request.delta)
+
+
+def _ranked_afresh(request: LemmaRequest, points: list[Point]) -> list[Point]:
+    """The best of many noisy scores is partly luck, so they are taken again on other draws, and at nearby counts."""
+    lemma, draws = request.lemma, _DRAWS_OF_A_RETRIAL // (4 if request.lemma.for_all else 1)
+
+    def ranked(points: Iterable[Point]) -> list[Scored]:
+        return best_first(Scored(_pilot_score(_pilot(request, point, draws)), point) for point in points)
+
+    scored = ranked(points)
+    for index, first in enumerate(scored[:_FINALISTS]):
+        if 1 / _RISE_ABOVE_NOISE < first.score < 1 and not lemma.for_all:
+            scored[index] = best_first([first, *ranked(scale_counts(lemma, first.point, _NEARBY_COUNT))])[0]
+    return [current.point for current in best_first(scored)]
 
 
 def _judge_sums(request: LemmaRequest, cases: int) -> Iterator[Result]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from rfcheck.algorithms import catalogue as algorithms
 from rfcheck.algorithms.algorithm import Algorithm, Guarantee
-from rfcheck.claims import catalogue as claims
+from rfcheck.claims import known_claims as claims
 from rfcheck.claims.claim import Claim
 from rfcheck.claims.run_claim import RunClaim
 from rfcheck.errors import InputError

@@ -7,7 +7,7 @@ from rfcheck.checking.models import PANEL
 from rfcheck.checking.outcome import outcome_of
 from rfcheck.checking.request import Request
 from rfcheck.checking.results import Outcome, Result
-from rfcheck.claims.catalogue import proofs
+from rfcheck.claims.known_claims import proofs
 from rfcheck.claims.proofs.proof import Proof
 from rfcheck.errors import unknown
 from rfcheck.judge.budget import SECOND, Work

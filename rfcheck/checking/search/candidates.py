@@ -16,7 +16,7 @@ from rfcheck.checking.search.families import FAMILIES, PAYS
 from rfcheck.claims.case import Case
 from rfcheck.claims.run_claim import RunClaim
 from rfcheck.mdp.model import MDP
-from rfcheck.mdp.options import format_options
+from rfcheck.mdp.spec_options import format_options
 from rfcheck.mdp.specs import resolve
 
 LONGEST = 10**15

@@ -157,24 +157,24 @@ class Optimiser:
                 for _, climber in itertools.product(range(sweeps), new):
                     if self.spent < begun + self.work:
                         climber.sweep(self.score)
-                if _OUT_OF_REACH < _ranked(new)[0].score < _REMOTE:  # the leader's pace decides from here
+                if _OUT_OF_REACH < _ranked(new)[0].score < _REMOTE:  # the best one's pace decides from here
                     break
             climbers += new
         self.climbers = _ranked(climbers)[:1]
-        leader, scores = self.climbers[0], [-math.inf] * _PATIENCE
-        while leader.score - scores[-_PATIENCE] > _PACE * (1 + max(-leader.score, 0)):
-            if self.spent > begun + self._limit(leader.score):
+        best_climber, scores = self.climbers[0], [-math.inf] * _PATIENCE
+        while best_climber.score - scores[-_PATIENCE] > _PACE * (1 + max(-best_climber.score, 0)):
+            if self.spent > begun + self._limit(best_climber.score):
                 break
-            scores.append(leader.score)
-            leader.sweep(self.score)
+            scores.append(best_climber.score)
+            best_climber.sweep(self.score)
         # At small counts the margin is jagged, and its peaks are real. Close to a failure, they are worth a hunt.
         jumps = _JUMPS if self.request.algorithm.count_based else _JUMPS_WITH_MEMORY
         for _ in range(math.ceil(jumps * self.request.effort) if afresh else 0):
-            if not _JAGGED < leader.score < _CHEAP or self.spent > begun + self._limit(leader.score):
+            if not _JAGGED < best_climber.score < _CHEAP or self.spent > begun + self._limit(best_climber.score):
                 break
             scales = random.choice([0.0, 0.0, 0.02, 0.1], size)
-            leader.move(scales * random.standard_normal(size), self.score)
-        return None if leader.score <= _OUT_OF_REACH else self.predict(leader.x)
+            best_climber.move(scales * random.standard_normal(size), self.score)
+        return None if best_climber.score <= _OUT_OF_REACH else self.predict(best_climber.x)
 
     def best_of_fresh_starts(self) -> Prediction | None:
         """As `best`. One that ends just short of a failure may be on a lesser peak, so it starts once more."""

@@ -8,8 +8,8 @@ import numpy as np
 from rfcheck.algorithms import rf_express, rf_pinsker, ucbvi
 from rfcheck.algorithms.context import PlainContext
 from rfcheck.lemmas.arithmetic import sqrt, variance
+from rfcheck.lemmas.dense_passes import backward, following, policy_values
 from rfcheck.lemmas.precision import with_math
-from rfcheck.lemmas.tables import backward, following, policy_values
 
 _ucb_bonus, _express_beta, _pinsker_beta = map(with_math, (ucbvi.bonus, rf_express.beta, rf_pinsker.beta))
 _express_bound, _pinsker_bound = with_math(rf_express.bound), with_math(rf_pinsker.bound)

@@ -9,7 +9,7 @@ from rfcheck.algorithms import rf_express
 from rfcheck.claims.proofs.proof import Proof
 from rfcheck.claims.proofs.recursions import Express, errors, express_bound, express_radius
 from rfcheck.lemmas import Count, Distribution, KLBall, Real, RunState, kl, l1, log, mean, on_symbols, sqrt, variance
-from rfcheck.lemmas.tables import along, backward, expected_sum, following, optimal_values, paths, policy_values
+from rfcheck.lemmas.dense_passes import along, backward, expected_sum, following, optimal_values, paths, policy_values
 
 PROOF = Proof("rf-express-error", "The error bound of RF-Express", rf_express.SOURCE, "rf-express")
 PROOFS, step = (PROOF,), PROOF.step

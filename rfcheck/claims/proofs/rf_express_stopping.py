@@ -14,8 +14,8 @@ from rfcheck.claims.proofs.recursions import Express, express_beta, express_boun
 from rfcheck.claims.proofs.rf_express_error import ON_KL_EVENT, beta
 from rfcheck.claims.stopping_time import STOPPING_TIME
 from rfcheck.lemmas import Count, Real, RunState, Symbol, log, mean, on_symbols, sqrt
+from rfcheck.lemmas.dense_passes import expected_sum, following
 from rfcheck.lemmas.precision import with_math
-from rfcheck.lemmas.tables import expected_sum, following
 
 PROOF = Proof("rf-express-stopping", "The stopping time of RF-Express", rf_express.SOURCE, "rf-express")
 PROOFS, step = (PROOF,), PROOF.step
@@ -145,7 +145,7 @@ def log_sum(u: Any) -> Any:
     return (u / np.maximum(totals - u, 1)).sum(), 4 * log(totals[-1] + 1)
 
 
-@step(THEOREM, hypotheses="β is that of RF-Express.", failure=0, exact_only=True)
+@step(THEOREM, hypotheses="β is that of RF-Express.", failure=0)
 def pseudo_count_sum(run: RunState) -> Any:
     """Σ_{t ≤ T} Σ_h E^π[β(n̄)/max(n̄, 1)] ≤ 4·HSA·log(T + 2)·β(T), for every T."""
     if run.batch == 0:

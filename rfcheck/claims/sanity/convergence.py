@@ -20,7 +20,8 @@ from rfcheck.claims.monitor import Measurement, Place
 from rfcheck.claims.run_claim import SanityCheck
 from rfcheck.claims.sanity import data_sets
 from rfcheck.claims.sanity.late_means import LateMeans, is_deterministic, late_means
-from rfcheck.claims.sanity.setting import SOURCE, in_setting, no_evidence, reward_unit
+from rfcheck.claims.sanity.tiny_models import SOURCE, in_setting, no_evidence, reward_unit
+from rfcheck.claims.schedules import acts_on_a_schedule
 from rfcheck.claims.trivial import largest_values, per_model, worst_loss
 from rfcheck.engine.settings import Settings
 from rfcheck.engine.simulation import Simulation
@@ -28,7 +29,7 @@ from rfcheck.errors import UserCodeError
 from rfcheck.judge import thresholds
 from rfcheck.mdp.model import MDP
 from rfcheck.native.fingerprint import once_per_job
-from rfcheck.planning.api import evaluate, plan
+from rfcheck.planning.planners import evaluate, plan
 
 _BEYOND_ANY_RUN = 1e60
 # Of a run's work limit: what the longest run may cost in any case, and while its answer is open. One deterministic run
@@ -158,7 +159,7 @@ def _judge(quantity: str, case: Case, index: int) -> Measurement:
 
 def _batches_speak_for(curve: _Curve) -> bool:
     """A batch skips episodes that the algorithm may act at, and holds one draw, which can keep it from exploring."""
-    if curve.algorithm.reads_episode or curve.algorithm.reads_previous:
+    if curve.algorithm.reads_previous or acts_on_a_schedule(curve.algorithm, curve.mdp, curve.settings):
         return False
     return curve.quantity != "loss" or curve.on(_BANDIT, "loss").is_deterministic
 
@@ -263,7 +264,8 @@ def _models(quantity: str, algorithm: Algorithm) -> Sequence[MDP]:
 
 
 def _learns_a_policy(algorithm: Algorithm) -> bool:
-    plays_to_win = "upper" in algorithm.outputs or any(guarantee.id == "regret" for guarantee in algorithm.guarantees)
+    is_optimistic = "upper" in algorithm.outputs and not algorithm.plays_uniformly
+    plays_to_win = is_optimistic or any(guarantee.id == "regret" for guarantee in algorithm.guarantees)
     has_policy = "recommendation" in algorithm.outputs or (plays_to_win and not algorithm.stops)
     return algorithm.rewards != "hidden" and has_policy
 

@@ -15,7 +15,7 @@ from rfcheck.claims.monitor import Measurement, Place
 from rfcheck.claims.run_claim import SanityCheck
 from rfcheck.claims.sanity import data_sets
 from rfcheck.claims.sanity.data_sets import DataSet
-from rfcheck.claims.sanity.setting import SOURCE, in_setting, no_evidence, reward_unit
+from rfcheck.claims.sanity.tiny_models import SOURCE, in_setting, no_evidence, reward_unit
 from rfcheck.claims.trivial import reachable
 from rfcheck.engine.settings import MOST_EPISODES
 from rfcheck.engine.simulation import Simulation
@@ -149,8 +149,15 @@ def _at_smaller_delta(case: Case, data: DataSet, index: int, moments: list[Momen
             ):
                 where[: where.nonzero()[0].max()] = False
             if found := _first_of(where & (one.outputs[name] > other.outputs[name]), name, one, other):
-                return found
+                return None if _widens_again(case, data, index, name, found) else found
     return None
+
+
+def _widens_again(case: Case, data: DataSet, index: int, name: str, found: Difference) -> bool:
+    """A sound width may dip as δ falls, as where it changes from one formula to another. It cannot stay down."""
+    moments = _moments(case, data, index, delta=case.settings.delta * _SMALLER_DELTA**2)
+    width = next(moment for moment in moments if moment.episodes == found.episodes).outputs[name][tuple(found.cell)]
+    return bool(width > found.second and _differs(width, np.array(found.second)))
 
 
 def _inputs_unchanged(case: Case, index: int) -> Measurement:
@@ -196,7 +203,7 @@ CLAIMS = (
     ),
     _check(
         id="widths-grow",
-        statement="On the same data, a smaller δ never gives lower upper values or a smaller bound.",
+        statement="On the same data, upper values and bounds do not fall, and stay down, as δ tends to 0.",
         hypotheses="The algorithm can be shown data, and gives upper values or a bound.",
         sides=("the value at δ", "the value at δ/10,000"),
         procedure=partial(_compared, _at_smaller_delta),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rfcheck.algorithms.algorithm import Algorithm
-from rfcheck.engine.regret import Losses, blank_losses, gaps, policy_loss
+from rfcheck.engine.regret_sum import Losses, blank_losses, gaps, policy_loss
 from rfcheck.engine.settings import Settings
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run

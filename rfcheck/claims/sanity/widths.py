@@ -9,7 +9,7 @@ from rfcheck.claims.case import Case
 from rfcheck.claims.monitor import Detail, Measurement
 from rfcheck.claims.run_claim import SanityCheck
 from rfcheck.claims.sanity.invariants import small_models
-from rfcheck.claims.sanity.setting import SOURCE, no_evidence
+from rfcheck.claims.sanity.tiny_models import SOURCE, no_evidence
 from rfcheck.claims.tightest import Tally, TightestMoment, hold, is_due
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run

@@ -2,11 +2,11 @@
 
 from rfcheck.mdp.families.chains import chain, double_chain, lock, riverswim
 from rfcheck.mdp.families.drawn import garnet, goal, random, terminating
+from rfcheck.mdp.families.family_table import FAMILIES, Family, family
 from rfcheck.mdp.families.forks import fork
 from rfcheck.mdp.families.grids import rooms
 from rfcheck.mdp.families.hard import bandit, domingues, domingues_members, jin_gadget
 from rfcheck.mdp.families.linear import linear, linear_features
-from rfcheck.mdp.families.registry import FAMILIES, Family, family
 
 __all__ = [
     "FAMILIES",

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from rfcheck.mdp.families.family_table import family, generator, probability, sizes
 from rfcheck.mdp.families.moves import Moves
-from rfcheck.mdp.families.registry import family, generator, probability, sizes
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.successors import Successors
 

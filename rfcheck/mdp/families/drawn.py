@@ -4,8 +4,8 @@ import numpy as np
 
 from rfcheck.arrays import Floats, Ints
 from rfcheck.errors import number_between, whole_number
+from rfcheck.mdp.families.family_table import family, flag, generator, probability, sizes
 from rfcheck.mdp.families.moves import Moves
-from rfcheck.mdp.families.registry import family, flag, generator, probability, sizes
 from rfcheck.mdp.limits import check_transitions
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.successors import Successors, from_dense, from_entries

@@ -3,8 +3,8 @@
 import numpy as np
 
 from rfcheck.errors import whole_number
+from rfcheck.mdp.families.family_table import family, probability, sizes
 from rfcheck.mdp.families.moves import Moves
-from rfcheck.mdp.families.registry import family, probability, sizes
 from rfcheck.mdp.model import MDP
 
 START, RARE = 0, 1

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rfcheck.errors import whole_number
+from rfcheck.mdp.families.family_table import family, probability
 from rfcheck.mdp.families.moves import Moves
-from rfcheck.mdp.families.registry import family, probability
 from rfcheck.mdp.limits import check_size
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.successors import Successors

@@ -3,8 +3,8 @@
 import numpy as np
 
 from rfcheck.errors import InputError, whole_number
+from rfcheck.mdp.families.family_table import family, generator, probability, sizes
 from rfcheck.mdp.families.moves import Moves
-from rfcheck.mdp.families.registry import family, generator, probability, sizes
 from rfcheck.mdp.model import MDP
 
 WAIT, ROOT, STAY = 0, 1, 0

@@ -4,7 +4,7 @@ import numpy as np
 
 from rfcheck.arrays import Floats
 from rfcheck.errors import whole_number
-from rfcheck.mdp.families.registry import family, generator, sizes
+from rfcheck.mdp.families.family_table import family, generator, sizes
 from rfcheck.mdp.limits import check_transitions
 from rfcheck.mdp.model import MDP
 

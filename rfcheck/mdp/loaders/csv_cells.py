@@ -83,7 +83,10 @@ def find_columns(text: str) -> Columns:
 
 
 def name_lines(lines: list[int]) -> str:
-    return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:8]))}{', …' * (len(lines) > 8)}"
+    first = ", ".join(map(str, lines[:8]))
+    if len(lines) == 1:
+        return f"line {first}"
+    return f"lines {first}, …" if len(lines) > 8 else f"lines {first}"
 
 
 def _find_header(lines: list[str]) -> tuple[str, int, list[str]]:

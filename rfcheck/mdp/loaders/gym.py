@@ -12,8 +12,8 @@ from rfcheck.errors import InputError, whole_number
 from rfcheck.mdp import validation
 from rfcheck.mdp.limits import MOST_CELLS, check_size
 from rfcheck.mdp.loaders.table import TransitionTable, assemble
-from rfcheck.mdp.options import format_options
 from rfcheck.mdp.parts import Origin, Parts
+from rfcheck.mdp.spec_options import format_options
 
 # Any other wrapper may change observations, actions or rewards, which the table would not show.
 _TRANSPARENT_WRAPPERS = {

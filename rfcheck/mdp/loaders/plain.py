@@ -9,9 +9,9 @@ import numpy as np
 
 from rfcheck.errors import InputError
 from rfcheck.mdp import validation
-from rfcheck.mdp.loaders.arrays import is_list_of_matrices, read_arrays, read_horizon
 from rfcheck.mdp.loaders.fields import field_of, match_fields
 from rfcheck.mdp.loaders.gym import read_table
+from rfcheck.mdp.loaders.layouts import is_list_of_matrices, read_arrays, read_horizon
 from rfcheck.mdp.loaders.numerals import read_numeral
 from rfcheck.mdp.parts import Origin, Parts
 

@@ -125,7 +125,7 @@ def _renormalise(table: TransitionTable, read: Mask) -> TransitionTable:
     totals = table.sum_rows(weights)
     advice = "is missing or all 0. If the state lacks that action, give the pair a reward of -inf."
     if names := table.origin.action_names:  # which shows a misspelt one
-        advice += f" The actions are {', '.join(map(repr, names[:10]))}{', …' * (len(names) > 10)}."
+        advice += f" The actions are {', '.join(map(repr, names[:10]))}{', …' if len(names) > 10 else ''}."
     table.blame(read & (totals == 0), "transition row", lambda row: advice)
     if (off := read & (np.abs(totals - 1) > tolerances.ROW_SUM)).any():
         chosen, faulty = table.per_entry(off), off.copy()

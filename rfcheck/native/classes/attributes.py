@@ -53,7 +53,7 @@ def is_data(value: Any) -> bool:
     return isinstance(value, (int, float, np.number, np.bool_)) and not isinstance(value, Enum)
 
 
-def essence(value: Any) -> Any:
+def comparison_key(value: Any) -> Any:
     """What another run's value must share with a `Known` one, for the same compiled code to serve."""
     if value is None or isinstance(value, (bool, str)):
         return value
@@ -72,7 +72,7 @@ class Attributes:
     paths: dict[str, Path] = field(default_factory=dict)  # of each field
     places: dict[str, str] = field(default_factory=dict)  # the user's line that first uses each
     changing: set[str] = field(default_factory=set)
-    alike: dict[Path, Any] = field(default_factory=dict)  # the `essence` that these must have
+    alike: dict[Path, Any] = field(default_factory=dict)  # the `comparison_key` that these must have
     same: dict[Path, Any] = field(default_factory=dict)  # objects that all runs share, and so are constants
     folded: set[Hashable] = field(default_factory=set)
     _names: dict[Hashable, str] = field(default_factory=dict)
@@ -99,11 +99,11 @@ class Attributes:
         if is_shared and not is_flag:
             self.same[path] = value
             return Known(value)
-        self.alike[path] = essence(value)
+        self.alike[path] = comparison_key(value)
         return Known(value, None if is_flag else path)
 
     def fit(self, instance: Any) -> bool:
         """Whether the code that was compiled with these attributes serves another instance."""
         return all(follow(instance, path) is value for path, value in self.same.items()) and all(
-            essence(follow(instance, path)) == expected for path, expected in self.alike.items()
+            comparison_key(follow(instance, path)) == expected for path, expected in self.alike.items()
         )

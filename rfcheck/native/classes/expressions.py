@@ -13,7 +13,7 @@ import numpy as np
 from numba.extending import is_jitted
 
 from rfcheck.native.captures import is_library
-from rfcheck.native.classes import arithmetic, forms, library
+from rfcheck.native.classes import forms, library, python_arithmetic
 from rfcheck.native.classes.attributes import MISSING, Item, Known, Slot, is_data
 from rfcheck.native.classes.generators import family_of
 from rfcheck.native.classes.library import RECORD, Unsupported, call, charged
@@ -143,12 +143,12 @@ class Expressions(Lookup, ast.NodeTransformer):
 
     def careful(self, node: ast.BinOp, in_place: bool) -> ast.expr | None:
         """The function to call for this operation, if the machine's own could differ from Python's."""
-        symbol, is_plain = arithmetic.SYMBOLS[type(node.op)], self.variables.is_plain(node)
+        symbol, is_plain = python_arithmetic.SYMBOLS[type(node.op)], self.variables.is_plain(node)
         has_float = self.variables.is_float(node.left) or self.variables.is_float(node.right)
         cannot_fail = symbol in ("/", "//", "%") and isinstance(node.right, ast.Constant) and node.right.value
-        if cannot_fail or not arithmetic.needs_care(symbol, is_plain=is_plain, has_float=has_float):
+        if cannot_fail or not python_arithmetic.needs_care(symbol, is_plain=is_plain, has_float=has_float):
             return None
-        return self.name(arithmetic.operation(symbol, is_plain, getattr(node, "as_float", False), in_place))
+        return self.name(python_arithmetic.operation(symbol, is_plain, getattr(node, "as_float", False), in_place))
 
     def visit_Compare(self, node: ast.Compare) -> Any:
         if isinstance(node.ops[0], (ast.Is, ast.IsNot)) and isinstance(slot := self.find(node.left), Slot):

@@ -202,7 +202,7 @@ def product(name: str) -> Form:
             return _contraction(
                 [f"{first}k", f"{second}k" if name == "inner" else f"k{second}"], first + second, (left, right)
             )
-        rows, columns = "r" * (left.ndim > 1), "c" * (right.ndim > 1)
+        rows, columns = "r" if left.ndim > 1 else "", "c" if right.ndim > 1 else ""
         first = "defg"[: max(left.ndim - 2, 0)][::-1]
         second = ("defg" if stacks else "tuvw")[: max(right.ndim - 2, 0)][::-1]
         result = max(first, second, key=len) + rows + columns if stacks else first + rows + second + columns
@@ -323,7 +323,9 @@ def assignment(is_fresh: bool) -> Form:
             return [*head, *checks, *copying, *loops(axes, [f"{place} = {item}"])]
         if _is_mask(index):
             (head, axes, cell), has_rows = _over_mask(index), rank(value) > array.ndim - index.ndim
-            head += ["if len(x2) != 1 and len(x2) != count: raise Failed"] * has_rows + copying
+            if has_rows:
+                head.append("if len(x2) != 1 and len(x2) != count: raise Failed")
+            head += copying
             item = "x2[k * (len(x2) != 1)]" if has_rows else "x2"
             return [*head, *loops(axes, [f"if x1[{cell}]: x0[{cell}] = {item}; k += 1"])]
         if isinstance(array, types.List) and common_type(array.dtype, value) != array.dtype:
@@ -360,7 +362,7 @@ def stacked() -> Form:
         place = "x0" + "".join(f"[i{axis}]" for axis in axes)
         checks = [f"if len({place.split(f'[i{axis}]')[0]}) != n{axis}: raise Failed" for axis in axes[1:]]
         head = [f"{listed('n', axes)} = ({shape})"]
-        head += [f"out = np.empty(({shape}){f' + {first}.shape' * bool(rank(item))}, {_dtype(item)})"]
+        head += [f"out = np.empty(({shape}){f' + {first}.shape' if rank(item) else ''}, {_dtype(item)})"]
         return [*head, *loops(axes, [*checks, f"put(out, {listed('i', axes)}, {place})"]), "return out"]
 
     return form(write, boundscheck=True, put=assignment(True))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rfcheck.native.classes import arithmetic, draws, forms
+from rfcheck.native.classes import forms, python_arithmetic, random_methods
 from rfcheck.native.classes.generators import Family
 
 Namer = Callable[[Any], ast.expr]  # gives the name by which compiled code reaches an object
@@ -39,7 +39,7 @@ RECORD = ast.Name("_record", ast.Load())
 def _bind(node: ast.Call, **defaults: Any) -> list[ast.expr]:
     """The arguments of a call, in the order of `defaults`."""
     given = dict(zip(defaults, node.args, strict=False)) | {item.arg or "": item.value for item in node.keywords}
-    missing = [name for name, default in defaults.items() if default is draws.REQUIRED and name not in given]
+    missing = [name for name, default in defaults.items() if default is random_methods.REQUIRED and name not in given]
     if len(node.args) > len(defaults) or given.keys() - defaults.keys() or missing:
         raise Unsupported(f"only the arguments {', '.join(defaults)} are supported here")
     return [given.get(name, ast.Constant(default)) for name, default in defaults.items()]
@@ -72,10 +72,10 @@ def method_call(receiver: ast.expr, method: str, node: ast.Call, name: Namer) ->
     if method in ("squeeze", "cumsum") and (axis := _literal(*_bind(node, axis=None))) is not None:
         return charged(call(name((forms.squeezed if method == "squeeze" else forms.running_sum)(axis)), receiver))
     if method == "repeat":
-        times, along = _bind(node, repeats=draws.REQUIRED, axis=None)
+        times, along = _bind(node, repeats=random_methods.REQUIRED, axis=None)
         return None if _is_none(along) else charged(call(name(forms.repeated(_literal(along))), receiver, times))
     if method == "dot":
-        return product(receiver, _bind(node, b=draws.REQUIRED)[0], name, "dot")
+        return product(receiver, _bind(node, b=random_methods.REQUIRED)[0], name, "dot")
     if method == "clip":
         for item in node.keywords:
             item.arg = (item.arg or "").removeprefix("a_")
@@ -92,8 +92,8 @@ def _is_none(node: ast.expr) -> bool:
 
 
 def draw_call(generator: ast.expr, family: Family, called: str, node: ast.Call, name: Namer) -> ast.expr:
-    if (method := draws.NAMES[family].get(called)) is None:
-        raise Unsupported(f"of the methods of a {family}, only {', '.join(draws.NAMES[family])} are compiled")
+    if (method := random_methods.NAMES[family].get(called)) is None:
+        raise Unsupported(f"of the methods of a {family}, only {', '.join(random_methods.NAMES[family])} are compiled")
     if called in ("rand", "randn") and node.args:
         node.args = [ast.Tuple(node.args, ast.Load())]
     if family == "Random" and (node.keywords or len(node.args) > 2):
@@ -104,12 +104,12 @@ def draw_call(generator: ast.expr, family: Family, called: str, node: ast.Call, 
         if len(node.args) > 1:
             raise Unsupported(f"{called} is compiled for one draw at a time")
         size: ast.expr = ast.Constant(None)
-        parameters = _bind(node, **draws.METHODS[method][0], **{"p": None} if method == "choice" else {})
+        parameters = _bind(node, **random_methods.METHODS[method][0], **{"p": None} if method == "choice" else {})
     else:
-        *parameters, size = _bind(node, **draws.METHODS[method][0], size=None)
+        *parameters, size = _bind(node, **random_methods.METHODS[method][0], size=None)
     if method == "integers" and _is_none(parameters[1]):
         parameters = [ast.Constant(0), parameters[0]]
-    return charged(call(name(draws.draw(family, method)), generator, size, *parameters), per_item=20)
+    return charged(call(name(random_methods.draw(family, method)), generator, size, *parameters), per_item=20)
 
 
 def ufunc_name(function: Any, count: int) -> str | None:
@@ -130,22 +130,22 @@ def function_call(function: Any, node: ast.Call, name: Namer) -> ast.expr:
         if (supplied := method_call(arguments[0], _AS_METHODS[function], rest, name)) is not None:
             return supplied
     if function is np.take_along_axis:
-        array, index, axis = _bind(node, arr=draws.REQUIRED, indices=draws.REQUIRED, axis=-1)
+        array, index, axis = _bind(node, arr=random_methods.REQUIRED, indices=random_methods.REQUIRED, axis=-1)
         return charged(call(name(forms.take_along(_literal(axis))), array, index))
     if function is float and len(arguments) == 1:  # numba's takes no bool
         return call(name(np.float64), *arguments)
     if function is math.pow and len(arguments) == 2:
-        return call(name(arithmetic.operation("**", True, True, False)), *arguments)
+        return call(name(python_arithmetic.operation("**", True, True, False)), *arguments)
     if ufunc_name(function, len(arguments)) and (out := _keyword(node, "out")) is not None:
         formula = f"np.{function.__name__}({', '.join(f'x{i}' for i in range(len(arguments)))})"
         return call(name(forms.overwrite()), out, charged(call(name(forms.elementwise(formula)), *arguments)))
     if function is np.tile and len(arguments) == 2:
         return charged(call(name(forms.repeated(None)), call(name(forms.as_array()), arguments[0]), arguments[1]))
     if function in (np.matmul, np.inner):
-        left, right = _bind(node, a=draws.REQUIRED, b=draws.REQUIRED)
+        left, right = _bind(node, a=random_methods.REQUIRED, b=random_methods.REQUIRED)
         return product(left, right, name, function.__name__)
     if function is np.tensordot:
-        left, right, axes = _bind(node, a=draws.REQUIRED, b=draws.REQUIRED, axes=2)
+        left, right, axes = _bind(node, a=random_methods.REQUIRED, b=random_methods.REQUIRED, axes=2)
         if _literal(axes) == 1:
             return product(left, right, name, "tensordot")
     is_first_axis = function is np.stack and getattr(_keyword(node, "axis"), "value", None) == 0
@@ -158,14 +158,16 @@ def function_call(function: Any, node: ast.Call, name: Namer) -> ast.expr:
     if function is np.einsum and "." not in (subscripts := _literal(arguments[0])):
         return charged(call(name(forms.einsum(subscripts)), *(charged(array, 0) for array in arguments[1:])))
     if function is np.divide and {item.arg for item in node.keywords} == {"out", "where"}:
-        left, right, out, where = _bind(node, a=draws.REQUIRED, b=draws.REQUIRED, out=None, where=None)
+        left, right, out, where = _bind(
+            node, a=random_methods.REQUIRED, b=random_methods.REQUIRED, out=None, where=None
+        )
         if isinstance(out, ast.Call):  # an array made for the purpose
             return charged(call(name(forms.elementwise("np.where(x0, x1 / x2, x3)")), where, left, right, out))
     if function is math.log and len(arguments) == 2:
-        above, below = (call(name(arithmetic.guarded("math.log")), argument) for argument in arguments)
+        above, below = (call(name(python_arithmetic.guarded("math.log")), argument) for argument in arguments)
         return ast.BinOp(above, ast.Div(), below)
-    if (guarded := arithmetic.guarded_name(function)) and len(arguments) == 1 and not node.keywords:
-        return call(name(arithmetic.guarded(guarded)), *arguments)
+    if (guarded := python_arithmetic.guarded_name(function)) and len(arguments) == 1 and not node.keywords:
+        return call(name(python_arithmetic.guarded(guarded)), *arguments)
     if function is reversed:
         return call(name(forms.backwards()), *arguments)
     if function is itertools.product and all(_is_range(argument, name) for argument in arguments):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rfcheck.native.classes import arithmetic, forms
+from rfcheck.native.classes import forms, python_arithmetic
 from rfcheck.native.classes.attributes import Item, Known, Slot, is_data
 from rfcheck.native.classes.expressions import Expressions, count_operations
 from rfcheck.native.classes.library import RECORD, Unsupported, call, charged
@@ -174,7 +174,7 @@ class Rewriter(Expressions):
         if not isinstance(target, (ast.Attribute, ast.Subscript)):
             raise Unsupported("it assigns to a starred name")
         if (slot := self.slot(target)) is not None:
-            value = call(self.name(arithmetic.bounded()), value) if type(slot.value) is int else value
+            value = call(self.name(python_arithmetic.bounded()), value) if type(slot.value) is int else value
             return [ast.Expr(call(ast.Name("_store", ast.Load()), RECORD, ast.Constant(slot.name), value))]
         if isinstance(target, ast.Attribute):
             return [ast.Assign([ast.Attribute(self.visit(target.value), target.attr, ast.Store())], value)]
@@ -204,7 +204,7 @@ class Rewriter(Expressions):
             place, loaded = ast.Name(name.id, ast.Store()), ast.Name(name.id, ast.Load())
             before = call(self.name(forms.present), loaded) if name.id in self.unset else loaded
             if is_array:
-                updated = call(self.name(forms.update(arithmetic.SYMBOLS[type(node.op)])), before, value)
+                updated = call(self.name(forms.update(python_arithmetic.SYMBOLS[type(node.op)])), before, value)
                 return ast.Assign([place], charged(updated, 30, 2))
             return (
                 ast.Assign([place], call(careful, before, value)) if careful else ast.AugAssign(place, node.op, value)

@@ -115,9 +115,9 @@ class Variables:
         match node:
             case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult() | ast.Div() | ast.Pow(), right):
                 as_float = as_float or self.is_float(node)
-                floats = (left, right) * as_float
+                floats = (left, right) if as_float else ()
             case ast.UnaryOp(ast.USub(), inner):
-                floats = [inner] * as_float
+                floats = [inner] if as_float else []
             case ast.Call(function, arguments):
                 passes_on = as_float and getattr(function, "id", "") in ("min", "max", "abs")
                 floats = arguments * (passes_on or self._takes_floats(node))

@@ -2,12 +2,12 @@
 
 from rfcheck.arrays import Floats
 from rfcheck.mdp.model import MDP
+from rfcheck.oracles.arguments import Estimate, check_threshold, effort_to_steps, pair_models, spread_seed
 from rfcheck.oracles.bracket import Bracket, bracket
-from rfcheck.oracles.inputs import Estimate, check_threshold, effort_to_steps, pair_models, spread_seed
 from rfcheck.oracles.pair import Pair
-from rfcheck.oracles.planning_gap.box import worst_gap_in_unit_box
-from rfcheck.oracles.planning_gap.total import worst_gap_with_total
-from rfcheck.oracles.planning_gap.witness import planning_loss
+from rfcheck.oracles.planning_gap.gap_on_box import worst_gap_in_unit_box
+from rfcheck.oracles.planning_gap.gap_on_total import worst_gap_with_total
+from rfcheck.oracles.planning_gap.worst_reward import planning_loss
 from rfcheck.oracles.reward_classes import FiniteRewards, RewardClass, TotalAtMostOne, reward_class
 
 

@@ -13,8 +13,8 @@ from rfcheck.arrays import Floats, Ints
 from rfcheck.mdp.model import MDP
 from rfcheck.oracles.pair import ESTIMATE, TRUE, Pair
 from rfcheck.oracles.paths import totals_before
-from rfcheck.oracles.planning_gap.program import C, LinearProgram
-from rfcheck.oracles.planning_gap.search import PLANNED, RIVAL
+from rfcheck.oracles.planning_gap.gap_search import PLANNED, RIVAL
+from rfcheck.oracles.planning_gap.linear_program import C, LinearProgram
 
 # In units of the largest error term. Charging less for a shortfall only relaxes the program, and keeps it well scaled.
 _HIGHEST_PRICE = 1e5

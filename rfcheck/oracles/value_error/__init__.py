@@ -4,13 +4,13 @@ import numpy as np
 
 from rfcheck.arrays import Floats
 from rfcheck.mdp.model import MDP
+from rfcheck.oracles.arguments import Estimate, check_threshold, effort_to_steps, pair_models, spread_seed
 from rfcheck.oracles.bracket import Bracket, bracket, is_settled
-from rfcheck.oracles.inputs import Estimate, check_threshold, effort_to_steps, pair_models, spread_seed
 from rfcheck.oracles.pair import Pair, with_choices
 from rfcheck.oracles.reward_classes import FiniteRewards, RewardClass, TotalAtMostOne, reward_class
 from rfcheck.oracles.spectral import spectral_bound
-from rfcheck.oracles.value_error.box import worst_in_box
-from rfcheck.oracles.value_error.total import worst_error_with_total
+from rfcheck.oracles.value_error.error_on_box import worst_in_box
+from rfcheck.oracles.value_error.error_on_total import worst_error_with_total
 
 
 def worst_value_error(

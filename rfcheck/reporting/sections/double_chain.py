@@ -11,6 +11,7 @@ from rfcheck.algorithms.rf_ucrl import RFUCRL
 from rfcheck.checking.stored import Record
 from rfcheck.mdp import families
 from rfcheck.reporting.document import Block, Canvas, Figure, Paragraph, Table
+from rfcheck.reporting.phrases import counted
 from rfcheck.reporting.section import Scope, Section, SectionTask
 from rfcheck.reporting.sections.side_by_side import compare
 from rfcheck.reporting.wording import number
@@ -100,7 +101,7 @@ def blocks(record: DoubleChain) -> Iterator[Block]:
     ]
     caption = (
         "Each entry is the mean index of the episodes whose plotted ε is within 0.05 of the row's, over "
-        f"{record.runs} batched run{'s' * (record.runs > 1)} at η = {record.eta:g}. The published bars were read off "
+        f"{counted(record.runs, 'batched run')} at η = {record.eta:g}. The published bars were read off "
         "the figure, to about 10%. The paper's budget of 5e6 episodes cuts the first row short, here as there."
     )
     yield Table(("plotted ε", "published", "as coded", "difference", "as in Theorem 5"), rows, caption)

@@ -11,9 +11,9 @@ from rfcheck.checking.lemmas.lemma_results import TIGHTEST
 from rfcheck.checking.lemmas.whole_proofs import check_proof
 from rfcheck.checking.results import Result, claim_verdicts
 from rfcheck.checking.stored import Record
-from rfcheck.claims.catalogue import proofs
 from rfcheck.claims.claim import Claim
 from rfcheck.claims.findings import FINDINGS, REMARKS, Finding
+from rfcheck.claims.known_claims import proofs
 from rfcheck.reporting import counterexample, lemma_text, wording
 from rfcheck.reporting.document import Block, Details, Heading, Listing, Paragraph, Table, Terms
 from rfcheck.reporting.phrases import closest_result, counted, listed, tally
@@ -92,7 +92,7 @@ def _finding(finding: Finding, results: Sequence[Result]) -> Terms:
         "Cause": finding.cause,
         "Witness": finding.witness,
         "Consequence": finding.consequence,
-        "Checked here": ", ".join(checked) + "." * bool(checked),
+        "Checked here": ", ".join(checked) + "." if checked else "",
     }
     return Terms({name: text for name, text in parts.items() if text})
 

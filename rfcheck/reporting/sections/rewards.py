@@ -13,14 +13,14 @@ from rfcheck.judge import thresholds
 from rfcheck.mdp.families import drawn
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.successors import Successors, entry_rows, from_entries
+from rfcheck.oracles.arguments import Estimate, effort_to_steps, pair_models
 from rfcheck.oracles.bracket import Bracket
-from rfcheck.oracles.inputs import Estimate, effort_to_steps, pair_models
 from rfcheck.oracles.pair import Pair, sweep_cost, with_choices
 from rfcheck.oracles.planning_gap import worst_planning_gap
-from rfcheck.oracles.planning_gap.witness import planning_loss
+from rfcheck.oracles.planning_gap.worst_reward import planning_loss
 from rfcheck.oracles.searches import searched_planning_gap, searched_value_error
 from rfcheck.oracles.value_error import worst_value_error
-from rfcheck.oracles.value_error.box import worst_in_box
+from rfcheck.oracles.value_error.error_on_box import worst_in_box
 from rfcheck.reporting.document import Block, Canvas, Figure, Paragraph, Table
 from rfcheck.reporting.section import Scope, Section, SectionTask
 from rfcheck.reporting.svg import label, legend_below

@@ -119,11 +119,14 @@ def plays_for_reward(algorithm: Algorithm) -> bool:
 
 def _headline(algorithms: Sequence[Algorithm]) -> list[str]:
     """What each kind of algorithm is judged by."""
-    regret = ["regret"] * any(map(plays_for_reward, algorithms))
-    errors = ["error_bound", "true_error"] * any(
-        a.rewards == "hidden" or "error_bound" in a.outputs for a in algorithms
-    )
-    return [*regret, *errors, *["gap_bound", "true_gap"] * any(a.stops for a in algorithms)]
+    metrics = []
+    if any(map(plays_for_reward, algorithms)):
+        metrics += ["regret"]
+    if any(algorithm.rewards == "hidden" or "error_bound" in algorithm.outputs for algorithm in algorithms):
+        metrics += ["error_bound", "true_error"]
+    if any(algorithm.stops for algorithm in algorithms):
+        metrics += ["gap_bound", "true_gap"]
+    return metrics
 
 
 def _checked_metrics(
@@ -179,7 +182,7 @@ def _comparison(
 ) -> Comparison:
     batched = {curve.mdp for curve in curves if curve.eta}
     exact = ", ".join(dict.fromkeys(c.algorithm for c in curves if c.mdp in batched and c.eta is None))
-    notes = [f"Every episode was played for {exact}, for lack of a batched form."] * bool(exact)
+    notes = [f"Every episode was played for {exact}, for lack of a batched form."] if exact else []
     return Comparison(
         episodes=K,
         runs=runs,
@@ -228,7 +231,8 @@ def _study(scope: Scope, mdp: MDP, place: int) -> Comparisons:
             K = min(K or MOST_EPISODES, 10 ** (len(str(pilot.data.episodes)) - 1))
     runs, headline = max(round(_RUNS * min(scope.effort, 8)), _RUNS // 2), _headline(group)
     jobs = list(_plan(group, mdp, K, runs, "auto", options))
-    marks, metrics = default_checkpoints(K or MOST_EPISODES), [*headline, *["mistakes"] * ("regret" in headline)]
+    marks = default_checkpoints(K or MOST_EPISODES)
+    metrics = [*headline, "mistakes"] if "regret" in headline else headline
     curves = [measure_curve(*job, runs, marks, metrics) for job in jobs]
     return Comparisons(comparisons=(_comparison(curves, K, runs, jobs[0][2], metrics),))
 

@@ -29,7 +29,7 @@ from rfcheck.mdp import families
 from rfcheck.mdp.model import MDP
 from rfcheck.reporting.document import Block, Details, Heading, Paragraph, Table
 from rfcheck.reporting.section import Scope, Section, SectionTask, Targets, resolve_targets
-from rfcheck.reporting.sections.rates import rate_blocks
+from rfcheck.reporting.sections.fitted_rates import rate_blocks
 from rfcheck.reporting.wording import NOTHING, interval, number
 
 _RUNS, _WORK_PER_RUN, _ETA = 4, 1.5 * SECOND, 0.03
@@ -42,7 +42,7 @@ _EITHER_SIDE = 1.25
 _NEARLY_THERE = 1.5
 
 
-class Duel(Record):
+class StoppingPair(Record):
     """Stopping times, RF-Express's first. `measured` is None where a run could not reach its stop."""
 
     sizes: tuple[int, int, int]  # (S, A, H)
@@ -52,9 +52,9 @@ class Duel(Record):
 
 
 class Crossover(Record):
-    short: tuple[Duel, ...]  # at horizons that two actions can reach
-    crossings: tuple[Duel, ...]  # computed: the first horizon at which RF-Express is ahead, for several S
-    long: tuple[Duel, ...]  # on both sides of a crossing, with one action
+    short: tuple[StoppingPair, ...]  # at horizons that two actions can reach
+    crossings: tuple[StoppingPair, ...]  # computed: the first horizon at which RF-Express is ahead, for several S
+    long: tuple[StoppingPair, ...]  # on both sides of a crossing, with one action
 
 
 class Placing(Record):
@@ -158,7 +158,7 @@ def _placing(algorithm: Algorithm, mdp: MDP, request: Request) -> Placing:
     cases = (Case(algorithm, STOPPING_TIME.under(guarantee), mdp, settings) for guarantee in stated)
     return Placing(
         algorithm=algorithm.name,
-        lower=lower_bounds.stopping_time_floor(settings.context(mdp)) if gives_whole_policy(algorithm) else None,
+        lower=lower_bounds.stopping_time_lower_bound(settings.context(mdp)) if gives_whole_policy(algorithm) else None,
         measured=stop and stop.mean,
         upper=next((case.bound for case in cases if case.hypotheses_met), None),
     )
@@ -174,13 +174,15 @@ def crossover(*, delta: float = 0.1, seed: int = 0, effort: float = 1.0) -> Cros
     around = first_horizon_ahead(2, 1, _LOOSE_EPSILON, delta)
     sides = (round(around / _EITHER_SIDE), round(around * _EITHER_SIDE)) if effort >= 1 else ()
     return Crossover(
-        short=tuple(duel(2, 2, int(H), _EPSILON, delta, seed) for H in horizons),
-        crossings=tuple(duel(S, 2, first_horizon_ahead(S, 2, _EPSILON, delta), _EPSILON, delta) for S in (2, 10, 100)),
-        long=tuple(duel(2, 1, H, _LOOSE_EPSILON, delta, seed) for H in sides),
+        short=tuple(stopping_pair(2, 2, int(H), _EPSILON, delta, seed) for H in horizons),
+        crossings=tuple(
+            stopping_pair(S, 2, first_horizon_ahead(S, 2, _EPSILON, delta), _EPSILON, delta) for S in (2, 10, 100)
+        ),
+        long=tuple(stopping_pair(2, 1, H, _LOOSE_EPSILON, delta, seed) for H in sides),
     )
 
 
-def duel(S: int, A: int, H: int, epsilon: float, delta: float, seed: int | None = None) -> Duel:
+def stopping_pair(S: int, A: int, H: int, epsilon: float, delta: float, seed: int | None = None) -> StoppingPair:
     """Both computed stopping times and, given a seed, both measured ones."""
     computed = [even_stopping_time(rival, S, A, H, epsilon, delta) for rival in _RIVALS]
     measured = None
@@ -189,7 +191,9 @@ def duel(S: int, A: int, H: int, epsilon: float, delta: float, seed: int | None 
         settings = Settings("batched", delta, seed, epsilon=epsilon, eta=LARGEST_ETA)
         times = [_measured(rival, mdp, settings) for rival in _RIVALS]
         measured = None if None in times else times
-    return Duel.model_validate({"sizes": (S, A, H), "epsilon": epsilon, "computed": computed, "measured": measured})
+    return StoppingPair.model_validate(
+        {"sizes": (S, A, H), "epsilon": epsilon, "computed": computed, "measured": measured}
+    )
 
 
 def even_stopping_time(rival: ModuleType, S: int, A: int, H: int, epsilon: float, delta: float) -> float:
@@ -220,7 +224,7 @@ def first_horizon_ahead(S: int, A: int, epsilon: float, delta: float) -> int:
 
 
 def _is_ahead(S: int, A: int, H: int, epsilon: float, delta: float) -> bool:
-    express, ucrl = duel(S, A, H, epsilon, delta).computed
+    express, ucrl = stopping_pair(S, A, H, epsilon, delta).computed
     return express < ucrl
 
 
@@ -278,37 +282,37 @@ def _saving(record: StoppingTimes) -> Iterator[Block]:
 
 
 def _crossing(record: Crossover) -> Iterator[Block]:
-    duels = (*record.short, *record.long)
-    played = [(duel, duel.measured) for duel in duels if duel.measured]
-    miss = max(abs(tau / form - 1) for duel, times in played for tau, form in zip(times, duel.computed, strict=True))
+    pairs = (*record.short, *record.long)
+    played = [(pair, pair.measured) for pair in pairs if pair.measured]
+    miss = max(abs(tau / form - 1) for pair, times in played for tau, form in zip(times, pair.computed, strict=True))
     last, (express, ucrl) = [pair for pair in played if pair[0] in record.short][-1]
-    horizons = ", ".join(f"{duel.sizes[2]:,} at S = {duel.sizes[0]}" for duel in record.crossings)
-    fewest = min(duel.computed[0] for duel in record.crossings)
+    horizons = ", ".join(f"{pair.sizes[2]:,} at S = {pair.sizes[0]}" for pair in record.crossings)
+    fewest = min(pair.computed[0] for pair in record.crossings)
     yield Paragraph(
         f"On the model with uniform rows, at ε = {last.epsilon:g} and H = {last.sizes[2]}, RF-Express takes "
         f"{number(express / ucrl)} times as many episodes as RF-UCRL. Both spread their counts evenly there, which "
         f"gives each stopping time by formula; the runs below are within {miss:.1%} of it. By that formula RF-Express "
         f"stops sooner from H = {horizons}, after at least {number(fewest, 2)} episodes. Runs end at 2⁵³, or 9e15."
     )
-    if len(record.long) == 2 and all(duel.measured for duel in record.long):
+    if len(record.long) == 2 and all(pair.measured for pair in record.long):
         first, second = record.long
         yield Paragraph(
             f"With one action and ε = {first.epsilon:g}, which is outside RF-Express's theorem, runs can reach the "
             f"crossing: {_winner(first)}, and {_winner(second)}."
         )
     columns = ("(S, A, H)", "ε", "RF-Express, measured", "by formula", "RF-UCRL, measured", "by formula")
-    yield Details("The stopping times", [Table(columns, [_duel_row(duel) for duel in (*duels, *record.crossings)])])
+    yield Details("The stopping times", [Table(columns, [_pair_row(pair) for pair in (*pairs, *record.crossings)])])
 
 
-def _winner(duel: Duel) -> str:
-    express, ucrl = duel.measured or duel.computed
-    return f"{'RF-Express' if express < ucrl else 'RF-UCRL'} stops first at H = {duel.sizes[2]:,}"
+def _winner(pair: StoppingPair) -> str:
+    express, ucrl = pair.measured or pair.computed
+    return f"{'RF-Express' if express < ucrl else 'RF-UCRL'} stops first at H = {pair.sizes[2]:,}"
 
 
-def _duel_row(duel: Duel) -> tuple[str, ...]:
-    measured = (NOTHING, NOTHING) if duel.measured is None else map(number, duel.measured)
-    times = (text for pair in zip(measured, map(number, duel.computed), strict=True) for text in pair)
-    return str(duel.sizes), f"{duel.epsilon:g}", *times
+def _pair_row(pair: StoppingPair) -> tuple[str, ...]:
+    measured = (NOTHING, NOTHING) if pair.measured is None else map(number, pair.measured)
+    times = (text for both in zip(measured, map(number, pair.computed), strict=True) for text in both)
+    return str(pair.sizes), f"{pair.epsilon:g}", *times
 
 
 def tasks(scope: Scope) -> Iterator[SectionTask]:

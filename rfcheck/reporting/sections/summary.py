@@ -8,7 +8,7 @@ from rfcheck.reporting import wording
 from rfcheck.reporting.document import Block, Items, Paragraph, Table, Terms
 from rfcheck.reporting.phrases import closest_result, counted, listed, result_cells, tally
 from rfcheck.reporting.section import Section, always
-from rfcheck.reporting.sections import proofs, sharpest, verdicts, waterfalls
+from rfcheck.reporting.sections import proofs, sharpest_constants, verdict_tables, waterfalls
 
 if TYPE_CHECKING:
     from rfcheck.reporting.report import Report
@@ -48,7 +48,7 @@ def blocks(report: "Report") -> Iterator[Block]:
     shown = table(report)
     if shown.rows:
         yield shown
-    if lines := list(verdicts.open_questions(report, report.in_depth)):
+    if lines := list(verdict_tables.open_questions(report, report.in_depth)):
         yield Items(lines)
     yield Terms(dict(meaning for column, meaning in _MEANINGS.items() if column in shown.columns))
 
@@ -63,7 +63,8 @@ def overview(report: "Report") -> str:
         drawn = max((one.models for one in report.census), default=0)
         first, *others = dict.fromkeys(result.mdp for result in report.results if result.verdict == "holds")
         where = f"on the {len(others) + 1} models checked" if others else f"on {first}"
-        where += f", and a census of {drawn:,} more refutes none" * bool(drawn)
+        if drawn:
+            where += f", and a census of {drawn:,} more refutes none"
         text = f"Every headline claim holds {where}. That is evidence, not a proof."
     refuted = [f"{claim} of {a.name}" for a in report.algorithms for claim, v in a.claims.items() if v == "refuted"]
     return f"{text} Refuted: {listed(refuted)}." if refuted else text
@@ -94,7 +95,7 @@ def _row(report: "Report", algorithm: str, claim: str) -> dict[str, str]:
         "coverage [99%]": coverage,
         "slack, typical model": wording.interval(surveyed.slack_interval if surveyed else None, 2),
         "slack, tightest model": wording.slack(tightest),
-        "sharpest constant": sharpest.cell(bracket),
+        "sharpest constant": sharpest_constants.cell(bracket),
         "as given": f"{bracket.constant} = {wording.number(bracket.given)}" if bracket else wording.NOTHING,
         "the step that loses most": waterfalls.cell(report, algorithm, claim),
         "critical scale": wording.critical_scale(closest),

@@ -8,7 +8,7 @@ from rfcheck.algorithms.catalogue import built_ins
 from rfcheck.reporting.document import Block, Items, Paragraph, Table
 from rfcheck.reporting.phrases import RESULT_COLUMNS, closest_result, result_cells
 from rfcheck.reporting.section import Fields, Scope, Section, SectionTask
-from rfcheck.reporting.sections.verdicts import check_built_in, open_questions
+from rfcheck.reporting.sections.verdict_tables import check_built_in, open_questions
 
 if TYPE_CHECKING:
     from rfcheck.reporting.report import Report

@@ -16,14 +16,14 @@ from rfcheck.arrays import Floats, Ints
 from rfcheck.checking.stored import Record
 from rfcheck.claims.claim import quotient
 from rfcheck.claims.proofs import recursions as published
-from rfcheck.claims.proofs.ucbvi import lecture_log, regret_as_proved
+from rfcheck.claims.proofs.ucbvi_regret import lecture_log, regret_as_proved
 from rfcheck.engine.settings import Settings, checked_settings
 from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run, count_of, row_of
 from rfcheck.errors import InputError, unknown, whole_number
 from rfcheck.jit import kernel
 from rfcheck.lemmas.arithmetic import kl, l1, mean, variance
-from rfcheck.lemmas.tables import along, following, occupancy, policy_values
+from rfcheck.lemmas.dense_passes import along, following, occupancy, policy_values
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.specs import resolve
 from rfcheck.mdp.successors import to_dense

@@ -11,7 +11,7 @@ from rfcheck.checking.results import Result
 from rfcheck.checking.stored import Record
 from rfcheck.claims.case import Case
 from rfcheck.claims.monitor import Detail
-from rfcheck.planning.api import occupancies
+from rfcheck.planning.planners import occupancies
 from rfcheck.reporting import wording
 from rfcheck.reporting.document import Block, Canvas, Figure, Paragraph
 from rfcheck.reporting.phrases import engines
@@ -118,7 +118,8 @@ def _draw(report: "Report", found: Tightest, states: Sequence[int], canvas: Canv
         axes.set(xticks=range(H), ylim=(len(states) - 0.5, -0.5), xlim=(-0.5, max(H, 6) - 0.5))
         for row, h in np.argwhere(reached):
             action = found.policy[h][states[row]]
-            text = action_names[action][:_LONGEST_ACTION] if action_names else f"{'a = ' * (H <= 12)}{action}"
+            number = f"a = {action}" if H <= 12 else str(action)
+            text = action_names[action][:_LONGEST_ACTION] if action_names else number
             axes.text(h, row, text, ha="center", va="center", size=8, color="w" if paid[row, h] > 0.5 else "k")
     axes.set_yticks(range(len(states)), [label(state_names[s]) if state_names else str(s) for s in states])
     axes.set_ylabel("state")

@@ -9,7 +9,7 @@ from rfcheck.checking.stored import Record
 from rfcheck.judge import thresholds
 from rfcheck.reporting.document import Block, Canvas, Figure, Paragraph, Table
 from rfcheck.reporting.section import Scope, Section, SectionTask
-from rfcheck.reporting.svg import label, legend_below, look, number_ticks
+from rfcheck.reporting.svg import label, legend_below, line_style, number_ticks
 from rfcheck.reporting.wording import NOTHING
 
 if TYPE_CHECKING:
@@ -51,14 +51,16 @@ def _cell(rate: Rate) -> str:
     found = "not reached"
     if rate.exponent is not None and rate.interval is not None:
         found = f"{rate.exponent:.2f} ± {rate.interval[1] - rate.exponent:.2f}"
-    return found + ("" if rate.claimed is None else f"; claimed {rate.claimed:g}") + "; diverges" * rate.diverges
+    if rate.claimed is not None:
+        found += f"; claimed {rate.claimed:g}"
+    return f"{found}; diverges" if rate.diverges else found
 
 
 def _draw(rates: Sequence[Rate], names: list[str], cost: str, canvas: Canvas) -> None:
     variables = list(dict.fromkeys(rate.variable for rate in rates))
     for axes, variable in zip(canvas.subplots(1, len(variables), squeeze=False)[0], variables, strict=True):
         for rate in (rate for rate in rates if rate.variable == variable):
-            axes.loglog(rate.values, rate.costs, label=label(rate.algorithm), **look(names.index(rate.algorithm)))
+            axes.loglog(rate.values, rate.costs, label=label(rate.algorithm), **line_style(names.index(rate.algorithm)))
         axes.set_xlabel(variable)
         number_ticks(axes.xaxis, 3)
         number_ticks(axes.yaxis)

@@ -6,8 +6,8 @@ import numpy as np
 
 from rfcheck.arrays import Floats, Ints
 from rfcheck.oracles.pair import Pair
-from rfcheck.oracles.value_error.kernels import solve_box
-from rfcheck.oracles.value_error.search import policy_error
+from rfcheck.oracles.value_error.error_kernels import solve_box
+from rfcheck.oracles.value_error.error_search import policy_error
 
 
 class BoxAnswer(NamedTuple):

@@ -72,7 +72,7 @@ def operation(symbol: str, is_plain: bool, as_float: bool, in_place: bool) -> Fo
 def bounded() -> Form:
     """A number about to be stored. Sums of stored integers then have room."""
     check = f"if abs(x0) >= 2**61: {_OVERFLOW.format(64)}"
-    return form(lambda kind: [check] * isinstance(kind, types.Integer) + ["return x0"])
+    return form(lambda kind: [check, "return x0"] if isinstance(kind, types.Integer) else ["return x0"])
 
 
 def guarded_name(function: Callable[..., Any]) -> str | None:

@@ -11,7 +11,7 @@ from rfcheck.checking.results import Result
 from rfcheck.checking.stored import Record
 from rfcheck.checking.work import PANEL_WORK
 from rfcheck.claims import lower_bounds
-from rfcheck.claims.catalogue import claims_made
+from rfcheck.claims.known_claims import claims_made
 from rfcheck.engine.settings import DEFAULT_EPSILON
 from rfcheck.mdp.families.hard import domingues
 from rfcheck.mdp.model import MDP

@@ -1,9 +1,8 @@
 """A few episodes of a planner or an agent on a made-up model, to see how it behaves before it is relied on."""
 
 import math
-import sys
 from collections.abc import Callable, Iterator, Sequence
-from types import FrameType, ModuleType
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ REPLAN, ACT, DELIVER = 0, 1, 2  # what a driver's `step` is asked for. DELIVER o
 _SUCCESSORS = 3
 _LARGEST_BATCH = 1e12
 _DEPTH = 4
-_LIGHT_LINES = {"rfcheck": 0.25, "numpy": 0.1}
 
 
 class Problem(NamedTuple):
@@ -35,7 +33,7 @@ class Problem(NamedTuple):
         return cls((data.H, data.S, data.A), K, epsilon, data.delta, data.scale, tuple(data.constants.tolist()))
 
 
-class Rehearsal:
+class DryRun:
     """The made-up model, and the data and outputs of one run on it."""
 
     def __init__(self, problem: Problem, access: str) -> None:
@@ -69,7 +67,7 @@ class Rehearsal:
         script: Sequence[int] | None = None,
         *,
         in_batches: bool = False,
-    ) -> "Rehearsal":
+    ) -> "DryRun":
         """Play its own actions or the script's. The last episode is left unfinished, with its steps delivered."""
         largest = min(_LARGEST_BATCH, self.data.K / episodes) if in_batches else 1.0
         for episode in range(episodes):
@@ -130,21 +128,3 @@ def numbers_in(value: Any, depth: int = _DEPTH) -> Iterator[np.ndarray]:
         members = value.items() if isinstance(value, dict) else getattr(value, "__dict__", {}).values()
         for member in members:
             yield from numbers_in(member, depth - 1)
-
-
-def count_lines(function: Callable[[], Any]) -> float:
-    """How many lines of Python the call runs, rfcheck's and NumPy's counting for less. No machine changes it."""
-    lines, previous = 0.0, sys.gettrace()
-
-    def trace(frame: FrameType, event: str, _: Any) -> Any:
-        nonlocal lines
-        if event == "line":
-            lines += _LIGHT_LINES.get(frame.f_globals.get("__name__", "").partition(".")[0], 1)
-        return trace
-
-    sys.settrace(trace)
-    try:
-        function()
-    finally:
-        sys.settrace(previous)
-    return lines

@@ -20,7 +20,7 @@ from rfcheck.checking.census import (
     take_census,
 )
 from rfcheck.checking.stored import Record
-from rfcheck.claims.catalogue import claims_made
+from rfcheck.claims.known_claims import claims_made
 from rfcheck.claims.run_claim import RunClaim
 from rfcheck.reporting.display import Shown
 from rfcheck.reporting.document import Block, Canvas, Details, Figure, Paragraph, Table

@@ -230,5 +230,5 @@ def _pair_rewards(rewards: _Nonzeros, given: tuple[int, ...], shape: tuple[int, 
     is_staged = len(given) < 4 and rewards.shape[1:] == (S, A)
     raise InputError(
         f"The rewards must have shape (S, A) = {(S, A)}, (S,) or {others}, not {rewards.shape}."
-        + " Rewards that differ by stage need layout=hsas, with P broadcast to (H, S, A, S)." * is_staged
+        + (" Rewards that differ by stage need layout=hsas, with P broadcast to (H, S, A, S)." if is_staged else "")
     )

@@ -6,19 +6,26 @@ from itertools import product
 import numpy as np
 
 from rfcheck.arrays import Floats, Ints
+from rfcheck.oracles.arguments import LEAST_STEPS
 from rfcheck.oracles.bracket import Bracket, bracket, is_settled
-from rfcheck.oracles.inputs import LEAST_STEPS
 from rfcheck.oracles.pair import Pair, sweep_cost
-from rfcheck.oracles.planning_gap.bounds import GapTable, gap_table
-from rfcheck.oracles.planning_gap.program import LinearProgram, load, new_program, planned_rewards, program_cost, solve
-from rfcheck.oracles.planning_gap.search import PAID, PLANNED, new_climb, search_planning_gap
-from rfcheck.oracles.planning_gap.tree import explore_pairs
-from rfcheck.oracles.planning_gap.witness import break_ties, tied_reward
+from rfcheck.oracles.planning_gap.gap_bounds import GapTable, gap_table
+from rfcheck.oracles.planning_gap.gap_search import PAID, PLANNED, new_climb, search_planning_gap
+from rfcheck.oracles.planning_gap.gap_tree import explore_pairs
+from rfcheck.oracles.planning_gap.linear_program import (
+    LinearProgram,
+    load,
+    new_program,
+    planned_rewards,
+    program_cost,
+    solve,
+)
+from rfcheck.oracles.planning_gap.worst_reward import break_ties, tied_reward
 from rfcheck.oracles.spectral import spectral_bound
-from rfcheck.oracles.value_error.bounds import one_backup_bound, table_cost
-from rfcheck.oracles.value_error.box import worst_in_box
-from rfcheck.oracles.value_error.search import MOST_SWEEPS
-from rfcheck.oracles.value_error.tree import cutoff
+from rfcheck.oracles.value_error.error_bounds import one_backup_bound, table_cost
+from rfcheck.oracles.value_error.error_on_box import worst_in_box
+from rfcheck.oracles.value_error.error_search import MOST_SWEEPS
+from rfcheck.oracles.value_error.error_tree import cutoff
 
 _FRESH_CLIMBS = 30
 

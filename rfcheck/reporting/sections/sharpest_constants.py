@@ -16,7 +16,7 @@ from rfcheck.reporting import wording
 from rfcheck.reporting.display import witness_blocks
 from rfcheck.reporting.document import Block, Details, Heading, Listing, Paragraph, Table
 from rfcheck.reporting.section import Fields, Scope, Section, SectionTask, over_all_models
-from rfcheck.reporting.sections.census import surveyable
+from rfcheck.reporting.sections.slack_census import surveyable
 from rfcheck.reporting.wording import NOTHING, number
 
 if TYPE_CHECKING:

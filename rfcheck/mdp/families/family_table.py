@@ -12,7 +12,7 @@ import numpy as np
 from rfcheck.errors import InputError, whole_number
 from rfcheck.mdp.limits import check_size
 from rfcheck.mdp.model import MDP
-from rfcheck.mdp.options import format_options
+from rfcheck.mdp.spec_options import format_options
 
 Parameters = ParamSpec("Parameters")
 

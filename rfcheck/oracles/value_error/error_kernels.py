@@ -7,9 +7,9 @@ from rfcheck.jit import allocating_kernel
 from rfcheck.mdp.successors import Successors
 from rfcheck.oracles.inner import inline_part, plain_int
 from rfcheck.oracles.pair import ESTIMATE, TRUE, Pair, list_choices, merge, sweep_cost
-from rfcheck.oracles.value_error.bounds import BoundTable, back_up, new_table, one_backup_bound, table_cost
-from rfcheck.oracles.value_error.search import HIGH, LOW, MOST_SWEEPS, search_value_error
-from rfcheck.oracles.value_error.tree import Path, cutoff, explore
+from rfcheck.oracles.value_error.error_bounds import BoundTable, back_up, new_table, one_backup_bound, table_cost
+from rfcheck.oracles.value_error.error_search import HIGH, LOW, MOST_SWEEPS, search_value_error
+from rfcheck.oracles.value_error.error_tree import Path, cutoff, explore
 
 
 @allocating_kernel

@@ -15,8 +15,8 @@ from rfcheck.mdp.model import MDP
 from rfcheck.oracles.bracket import Bracket, bracket, is_settled
 from rfcheck.oracles.pair import Pair
 from rfcheck.oracles.paths import totals_before, totals_elsewhere
-from rfcheck.oracles.value_error.bounds import one_backup_bound
-from rfcheck.oracles.value_error.box import BoxAnswer, worst_in_box
+from rfcheck.oracles.value_error.error_bounds import one_backup_bound
+from rfcheck.oracles.value_error.error_on_box import BoxAnswer, worst_in_box
 
 Cells = NDArray[np.bool_]
 

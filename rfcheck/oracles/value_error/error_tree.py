@@ -10,8 +10,8 @@ from rfcheck.jit import kernel
 from rfcheck.oracles.coupling import couple
 from rfcheck.oracles.inner import inner_kernel
 from rfcheck.oracles.pair import ESTIMATE, TRUE
-from rfcheck.oracles.value_error.bounds import BoundTable
-from rfcheck.oracles.value_error.search import HIGH, LOW
+from rfcheck.oracles.value_error.error_bounds import BoundTable
+from rfcheck.oracles.value_error.error_search import HIGH, LOW
 
 # The planes of Path.marks and Path.sums.
 STATE, CHOICE = 0, 1

@@ -8,12 +8,12 @@ import numpy as np
 
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.algorithms.state import ASK, RANDOMISED
-from rfcheck.arrays import Floats, Ints
+from rfcheck.arrays import Floats
 from rfcheck.engine.executor import raise_if_cancelled
 from rfcheck.engine.instance import Instance
 from rfcheck.engine.settings import MOST_EPISODES, Settings
 from rfcheck.mdp.model import MDP
-from rfcheck.planning.api import evaluate, plan
+from rfcheck.planning.planners import evaluate, plan
 
 Transition = Callable[[int, int, int], int]
 Step = tuple[int, int, int, int]  # stage, state, action, next state
@@ -59,18 +59,13 @@ class Reference(Instance):
         for h in range(self.mdp.H):
             a = self._action(h, s)
             following = transition(h, s, a) if transition else self._draw(self.transitions[h, s, a])
-            self._add(h, s, a, {following: 1})
+            self._add(h, s, a, following)
             steps.append((h, s, a, following))
             s = following
-        self._learn(1)
+        self.data.episodes += 1
+        self.call(self.observe)
+        self.call(self.replan)
         return steps
-
-    def feed_counts(self, counts: Ints) -> None:
-        """Show it a batch of (H, S, A, S) transition counts, and replan."""
-        self.data.step_count = 0
-        for h, s, a in np.argwhere(counts.sum(axis=3)).tolist():
-            self._add(h, s, a, {state: n for state, n in enumerate(counts[h, s, a].tolist()) if n})
-        self._learn(int(counts[0].sum()))
 
     def _draw(self, law: Floats) -> int:
         return int(self.random.choice(len(law), p=law))
@@ -83,25 +78,19 @@ class Reference(Instance):
             return self.out.action
         return self._draw(self.out.mixture[h, s]) if choice == RANDOMISED else choice
 
-    def _add(self, h: int, s: int, a: int, arrivals: dict[int, float]) -> None:
+    def _add(self, h: int, s: int, a: int, following: int) -> None:
         data, first = self.data, self.data.first[h, s, a]
         row = self.tally[h, s, a]
-        for state, times in arrivals.items():
-            row[state] += times
+        row[following] += 1
         (known,) = row.nonzero()
         data.seen[h, s, a] = len(known)
         data.successors[first : first + len(known)], data.counts[first : first + len(known)] = known, row[known]
-        total, reward = sum(arrivals.values()), self.rewards[h, s, a]
-        data.visits[h, s, a] += total
+        data.visits[h, s, a] += 1
+        reward = self.rewards[h, s, a]
         if self.algorithm.rewards == "observed":
-            reward = self.random.binomial(int(total), reward) / total if self.mdp.noisy_rewards else reward
-            for means, value in (data.rewards, reward), (data.reward_squares, reward ** (2 - self.mdp.noisy_rewards)):
-                means[h, s, a] += (value - means[h, s, a]) * (total / data.visits[h, s, a])
-        data.steps[data.step_count] = h, s, a, next(iter(arrivals)) if total == 1 else -1
+            reward = float(self.random.binomial(1, reward)) if self.mdp.noisy_rewards else reward
+            for means, value in (data.rewards, reward), (data.reward_squares, reward**2):
+                means[h, s, a] += (value - means[h, s, a]) * (1 / data.visits[h, s, a])
+        data.steps[data.step_count] = h, s, a, following
         data.step_rewards[data.step_count] = np.nan if self.algorithm.rewards == "hidden" else reward
         data.step_count += 1
-
-    def _learn(self, episodes: int) -> None:
-        self.data.episodes += episodes
-        self.call(self.observe)
-        self.call(self.replan)

@@ -8,16 +8,16 @@ import numpy as np
 
 from rfcheck.arrays import Floats, Ints
 from rfcheck.mdp.model import MDP
+from rfcheck.oracles.arguments import LEAST_STEPS
 from rfcheck.oracles.bracket import Bracket, bracket, is_closed, is_settled
-from rfcheck.oracles.inputs import LEAST_STEPS
 from rfcheck.oracles.pair import MOST_DENSE_ENTRIES, Pair, dense_rows
 from rfcheck.oracles.paths import largest_total
-from rfcheck.oracles.planning_gap.box import worst_gap_in_unit_box
-from rfcheck.oracles.planning_gap.program import load, new_program, solve
-from rfcheck.oracles.planning_gap.search import RIVAL, new_climb, search_planning_gap
-from rfcheck.oracles.planning_gap.witness import break_ties, planning_loss
-from rfcheck.oracles.value_error.total import total_bound, worst_error_with_total
-from rfcheck.planning.api import plan
+from rfcheck.oracles.planning_gap.gap_on_box import worst_gap_in_unit_box
+from rfcheck.oracles.planning_gap.gap_search import RIVAL, new_climb, search_planning_gap
+from rfcheck.oracles.planning_gap.linear_program import load, new_program, solve
+from rfcheck.oracles.planning_gap.worst_reward import break_ties, planning_loss
+from rfcheck.oracles.value_error.error_on_total import total_bound, worst_error_with_total
+from rfcheck.planning.planners import plan
 
 # The steps that Python spends on listing one pair of policies and bounding it over the unit box.
 _STEPS_PER_PAIR = 10_000

@@ -9,7 +9,7 @@ from rfcheck.jit import allocating_kernel, kernel
 from rfcheck.oracles.coupling import couple
 from rfcheck.oracles.inner import inline_part, inner_kernel
 from rfcheck.oracles.pair import ESTIMATE, MOST_DENSE_ENTRIES, TRUE, Pair, dense_rows
-from rfcheck.oracles.value_error.search import HIGH, LOW
+from rfcheck.oracles.value_error.error_search import HIGH, LOW
 
 
 class BoundTable(NamedTuple):

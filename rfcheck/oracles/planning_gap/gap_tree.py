@@ -6,10 +6,10 @@ from rfcheck.arrays import Floats, Ints
 from rfcheck.jit import kernel
 from rfcheck.oracles.coupling import couple
 from rfcheck.oracles.inner import inner_kernel, plain_int
-from rfcheck.oracles.planning_gap.bounds import GapTable
-from rfcheck.oracles.planning_gap.program import LinearProgram, advance, solve
-from rfcheck.oracles.planning_gap.search import PLANNED, RIVAL
-from rfcheck.oracles.value_error.tree import cutoff
+from rfcheck.oracles.planning_gap.gap_bounds import GapTable
+from rfcheck.oracles.planning_gap.gap_search import PLANNED, RIVAL
+from rfcheck.oracles.planning_gap.linear_program import LinearProgram, advance, solve
+from rfcheck.oracles.value_error.error_tree import cutoff
 
 
 @kernel

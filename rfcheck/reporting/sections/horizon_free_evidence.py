@@ -15,7 +15,7 @@ from rfcheck.checking.request import Request
 from rfcheck.checking.results import Result, claim_verdicts
 from rfcheck.checking.stored import Record
 from rfcheck.claims.case import Case
-from rfcheck.claims.catalogue import claims_made
+from rfcheck.claims.known_claims import claims_made
 from rfcheck.claims.monitor import Detail, Measurement
 from rfcheck.engine.settings import Settings
 from rfcheck.judge import thresholds

@@ -18,7 +18,7 @@ from rfcheck.arrays import Floats, Ints
 from rfcheck.jit import kernel
 from rfcheck.oracles.inner import inner_kernel, plain_int
 from rfcheck.oracles.pair import ESTIMATE, Pair
-from rfcheck.oracles.planning_gap.search import PLANNED, RIVAL
+from rfcheck.oracles.planning_gap.gap_search import PLANNED, RIVAL
 
 # The planes of LinearProgram.d, LinearProgram.tableau and LinearProgram.columns.
 C = 2

@@ -25,8 +25,8 @@ from rfcheck.lemmas import (
     sqrt,
 )
 from rfcheck.lemmas.confidence import Ball
+from rfcheck.lemmas.dense_passes import expected_sum, following
 from rfcheck.lemmas.inputs import Distribution, Known
-from rfcheck.lemmas.tables import expected_sum, following
 from rfcheck.oracles.crossing import l1_crossing
 
 PROOF = Proof("ucbvi-regret", "The regret of UCB-VI", ucbvi.SOURCE, "ucbvi")
@@ -200,7 +200,7 @@ def inverse_root_sum(n: Any) -> Any:
     return (1 / sqrt(n - np.arange(int(n)))).sum(), 2 * sqrt(n)
 
 
-@step(THEOREM, hypotheses="n is the count before the visit, and N the count so far.", failure=0, exact_only=True)
+@step(THEOREM, hypotheses="n is the count before the visit, and N the count so far.", failure=0)
 def visit_sum(run: RunState) -> Any:
     """The sum over episodes and stages of 1/√max(n, 1) is at most the sum over pairs of 2√N."""
     for pair in np.ndindex(run.counts.shape):

@@ -9,7 +9,7 @@ from rfcheck.checking.check import chosen_claims, run_check
 from rfcheck.checking.request import Request
 from rfcheck.checking.results import Result
 from rfcheck.checking.stored import Record
-from rfcheck.claims.catalogue import claims_made
+from rfcheck.claims.known_claims import claims_made
 from rfcheck.errors import InputError, UserCodeError
 from rfcheck.mdp.model import MDP
 from rfcheck.reporting import wording

@@ -9,8 +9,8 @@ from rfcheck.algorithms import rf_pinsker
 from rfcheck.claims.proofs.proof import Proof
 from rfcheck.claims.proofs.recursions import errors, pinsker_bound, pinsker_radius, pinsker_U
 from rfcheck.lemmas import Count, Distribution, KLBall, RunState, Symbol, kl, l1, log, mean, occupancy, on_symbols, sqrt
+from rfcheck.lemmas.dense_passes import along, paths
 from rfcheck.lemmas.precision import ANY_MATH
-from rfcheck.lemmas.tables import along, paths
 
 PROOF = Proof("rf-pinsker-error", "The error bound of RF-Pinsker", rf_pinsker.SOURCE, "rf-pinsker")
 PROOFS, step = (PROOF,), PROOF.step

@@ -12,9 +12,9 @@ from rfcheck.claims.proofs.proof import Proof
 from rfcheck.claims.proofs.recursions import Express, errors, express_bound, hoeffding_bonus, upper_values
 from rfcheck.claims.proofs.rf_express_error import LONG_HORIZONS, ON_KL_EVENT, error_and_w
 from rfcheck.claims.proofs.rf_express_stopping import NOT_STOPPED
-from rfcheck.claims.proofs.ucbvi import EPISODES, ON_LEMMA_3, simulation_step
+from rfcheck.claims.proofs.ucbvi_regret import EPISODES, ON_LEMMA_3, simulation_step
 from rfcheck.lemmas import log, mean, optimal_values, sqrt, variance
-from rfcheck.lemmas.tables import backward, following
+from rfcheck.lemmas.dense_passes import backward, following
 
 _LIST = Proof("mutants", "Mutants of the steps", "A mutant, which no paper states", "")
 LEMMA_MUTANTS, mutant = _LIST.steps, _LIST.step
