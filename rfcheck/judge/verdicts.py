@@ -71,7 +71,7 @@ def judge_record(
 def conclude(sample: Sample, level: float = 0.0, risk: float = thresholds.INTERVAL_RISK) -> Judgement:
     """`refuted` errs with probability `level`, and `holds` with risk/2, at a size that was fixed beforehand."""
     judgement = _weigh(sample, level, risk)
-    is_in_doubt = judgement.verdict == "refuted" or (judgement.verdict == "inconclusive" and suggests_rounding(sample))
+    is_in_doubt = judgement.verdict == "refuted" or (judgement.verdict == "inconclusive" and _suggests_rounding(sample))
     if is_in_doubt and not sample.is_of_a_mean and verify_violations(sample):
         judgement = _weigh(sample, level, risk)
     return replace(judgement, risk=risk)
@@ -95,7 +95,7 @@ def _weigh(sample: Sample, level: float, risk: float) -> Judgement:
     return Judgement("inconclusive", sample, _why_open_mean(sample) if sample.is_of_a_mean else _why_open(sample))
 
 
-def suggests_rounding(sample: Sample) -> bool:
+def _suggests_rounding(sample: Sample) -> bool:
     """Whether some violation is by a hair, or against a right side near 0. It only saves work, and never refutes."""
     violated = (trial for trial in sample.trials if trial.finding == "violated")
     return any(

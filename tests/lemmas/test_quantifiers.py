@@ -84,11 +84,12 @@ def test_a_docstring_never_changes_a_verdict(words):
     assert rfcheck.check(lemma(sides, S=2, A=1, H=1), **QUICK).verdict == "holds"
 
 
-def test_scaling_both_sides_by_n_changes_no_verdict():
+@pytest.mark.parametrize("seed", range(3))
+def test_scaling_both_sides_by_n_changes_no_verdict(seed):
     def hoeffding(p_hat, p, f, n, delta):
         return n * abs((p_hat - p) @ f), (f.max() - f.min()) * math.sqrt(n * math.log(2 / delta) / 2)
 
-    assert rfcheck.check(lemma(hoeffding), workers=1).verdict == "holds"
+    assert rfcheck.check(lemma(hoeffding), seed=seed, workers=1).verdict == "holds"
 
 
 def test_draws_within_the_margin_for_rounding_are_inconclusive_and_say_why():

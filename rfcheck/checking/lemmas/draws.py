@@ -19,7 +19,7 @@ from rfcheck.judge.budget import SECOND, Work
 from rfcheck.judge.experiment import Trial
 from rfcheck.judge.sample import Sample
 from rfcheck.judge.statistics import trials_to_show
-from rfcheck.judge.verdicts import suggests_rounding, verify_violations
+from rfcheck.judge.verdicts import verify_violations
 from rfcheck.lemmas.inputs import Known
 from rfcheck.lemmas.scoring import SAYS_NOTHING, Sides
 from rfcheck.lemmas.statement import Lemma
@@ -111,13 +111,14 @@ class DrawExperiment(CaseExperiment):
         return self._means.tightest(sample) if self._means else super().tightest(sample)
 
     def score(self, sample: Sample) -> float:
-        """The tightest ratio. Where it is cheap, what rounding made up is first taken out."""
-        ratio = ratio_of(self.tightest(sample))
-        numbers = self.rows.law.size
-        is_cheap = numbers < _LEAST_NUMBERS or (numbers < _LARGE_CASE and suggests_rounding(sample))
-        if ratio > 1 and not self._means and is_cheap and verify_violations(sample):
-            return ratio_of(self.tightest(sample))
-        return ratio
+        """The tightest ratio, without what rounding made up. That is verified where it is cheap, and else guessed."""
+        sides = self.tightest(sample)
+        if self._means or sides is None:
+            return ratio_of(sides)
+        if sides.ratio > 1 and self.rows.law.size < _LEAST_NUMBERS:
+            return ratio_of(self.tightest(sample)) if verify_violations(sample) else sides.ratio
+        rounding = thresholds.VALUE + thresholds.ROUNDING_PER_DRAW * self.rows.counts.max()
+        return 0.0 if 2 * abs(sides.right) < sides.left < rounding else sides.ratio
 
     def leans_against(self, seed: int) -> bool:
         """Whether fresh draws put a mean well above its bound."""
