@@ -1,4 +1,4 @@
-"""Holds back the garbage collector, which would take a tenth of the time of importing or compiling, and free little."""
+"""Holds back the garbage collector, which would slow importing, compiling and parsing, and free little."""
 
 import gc
 from collections.abc import Iterator

@@ -64,11 +64,11 @@ class Comparison(Shown):
         return pandas.DataFrame(self._rows())
 
     def to_csv(self) -> str:
-        """The rows of `to_frame`, with no need of pandas."""
+        """The rows of `to_frame`, with no need of pandas. A name that a spreadsheet would evaluate gets a leading '."""
         rows, stream = list(self._rows()), io.StringIO()
         writer = csv.DictWriter(stream, rows[0], lineterminator="\n")
         writer.writeheader()
-        writer.writerows(rows)
+        writer.writerows(row | {name: _as_text(row[name]) for name in ("algorithm", "mdp")} for row in rows)
         return stream.getvalue()
 
     def _rows(self) -> Iterator[dict[str, Any]]:
@@ -252,3 +252,7 @@ def _draw_stops(axes: Any, curves: Sequence[tuple[Curve, dict[str, Any]]], log: 
     axes.set_ylim(len(curves) - 0.5, -0.5)
     axes.margins(x=0.15)
     svg.number_ticks(axes.xaxis, 4)
+
+
+def _as_text(name: str) -> str:
+    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name

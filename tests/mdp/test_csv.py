@@ -38,7 +38,7 @@ SAME_MODEL = {
     "blank rows": CLEAN.replace("\n", "\n\n,,,,\n"),
     "title": "Machine model; v2\nstate of 2024, March\n\n" + CLEAN,
     "comment": f"{HEADER}\n# checked\n{BODY}",
-    "commented row": f'{HEADER}\n#new,run,new,1,9999\n # it said "so\n"# quoted, by Excel",,,,\n{BODY}',
+    "comments with quotes": f'{HEADER}\n # it said "so\n"# quoted, by Excel",,,,\n{BODY}',
     "commented older header": "# s,a,p,next\n" + CLEAN,
     "comment after a number": CLEAN.replace(",600", ",600 # a guess"),
     "header as NumPy writes it": "# " + CLEAN,
@@ -77,6 +77,7 @@ def test_an_ordinary_form_reads_like_the_clean_file(load, form):
 
 
 NOTED = {
+    "Not read, as # comments": f"{HEADER}\n#new,run,new,1,9999\n{BODY}",
     "Not read, for lack": f"{HEADER}\n,,,%,EUR\n{BODY}Total,,,6,\n```",
     "blank reward": CLEAN.replace("broken,1,0", "broken,1,"),
     "thousands separator": CLEAN.replace("1250.5", '"1,250.5"').replace("-1500", '"-1,500"'),
@@ -217,3 +218,39 @@ def test_a_counterexample_speaks_of_states_as_the_file_does(load):
     mdp = load("s,a,next,p,r\n1,1,1,0.5,1\n1,1,2,0.5,1\n2,1,1,0.5,0\n2,1,2,0.5,0\n")
     outcome = check(UCBVI(scale=0), ["optimism"], [mdp], episodes=1000, search=False, workers=1)
     assert "state 1: pays 1, goes to 1 (0.5), 2 (0.5)" in describe(outcome.witnesses[0])
+
+
+@pytest.mark.parametrize("cell", ["1½", "1 ½", "10³", "2⁻¹", "1e³", "3₁", "½²"])
+def test_digits_that_would_run_together_are_refused(load, cell):
+    with pytest.raises(InputError, match=r"line 2: The reward .* write it as a decimal"):
+        load(f"s,a,next,p,r\nx,go,x,1,{cell}")
+
+
+def test_a_fraction_sign_alone_and_wide_digits_are_read(load):
+    assert original_value(load("s,a,next,p,r\nx,go,x,½,１２\nx,go,x,½,１２ # m²")) == 24
+
+
+def test_a_quoted_name_may_begin_like_a_comment_and_a_bare_one_is_noted(load):
+    table = "a,s,next,p,r\nwait,x,x,1,0\n{},x,x,1,5"
+    assert original_value(load(table.format('"#2 pump"'))) == 10
+    assert "as # comments: line 3" in load(table.format("#2 pump")).origin.notes[0]
+
+
+@pytest.mark.parametrize("models", [2, 95, 100])
+@pytest.mark.parametrize("half", ["0.5", "50"])
+def test_several_models_in_one_table_are_refused_by_their_column(load, models, half):
+    rows = [f"{s},go,{t},{k},{half}" for k in range(models) for s in "xy" for t in "xy"]
+    with pytest.raises(InputError, match="'seed' tells several models apart"):
+        load("\n".join(["s,a,next,seed,p", *rows]))
+
+
+def test_a_hundred_copies_of_a_row_are_not_percentages_and_a_hundred_successors_are(load):
+    with pytest.raises(InputError, match="100"):
+        load("s,a,next,p" + "\nx,go,x,1" * 100)
+    uniform = load("\n".join(["s,a,next,p", *(f"{s},go,{t},1" for s in range(100) for t in range(100))]))
+    assert uniform.transitions[0, 0, 0, 0] == pytest.approx(0.01)
+
+
+def test_an_error_names_an_encoding_that_was_guessed(load):
+    with pytest.raises(InputError, match=r"is not a number.*read as cp.*UTF-8"):
+        load("s,a,next,p,r\nété,arrêt,été,1,déjà".encode("cp1252"))

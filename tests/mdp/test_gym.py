@@ -147,3 +147,25 @@ def test_the_sink_is_terminal_though_rescaling_pays_it():
     mdp = MDP.from_gymnasium("Taxi-v4", 30)
     assert mdp.rewards[0, 500, 0] > 0
     assert np.flatnonzero(mdp.with_horizon(5).with_fixed_start().terminal_states).tolist() == [500]
+
+
+def lake(**methods):
+    return type("Changed", (type(gymnasium.make("FrozenLake-v1").unwrapped),), methods)()
+
+
+def test_a_subclass_is_read_only_if_it_keeps_step_and_reset():
+    assert MDP.from_gymnasium(lake(render=lambda self: None), 5).S == 16
+    patched = lake()
+    patched.step = lambda action: None
+    for env in (lake(step=lambda self, action: None), patched):
+        with pytest.raises(InputError, match="overrides `step`"):
+            MDP.from_gymnasium(env, 5)
+    elsewhere = lake(reset=lambda self: None)
+    with pytest.raises(InputError, match="overrides `reset`"):
+        MDP.from_gymnasium(elsewhere, 5)
+    assert MDP.from_gymnasium(elsewhere, 5, start=4).start == 4
+
+
+def test_a_time_limit_is_noted_on_an_environment_that_has_no_id():
+    limited = gymnasium.wrappers.TimeLimit(lake(), max_episode_steps=3)
+    assert "time limit of 3 steps" in MDP.from_gymnasium(limited, 20).origin.notes[0]

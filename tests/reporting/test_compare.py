@@ -185,3 +185,9 @@ def test_the_command_prints_and_writes_what_the_call_gives(explorers, tmp_path):
 def test_bad_input_is_refused(options, cause):
     with pytest.raises(rfcheck.InputError, match=cause):
         compare(**{"algorithms": ["ucbvi"], "mdps": SMALL, "episodes": 100, **options})
+
+
+def test_names_stay_text_in_a_spreadsheet():
+    names = ["=1+1", "@A1", "-x", "+ 1", "plain"]
+    table = rfcheck.compare(dict.fromkeys(names, "ucbvi"), "riverswim:S=2,H=2", episodes=2, runs=1, checkpoints=[2])
+    assert [line.split(",")[0] for line in table.to_csv().splitlines()[1:]] == ["'=1+1", "'@A1", "'-x", "'+ 1", "plain"]

@@ -41,6 +41,7 @@ class Columns:
     """The cells under each known heading, and the line of the file on which each row stands."""
 
     cells: dict[str, list[str]]
+    unread: dict[str, list[str]]  # the cells under each other heading
     lines: list[int]
     delimiter: str
     notes: tuple[str, ...]
@@ -78,8 +79,13 @@ def find_columns(text: str) -> Columns:
         raise InputError(f"There are no rows under the header on line {header_line}, but for # comments.")
     if skipped:
         notes += (f"Not read, for lack of an action and a next state: {name_lines(skipped)}.",)
+    below = enumerate(lines[header_line:], header_line + 1)
+    if like_rows := [line for line, text in below if _is_comment(text) and text.count(delimiter) == len(header) - 1]:
+        notes += (f"Not read, as # comments: {name_lines(like_rows)}. Quote a name that begins with #.",)
     cells = {field: [row[place] for row in kept.values()] for field, place in places.items()}
-    return Columns(cells, list(kept), delimiter, notes)
+    others = {label: place for place, label in enumerate(header) if label and place not in places.values()}
+    unread = {label: [row[place] for row in kept.values()] for label, place in others.items()}
+    return Columns(cells, unread, list(kept), delimiter, notes)
 
 
 def name_lines(lines: list[int]) -> str:
@@ -128,7 +134,8 @@ def _rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
     try:
         for cells in reader:
             row = [cell.strip().strip("\0\x1a\u200b") for cell in cells]
-            if "".join(row).strip("-:") and not _is_comment(row[0]):
+            is_quoted_comment = row and _is_comment(row[0]) and not any(row[1:])  # as a spreadsheet saves one
+            if "".join(row).strip("-:") and not is_quoted_comment:
                 yield reader.line_num, row
     except csv.Error as error:
         raise InputError(f"line {reader.line_num}: This is not CSV: {error}.") from None

@@ -39,7 +39,7 @@ def read_csv(text: str, origin: Origin, horizon: int | None, start: Any, termina
     if marks.thousands:
         notes.append(f"{marks.thousands!r} is read as a thousands separator, since {marks.decimal!r} marks decimals.")
     rows = (stages * S + sources) * A + actions
-    probabilities, decimals = _read_probabilities(columns, marks, rows, notes)
+    probabilities, decimals = _read_probabilities(columns, marks, rows, targets, notes)
     rewards = _read_rewards(columns, paid, marks, rows, notes) if paid in columns.cells else None
     table = TransitionTable(
         (int(stages.max()) + 1, S, A),
@@ -114,14 +114,29 @@ def _read_stages(columns: Columns, horizon: int | None, notes: list[str]) -> tup
     return stages - listed[0], len(listed)
 
 
-def _read_probabilities(columns: Columns, marks: Marks, rows: Ints, notes: list[str]) -> tuple[Floats, Ints]:
+def _read_probabilities(
+    columns: Columns, marks: Marks, rows: Ints, targets: Ints, notes: list[str]
+) -> tuple[Floats, Ints]:
     numerals = columns.read("probability", lambda cell: read_numeral(cell, marks))
     values, decimals = map(np.array, zip(*numerals, strict=True))
-    totals = np.bincount(np.unique(rows, return_inverse=True)[1], values)
-    if abs(np.median(totals) - 100) < 10:
+    total = _usual_total(values, rows)
+    if total < 1.5:
+        return values, decimals
+    for label, cells in columns.unread.items():
+        each = _usual_total(values, rows, np.unique(cells, return_inverse=True)[1])
+        if each < total / 1.5 and (abs(each - 100) < 10 or (abs(each - 1) < 0.1 and values.max() <= 1)):
+            raise InputError(f"The column {label!r} tells several models apart. Keep the rows of one of them.")
+    has_repeats = len(np.unique([rows, targets], axis=1).T) < len(rows)
+    if abs(total - 100) < 10 and (values.max() > 1 or not has_repeats):
         notes.append("The probabilities are read as percentages, since rows sum to 100.")
         return values / 100, decimals + 2
     return values, decimals
+
+
+def _usual_total(values: Floats, *keys: Ints) -> float:
+    """The median of the sums over entries that agree in all the keys."""
+    groups = np.ravel_multi_index(keys, [key.max() + 1 for key in keys])
+    return float(np.median(np.bincount(np.unique(groups, return_inverse=True)[1], values)))
 
 
 def _read_rewards(columns: Columns, field: str, marks: Marks, rows: Ints, notes: list[str]) -> Floats:

@@ -97,6 +97,13 @@ def _has_own(layer: Any, attribute: str) -> bool:
     return getattr_static(layer, attribute, None) is not None
 
 
+def _overrides(layer: Any, method: str) -> bool:
+    """Whether the object or its class replaces a working method, for which the table may have been written."""
+    owners = [layer, *(kind for kind in type(layer).__mro__ if kind.__module__ not in ("gymnasium.core", "gym.core"))]
+    found = [vars(owner)[method] for owner in owners if method in getattr(owner, "__dict__", ())]
+    return sum(not getattr(function, "__isabstractmethod__", False) for function in found) > 1
+
+
 def _find_table(env: Any, name: str) -> Any:
     """The outermost layer with a table, if that table is what `step` does."""
     layers = list(_layers(env))
@@ -108,6 +115,11 @@ def _find_table(env: Any, name: str) -> Any:
             f"{name}: under the wrapper {type(holder).__name__} the table may not be what `step` does. "
             "Pass env.unwrapped to read the table alone."
         )
+    if _overrides(holder, "step"):
+        raise InputError(
+            f"{name}: {type(holder).__name__} overrides `step`, so the table may not be what that does. "
+            "Pass env.unwrapped.P and start= to read the table alone."
+        )
     if getattr(layers[-1], "fickle_passenger", False):
         raise InputError(f"{name}: with fickle_passenger the table is not what `step` does, so it cannot be read.")
     return holder
@@ -115,6 +127,10 @@ def _find_table(env: Any, name: str) -> Any:
 
 def _find_start(env: Any, name: str) -> Any:
     for layer in _layers(env):
+        if _overrides(layer, "reset"):
+            raise InputError(
+                f"{name}: {type(layer).__name__} overrides `reset`. Pass start=, a state or a distribution."
+            )
         for attribute in ("initial_state_distrib", "isd"):
             if _has_own(layer, attribute):
                 return getattr(layer, attribute)
@@ -150,7 +166,9 @@ def _read_entries(s: int, a: int, outcomes: Any) -> Iterator[tuple[int, int, int
 
 
 def _time_limit_notes(env: Any, H: int) -> tuple[str, ...]:
-    limit = getattr(getattr(env, "spec", None), "max_episode_steps", None)
-    if limit is None or limit >= H:
+    limit = min(
+        (layer._max_episode_steps for layer in _layers(env) if _has_own(layer, "_max_episode_steps")), default=H
+    )
+    if limit >= H:
         return ()
     return (f"The environment's own time limit of {limit} steps is ignored: episodes last H = {H}.",)

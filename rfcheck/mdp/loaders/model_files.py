@@ -1,6 +1,5 @@
 """Reads and writes model files, by their extension. Nothing in a file is ever run or unpickled."""
 
-import gc
 import io
 import json
 import os
@@ -15,6 +14,7 @@ import numpy as np
 
 from rfcheck.errors import InputError
 from rfcheck.files import write_atomically
+from rfcheck.garbage import collecting_later
 from rfcheck.mdp import limits, validation
 from rfcheck.mdp.loaders import saved
 from rfcheck.mdp.loaders.csv_table import read_csv
@@ -42,19 +42,7 @@ def blame(path: str | os.PathLike[str]) -> Iterator[Path]:
         raise InputError(f"{path}: {error.strerror or error}.") from None
 
 
-@contextmanager
-def _pause_collector() -> Iterator[None]:
-    """Parsing makes very many small lists and no cycle. Scanning them for cycles would take half of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_pause_collector()
+@collecting_later()  # parsing makes very many small lists and no cycle
 def read_file(path: Path, **given: Any) -> Parts:
     """The model in a file, given the options horizon, layout, start and terminal. A file may keep its own horizon."""
     suffix, origin = path.suffix.lower(), Origin(str(path))
@@ -70,7 +58,10 @@ def read_file(path: Path, **given: Any) -> Parts:
         text, origin = _read_text(path, origin)
         if suffix in _TABLES:
             _refuse(options, "layout")
-            return read_csv(text, origin, given["horizon"], given["start"], given["terminal"])
+            try:
+                return read_csv(text, origin, given["horizon"], given["start"], given["terminal"])
+            except InputError as error:  # a wrong guess at the encoding may be the cause
+                raise InputError(" ".join([str(error), *origin.notes])) from None
         entries = _json_object(text)
     if saved.NPZ_HEADER in entries:
         parts = saved.from_npz_arrays(_json_object(str(entries.pop(saved.NPZ_HEADER))), entries)
@@ -111,7 +102,7 @@ def _read_text(path: Path, origin: Origin) -> tuple[str, Origin]:
         raise InputError("The file is not text in any usual encoding. Save it as UTF-8.")
     if not any(encoding.startswith(("ascii", "utf")) for encoding in text.could_be_from_charset):
         page = "cp1252" if "cp1252" in text.could_be_from_charset else text.encoding
-        origin = origin.note(f"The text is read as {page}. If a name looks wrong, save the file as UTF-8.")
+        origin = origin.note(f"The text is read as {page}. If a name or a sign looks wrong, save the file as UTF-8.")
     return str(text), origin
 
 

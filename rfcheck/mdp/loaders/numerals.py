@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal
 from typing import NamedTuple
@@ -41,6 +42,9 @@ def read_numeral(cell: str, marks: Marks = Marks()) -> Numeral:  # noqa: B008 (i
     """Raises ValueError with the rest of a sentence about the cell."""
     if marks.decimal == "." and (plain := _PLAIN.fullmatch(cell)):
         return Numeral(float(cell), len(plain[1] or ""))
+    kinds = Counter(map(unicodedata.category, cell.partition(" #")[0]))
+    if kinds["No"] and kinds["No"] + kinds["Nd"] > 1:  # tidying would join 1½ into 11/2, and 10³ into 103
+        raise ValueError("has a raised digit or a fraction sign beside other digits; write it as a decimal")
     text = _tidy(cell)
     if text == "-":  # as accounts write 0
         return Numeral(0.0, 0)
