@@ -66,9 +66,9 @@ _HOMES = {
     "UnitBox": "oracles.reward_classes",
     "worst_value_error": "oracles.value_error",
     "decide_value_error": "oracles.value_error.error_kernels",
-    "evaluate": "planning.planners",
-    "occupancies": "planning.planners",
-    "plan": "planning.planners",
+    "evaluate": "planning.values",
+    "occupancies": "planning.values",
+    "plan": "planning.values",
     "census": "reports",
     "compare": "reports",
     "compare_reward_searches": "reports",
@@ -141,9 +141,9 @@ if TYPE_CHECKING:
     from rfcheck.oracles.reward_classes import UnitBox as UnitBox
     from rfcheck.oracles.value_error import worst_value_error as worst_value_error
     from rfcheck.oracles.value_error.error_kernels import decide_value_error as decide_value_error
-    from rfcheck.planning.planners import evaluate as evaluate
-    from rfcheck.planning.planners import occupancies as occupancies
-    from rfcheck.planning.planners import plan as plan
+    from rfcheck.planning.values import evaluate as evaluate
+    from rfcheck.planning.values import occupancies as occupancies
+    from rfcheck.planning.values import plan as plan
     from rfcheck.reports import census as census
 
     pass

@@ -19,7 +19,7 @@ from rfcheck.engine.settings import Settings
 from rfcheck.engine.simulation import Simulation
 from rfcheck.mdp.model import MDP
 from rfcheck.oracles.value_error import worst_value_error
-from rfcheck.planning.planners import plan
+from rfcheck.planning.values import plan
 from rfcheck.progress import track
 
 CONFIDENCE = 0.95

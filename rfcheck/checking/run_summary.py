@@ -4,7 +4,7 @@ from typing import Literal
 
 from rfcheck.checking.stored import Record
 from rfcheck.engine.runs import Runs
-from rfcheck.planning.planners import evaluate, plan
+from rfcheck.planning.values import evaluate, plan
 
 
 class RunSummary(Record):

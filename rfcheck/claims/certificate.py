@@ -19,7 +19,7 @@ from rfcheck.jit import kernel
 from rfcheck.judge import thresholds
 from rfcheck.mdp.model import MDP
 from rfcheck.native.structs import Struct
-from rfcheck.planning.planners import evaluate, plan
+from rfcheck.planning.values import evaluate, plan
 
 
 def completed(recommendation: ArrayLike, mdp: MDP) -> Ints:

@@ -19,7 +19,7 @@ from rfcheck.mdp.model import MDP
 from rfcheck.native.indexing import flat
 from rfcheck.native.structs import Floats4, Struct
 from rfcheck.oracles.value_error import worst_value_error
-from rfcheck.planning.planners import plan
+from rfcheck.planning.values import plan
 
 _ORACLE_EFFORT = 0.005
 

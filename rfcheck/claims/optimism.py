@@ -23,7 +23,7 @@ from rfcheck.mdp.model import MDP
 from rfcheck.native.fingerprint import once_per_job
 from rfcheck.native.indexing import flat
 from rfcheck.native.structs import Floats1, Struct
-from rfcheck.planning.planners import plan
+from rfcheck.planning.values import plan
 
 # Slack costs a backup of its own, so it is measured each time the run has grown by this factor.
 _SLACK_SPACING = 1.05

@@ -20,7 +20,7 @@ from rfcheck.mdp.model import MDP
 from rfcheck.native.fingerprint import once_per_job
 from rfcheck.oracles.paths import totals_elsewhere
 from rfcheck.oracles.reward_classes import FiniteRewards
-from rfcheck.planning.planners import evaluate, plan
+from rfcheck.planning.values import evaluate, plan
 from rfcheck.tolerances import ROW_SUM
 
 _SOURCE = "Wang, Du, Yang and Salakhutdinov (2020), reconstructed"

@@ -17,7 +17,7 @@ from rfcheck.judge import thresholds
 from rfcheck.judge.experiment import Finding
 from rfcheck.mdp.model import MDP
 from rfcheck.oracles.planning_gap import worst_planning_gap
-from rfcheck.planning.planners import evaluate, plan
+from rfcheck.planning.values import evaluate, plan
 
 _VERDICT_EFFORT = 0.01
 _SLACK_EFFORT = 0.002

@@ -20,7 +20,7 @@ from rfcheck.jit import kernel
 from rfcheck.native.streams import uniform
 from rfcheck.native.structs import Floats1, Floats2, Floats4, Ints3, Struct, Words1
 from rfcheck.oracles.reward_classes import FiniteRewards
-from rfcheck.planning.planners import evaluate, plan
+from rfcheck.planning.values import evaluate, plan
 from rfcheck.seeds import stream
 
 

@@ -14,7 +14,7 @@ from rfcheck.claims.case import Case
 from rfcheck.judge import thresholds
 from rfcheck.mdp.model import MDP
 from rfcheck.oracles.reward_classes import RewardClass, TotalAtMostOne
-from rfcheck.planning.planners import plan
+from rfcheck.planning.values import plan
 
 Fact = TypeVar("Fact")
 

@@ -30,7 +30,7 @@ from rfcheck.oracles.reward_classes import UnitBox
 from rfcheck.oracles.value_error import worst_value_error
 from rfcheck.oracles.value_error.error_kernels import decide_value_error
 from rfcheck.oracles.value_error.error_on_box import worst_in_box
-from rfcheck.planning.planners import evaluate
+from rfcheck.planning.values import evaluate
 
 _WORK_PER_ENTRY, _WORK_PER_ENTRY_OF_A_PILOT = 1000, 40
 _WORK_IN_PYTHON, _WORK_PER_STAGE_IN_PYTHON = 2e5, 3e4

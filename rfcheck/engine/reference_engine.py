@@ -13,7 +13,7 @@ from rfcheck.engine.executor import raise_if_cancelled
 from rfcheck.engine.instance import Instance
 from rfcheck.engine.settings import MOST_EPISODES, Settings
 from rfcheck.mdp.model import MDP
-from rfcheck.planning.planners import evaluate, plan
+from rfcheck.planning.values import evaluate, plan
 
 Transition = Callable[[int, int, int], int]
 Step = tuple[int, int, int, int]  # stage, state, action, next state

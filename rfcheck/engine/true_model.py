@@ -9,7 +9,7 @@ from rfcheck.jit import inlined_kernel, kernel
 from rfcheck.mdp.model import MDP
 from rfcheck.native.calls import Call
 from rfcheck.native.structs import FixedFloats1, FixedInts1, Floats1, Floats2, Floats3, Ints1, Struct, Words1
-from rfcheck.planning.planners import plan
+from rfcheck.planning.values import plan
 
 
 class TrueModel(Struct):

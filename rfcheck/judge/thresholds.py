@@ -81,5 +81,5 @@ LEAST_WRONG_LIMIT, AGREEING_LIMITS, LIMIT_REACHED = 0.05, 0.1, 1.3
 WORSE_THAN_CHANCE = 1.2
 # No shorter run can refute convergence.
 SHORTEST_JUDGED = 1024
-# `widths-grow` compares every stage once V̂ − V* is below this, and `widths-valid` wants a finite bonus from this count.
+# Widths at two δ are compared at every stage once V̂ − V* is below this, and a bonus must be finite from this count.
 NEARLY_CONVERGED, ENOUGH_VISITS = 0.05, 1000

@@ -15,7 +15,7 @@ from rfcheck.checking.results import Outcome
 from rfcheck.checking.stored import Record
 from rfcheck.checking.witness import AnyWitness, RunWitness
 from rfcheck.mdp.model import MDP
-from rfcheck.planning.planners import plan
+from rfcheck.planning.values import plan
 from rfcheck.reporting import counterexample, lemma_text, terminal, wording
 from rfcheck.reporting.document import (
     Block,

@@ -15,7 +15,7 @@ from rfcheck.checking.stored import Record, versions
 from rfcheck.claims import known_claims
 from rfcheck.judge.verdicts import Verdict, combined
 from rfcheck.mdp.model import MDP
-from rfcheck.planning.planners import plan
+from rfcheck.planning.values import plan
 from rfcheck.reporting.display import fragment
 from rfcheck.reporting.phrases import headline_claims
 from rfcheck.reporting.section import Fields, Scope

@@ -29,7 +29,7 @@ from rfcheck.errors import UserCodeError
 from rfcheck.judge import thresholds
 from rfcheck.mdp.model import MDP
 from rfcheck.native.fingerprint import once_per_job
-from rfcheck.planning.planners import evaluate, plan
+from rfcheck.planning.values import evaluate, plan
 
 _BEYOND_ANY_RUN = 1e60
 # Of a run's work limit: what the longest run may cost in any case, and while its answer is open. One deterministic run

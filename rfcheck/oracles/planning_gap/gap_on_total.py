@@ -17,7 +17,7 @@ from rfcheck.oracles.planning_gap.gap_search import RIVAL, new_climb, search_pla
 from rfcheck.oracles.planning_gap.linear_program import load, new_program, solve
 from rfcheck.oracles.planning_gap.worst_reward import break_ties, planning_loss
 from rfcheck.oracles.value_error.error_on_total import total_bound, worst_error_with_total
-from rfcheck.planning.planners import plan
+from rfcheck.planning.values import plan
 
 # The steps that Python spends on listing one pair of policies and bounding it over the unit box.
 _STEPS_PER_PAIR = 10_000

@@ -17,7 +17,7 @@ from rfcheck.checking.work import LARGEST_ETA, at_eta
 from rfcheck.claims.case import Case
 from rfcheck.judge import thresholds
 from rfcheck.judge.budget import SECOND
-from rfcheck.planning.planners import plan
+from rfcheck.planning.values import plan
 from rfcheck.reporting.document import Block, Canvas, Figure
 from rfcheck.reporting.phrases import closest_result, engines
 from rfcheck.reporting.section import Fields, Scope, Section, always

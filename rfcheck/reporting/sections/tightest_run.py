@@ -11,7 +11,7 @@ from rfcheck.checking.results import Result
 from rfcheck.checking.stored import Record
 from rfcheck.claims.case import Case
 from rfcheck.claims.monitor import Detail
-from rfcheck.planning.planners import occupancies
+from rfcheck.planning.values import occupancies
 from rfcheck.reporting import wording
 from rfcheck.reporting.document import Block, Canvas, Figure, Paragraph
 from rfcheck.reporting.phrases import engines
