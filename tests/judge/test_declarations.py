@@ -108,3 +108,33 @@ def test_the_schema_allows_each_infinity_that_a_result_holds():
     results = json.loads(rfcheck.check("sum-below-its-mean", workers=1).to_json())["results"]
     infinite = {name for result in results for name, value in result.items() if value == "Infinity"}
     assert infinite and all("Infinity" in json.dumps(fields[name]) for name in infinite)
+
+
+class Shrinking:
+    """On a fair coin of 100 stages, its bound covers the error of the pooled estimate, and not of that by stage."""
+
+    def __init__(self, c):
+        self.steps = 0
+
+    def act(self, h, s):
+        return 0
+
+    def observe(self, h, s, a, reward, next_state):
+        self.steps += 1
+
+    def error_bound(self):
+        return 300 / math.sqrt(self.steps) if self.steps else 100.0
+
+
+@pytest.mark.parametrize(("pooled", "verdict"), [(True, "holds"), (False, "refuted"), (None, "inconclusive")])
+def test_a_stationary_class_is_judged_on_the_estimate_that_it_says_it_uses(pooled, verdict):
+    agent = rfcheck.Agent(Shrinking, reward_free=True, stationary_only=True, pooled=pooled, compile=False)
+    coin = rfcheck.MDP(np.full((100, 2, 1, 2), 0.5))
+    assert rfcheck.check(agent, ["value-error"], coin, episodes=5, search=False, workers=1).verdict == verdict
+
+
+def test_a_sanity_check_that_was_stuck_on_one_model_does_not_hold_because_of_another():
+    """It recommends the best immediate reward, which is optimal on a bandit and not on a detour."""
+    agent = rfcheck.Agent(Knows, known_rewards=True, outputs=["recommendation"], compile=False)
+    outcome = rfcheck.check(agent, ["policy-improves"], **QUICK)
+    assert outcome.verdict == "inconclusive" and "holds" in {result.verdict for result in outcome.results}

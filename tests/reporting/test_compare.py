@@ -191,3 +191,18 @@ def test_names_stay_text_in_a_spreadsheet():
     names = ["=1+1", "@A1", "-x", "+ 1", "plain"]
     table = rfcheck.compare(dict.fromkeys(names, "ucbvi"), "riverswim:S=2,H=2", episodes=2, runs=1, checkpoints=[2])
     assert [line.split(",")[0] for line in table.to_csv().splitlines()[1:]] == ["'=1+1", "'@A1", "'-x", "'+ 1", "plain"]
+
+
+def test_batched_and_exact_regrets_are_marked_beside_each_other(learners):
+    mixed = compare(["ucbvi", "q-ucb-h"], RIVER, episodes=2000, engine="auto", runs=1)
+    batched, exact = mixed.curves
+    mixed = mixed.but(curves=(batched.but(eta=0.01), exact))
+    assert "ucbvi (batched)" in str(mixed) and "q-ucb-h (exact)" in mixed.to_latex()
+    assert "(batched)" not in str(learners)
+
+
+def test_the_command_keeps_the_files_that_it_replaces(tmp_path):
+    (tmp_path / "comparison.tex").write_text("edited by hand")
+    words = ["compare", "ucbvi", "--mdp", RIVER, "--episodes", "10", "--runs", "1", "--out", str(tmp_path)]
+    done = CliRunner().invoke(app, words)
+    assert (tmp_path / "earlier" / "1" / "comparison.tex").read_text() == "edited by hand" and "earlier" in done.stderr
