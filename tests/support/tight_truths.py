@@ -166,7 +166,7 @@ def truths():
     def add(name, algorithm, claim, mdp=None, **options):
         found[name] = {"algorithm": algorithm, "claims": [claim], "mdps": mdp, **options}
 
-    add("fair-coin", "ucbvi", fair_coin, COIN)
+    add("fair-coin", "ucbvi", fair_coin, COIN, episodes=10_000)
     add("pseudo-counts", "ucbvi", pseudo_counts, "random:S=2,A=2,H=2", episodes=1000)
     add("even-count", "ucbvi", even_count, COIN, episodes=1000)
     for claim in (best_of_two, best_below_nine_tenths, pays_its_horizon):
