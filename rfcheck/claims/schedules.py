@@ -13,6 +13,7 @@ _ROUND = sorted({base**power for base in (2, 10) for power in range(54) if 1000 
 _AROUND = range(-2, 2)  # episodes count from 0 or from 1
 _MARKS = [episode + step for episode in _ROUND for step in _AROUND]
 _ETA = 0.3
+_MORE_WORK = 10  # than one run of the case may take
 _BATCHES_PAST_THE_STOP = 8
 
 
@@ -20,7 +21,8 @@ def acts_on_a_schedule(algorithm: Algorithm, mdp: MDP, settings: Settings) -> bo
     """Rules do if they read the episode's number. Any other algorithm is watched around round episodes."""
     if algorithm.reads_episode is not None:
         return algorithm.reads_episode
-    return _has_odd_episodes(algorithm, mdp, settings.but(engine="batched", eta=_ETA, seed=0, work_limit=None))
+    work = settings.work_limit and _MORE_WORK * settings.work_limit
+    return _has_odd_episodes(algorithm, mdp, settings.but(engine="batched", eta=_ETA, seed=0, work_limit=work))
 
 
 @once_per_job

@@ -73,7 +73,7 @@ class Interval:
     __bool__ = __eq__ = __ne__ = __hash__ = _undecided  # Python itself refuses <, and float()
 
 
-# `math`, for numbers and intervals. NumPy calls an object's method of the same name.
+# `math`, for numbers and intervals. NumPy calls their methods, and would take a base for `out`.
 INTERVAL_MATH = SimpleNamespace(**vars(math) | {"sqrt": np.sqrt, "exp": np.exp, "log": lambda x: np.log(x)})
 
 

@@ -41,7 +41,8 @@ class MeanTrials:
         """An outcome outside the hypotheses adds nothing to either mean."""
         answers = [self._sides_at(outcome) for outcome in outcomes]
         table = np.array([np.zeros((2, self.entries or 1)) if sides is None else sides for sides in answers])
-        excesses, (low, high) = self._excesses(table), self._range_of_excess if needs_range else (-math.inf, math.inf)
+        excesses = self._excesses(table)
+        low, high = self._range_of_excess if needs_range else (-math.inf, math.inf)
         is_finite = np.isfinite(table[:, 1]).any(axis=1)
         return [
             MeanTrial(
@@ -94,13 +95,9 @@ class MeanTrials:
             return None
         possible = sample.weights > 0
         means = np.tensordot(sample.weights[possible], np.array([trial.sides for trial in sample.trials])[possible], 1)
-        lemma = self.lemma
-        options = {
-            "is_identity": lemma.relation == "==",
-            "scale": lemma.scale,
-            "tolerance": thresholds.LEMMA_IN_DOUBLES,
-        }
-        return compare(means, lemma.function, situation(self.case), **options)  # type: ignore[arg-type]
+        lemma, tolerance = self.lemma, thresholds.LEMMA_IN_DOUBLES
+        where, is_identity = situation(self.case), lemma.relation == "=="
+        return compare(means, lemma.function, where, scale=lemma.scale, is_identity=is_identity, tolerance=tolerance)
 
     def lean_against(self, pilot: Sample) -> bool:
         """Whether the mean is above 0 by more than its noise, and than a few unseen draws could make up.
