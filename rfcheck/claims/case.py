@@ -16,9 +16,11 @@ from rfcheck.engine.settings import Settings
 from rfcheck.errors import InputError, UserCodeError
 from rfcheck.mdp.model import MDP
 from rfcheck.native.blame import blame, traced
+from rfcheck.native.fingerprint import once_per_job
 from rfcheck.seeds import derived_seed
 
 LONG_RUN = 10**15  # the episodes of an "endless" run on the batched engine
+_PRIOR_DRAWS = 2000
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Case:
     claim: RunClaim
     mdp: MDP
     settings: Settings
+    sizes_vary: bool = False  # its model was drawn from a prior that gives other sizes too
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Case, (self.algorithm, self.claim, self.mdp, self.settings)  # without what is cached
@@ -75,7 +78,7 @@ class Case:
 
     def on_drawn(self, mdp: MDP) -> "Case":
         """The case of one run under a prior. Its formulas read that run's own model."""
-        drawn = replace(self, mdp=mdp)
+        drawn = replace(self, mdp=mdp, sizes_vary=self.claim.in_expectation and self._draws_several_sizes())
         if (mdp.S, mdp.A, mdp.H) != (self.mdp.S, self.mdp.A, self.mdp.H):
             drawn = drawn.with_own_delta()
         if not drawn.hypotheses_met:
@@ -86,6 +89,15 @@ class Case:
                 f"prior. It is {self.allowed_failure:.3g} for one, and {drawn.allowed_failure:.3g} for another."
             )
         return drawn
+
+    def _draws_several_sizes(self) -> bool:
+        """A short sample of runs can miss a rare size, which may carry a mean. Drawing models alone is cheap."""
+        known = _several_sizes(self.claim.prior)
+        if (lent := (self.mdp.S, self.mdp.A, self.mdp.H)) not in known:
+            draws = max(_PRIOR_DRAWS // (1 + self.mdp.lists.states.size // 1000), 2)
+            models = map(self.but(seed=0).model, range(draws))
+            known[lent] = len({(mdp.S, mdp.A, mdp.H) for mdp in models}) > 1
+        return known[lent]
 
     def formula(self, role: str, formula: Any) -> float:
         """The value here of one of the claim's formulas."""
@@ -99,3 +111,8 @@ class Case:
         if not isinstance(value, Real | np.bool_) or math.isnan(value):
             raise UserCodeError(f"{traced(formula, c)[1]}: the {role} of {self.claim.id} is {value!r} ({c!r}).")
         return float(value)
+
+
+@once_per_job
+def _several_sizes(prior: Any) -> dict[tuple[int, int, int], bool]:
+    return {}

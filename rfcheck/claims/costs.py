@@ -28,14 +28,20 @@ def excess_of(case: Case, cost: Span, span: Span, bound: float, bound_span: Span
     if not case.claim.in_expectation:
         return None
     if bound_span is None:
-        is_drawn = case.claim.prior is not None and callable(case.claim.bound) and may_read(case.claim.bound, "mdp")
-        bound_span = NOT_NEGATIVE if is_drawn else (bound, bound)
+        bound_span = NOT_NEGATIVE if _is_drawn(case) else (bound, bound)
+        span = NOT_NEGATIVE if case.sizes_vary else span
     allowance = batch_allowance(case)
     if case.claim.at_least:
         least, most = bound - allowance * cost[1], bound - cost[0]
         return Excess(least, most, low=bound_span[0] - allowance * span[1], high=bound_span[1] - span[0])
     least, most = cost[0] - _raised(bound, allowance), cost[1] - bound
     return Excess(least, most, low=span[0] - _raised(bound_span[1], allowance), high=span[1] - bound_span[0])
+
+
+def _is_drawn(case: Case) -> bool:
+    """Whether the bound can differ between the models of a prior."""
+    bound, drawn = case.claim.bound, ("mdp", "S", "A", "H") if case.sizes_vary else ("mdp",)
+    return case.claim.prior is not None and callable(bound) and any(may_read(bound, name) for name in drawn)
 
 
 def _raised(bound: float, allowance: float) -> float:

@@ -268,6 +268,8 @@ class LemmaMonitor(TightestMoment):
         fixed = {*_OF_THE_PROBLEM, *case.algorithm.constants, *case.claim.constants}
         if not case.claim.draws_models:
             fixed.update(_OF_THE_MODEL)
+        if case.sizes_vary:
+            fixed -= {"S", "A", "H"}
         if not case.algorithm.stops:
             fixed.add("episodes")
         return {name: read if name in fixed else lambda: UNKNOWN for name, read in self.readers.items()}

@@ -139,6 +139,16 @@ def test_under_a_prior_each_run_has_the_bound_of_its_own_model(share, verdict):
     assert quick_check("ucbvi", [claim], episodes=50).verdict == verdict
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rare_size_of_a_prior_can_carry_a_mean(seed):
+    def rarely_long(rng):
+        return rfcheck.MDP([[[[1.0], [1.0]]]] * (20 if rng.random() < 0.01 else 1), [[0.0, 1.0]])
+
+    true = rfcheck.lemma(lambda run: (5.0, float(run.H**3), 10.0), id="true", in_expectation=True, prior=rarely_long)
+    regret = Guarantee("regret", lambda c: 0.1 * c.H**3, in_expectation=True, prior=rarely_long)
+    assert quick_check("ucbvi", [true, regret], episodes=2, seed=seed).verdict == "inconclusive"
+
+
 def test_a_mean_over_runs_with_no_range_is_inconclusive_and_says_what_to_declare():
     def rare_cost(run):
         """The mean is 1,000, and hardly any sample shows a cost."""
