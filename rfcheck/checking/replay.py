@@ -23,7 +23,10 @@ from rfcheck.errors import InputError
 from rfcheck.judge import thresholds
 from rfcheck.judge.decide import retest
 from rfcheck.mdp.json_form import from_json_dict
+from rfcheck.mdp.limits import check_memory
 from rfcheck.oracles.reward_classes import RewardClass
+
+_BYTES_PER_RUN = 1000
 
 
 def replay_witness(witness: AnyWitness, target: Target | None) -> Outcome:
@@ -46,6 +49,7 @@ def replay_witness(witness: AnyWitness, target: Target | None) -> Outcome:
 
 def replay_on(witness: RunWitness, algorithm: Algorithm) -> Outcome:
     """Play the witness's own runs. If they no longer refute the claim, judge it afresh on the witness's model."""
+    check_memory(_BYTES_PER_RUN * witness.runs, f"The witness's {witness.runs:,} runs", "Was it edited?")
     mdp, settings = from_json_dict(witness.model).with_fixed_start(), Settings(**witness.settings.model_dump())
     rewards = None if witness.reward_class is None else RewardClass.from_json_dict(witness.reward_class)
     (claim,) = chosen_claims(algorithm, [witness.claim], None, rewards)

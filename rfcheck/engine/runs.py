@@ -21,6 +21,7 @@ from rfcheck.engine.settings import DEFAULT_ETA, MOST_EPISODES, Settings, checke
 from rfcheck.engine.simulation import Simulation
 from rfcheck.errors import InputError, whole_number
 from rfcheck.mdp import specs
+from rfcheck.mdp.limits import check_dense_tables, check_memory
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.successors import Successors, entry_rows
 from rfcheck.native.fingerprint import Answers, snapshot
@@ -29,7 +30,6 @@ from rfcheck.progress import track
 
 _FEW_RUNS = 64
 _REFERENCE_WORK_PER_STEP = 3e4
-_MOST_BYTES = 8e9
 _BYTES_PER_ENDING = 2000  # beside its tables
 
 
@@ -128,6 +128,7 @@ class Runs:
     def counts(self) -> Ints:
         """(runs, H, S, A, S) transition counts."""
         H, S, A = self.mdp.H, self.mdp.S, self.mdp.A
+        check_dense_tables(H, S, A, len(self.endings), "The counts of each run")
         table = np.zeros((len(self.endings), H * S * A, S), np.int64)
         for dense, ending in zip(table, self.endings, strict=True):
             dense[entry_rows(ending.counts), ending.counts.states] = ending.counts.probabilities
@@ -218,8 +219,7 @@ def _checked_marks(checkpoints: Iterable[float], settings: Settings) -> tuple[in
 def _require_room(mdp: MDP, endings: int) -> None:
     entries = len(mdp.lists.states) * mdp.H // mdp.lists.stages
     size = endings * (_BYTES_PER_ENDING + 8 * (3 * mdp.H * mdp.S * mdp.A + 2 * entries))
-    if size > _MOST_BYTES:
-        raise InputError(f"Keeping these runs could take {size / 1e9:,.0f} GB. Ask for fewer runs or checkpoints.")
+    check_memory(size, "Keeping these runs", "Ask for fewer runs or checkpoints.")
 
 
 def _with_regret(job: _RunJob, count: int, workers: int | None, code: Answers) -> tuple[Ending, ...]:
