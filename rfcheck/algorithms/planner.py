@@ -13,6 +13,7 @@ from rfcheck.algorithms.outputs import BadOutput, are_equal, declared_outputs, s
 from rfcheck.algorithms.state import Data, Outputs, dense_counts
 from rfcheck.arrays import Floats, Ints
 from rfcheck.jit import kernel
+from rfcheck.mdp.limits import check_dense_tables
 from rfcheck.native.blame import traced
 from rfcheck.native.classes.expressions import skipped_when_compiled
 from rfcheck.native.indexing import flat
@@ -103,6 +104,7 @@ def Planner(
 
 class _Planning(Driver):
     def __init__(self, adapter: Adapter, data: Data) -> None:
+        check_dense_tables(data.H, data.S, data.A, 2, "A planner's counts and its estimate")
         self.names = ("policy", *adapter.declared)
         self.places = _numbered(self.names)
         self.rewards, self.variance = data.rewards.copy(), np.zeros(data.rewards.shape)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rfcheck.arrays import Floats
+from rfcheck.mdp.limits import check_dense_tables, check_memory
 from rfcheck.mdp.successors import Successors
 from rfcheck.native.structs import Floats1, Floats2, Floats3, Ints1, Ints2, Ints3, Struct, Words1
 
@@ -84,6 +85,7 @@ def blank_data(
 ) -> Data:
     """Data before the first episode, with room for `capacity` successors."""
     H, S, A = sizes
+    check_memory(8 * (16 * H * S * A + 2 * capacity), "The tables of one run")  # with its outputs
     return Data(
         S=S,
         A=A,
@@ -145,6 +147,7 @@ def estimate(data: Data) -> Successors:
 
 def dense_counts(data: Data) -> Floats:
     """The (H, S, A, S) transition counts."""
+    check_dense_tables(data.H, data.S, data.A, 2, "The dense counts and their estimate")
     rows, slots = _entries(data)
     table = np.zeros((data.visits.size, data.S))
     table[rows, data.successors[slots]] = data.counts[slots]

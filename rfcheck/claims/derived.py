@@ -9,6 +9,7 @@ from rfcheck.algorithms.state import RANDOMISED
 from rfcheck.engine.regret_sum import Losses, blank_losses, policy_loss
 from rfcheck.engine.true_model import Run, count_of, row_of
 from rfcheck.jit import kernel
+from rfcheck.mdp.limits import check_dense_tables
 from rfcheck.mdp.model import MDP
 from rfcheck.native.indexing import flat
 from rfcheck.native.structs import Floats1, Floats2, Floats3, Floats4, Struct
@@ -54,6 +55,7 @@ class Derived(Struct):
 def blank_derived(mdp: MDP, wanted: Collection[str]) -> Derived:
     """Room for the wanted names, before any data."""
     H, S, A = mdp.H, mdp.S, mdp.A
+    check_dense_tables(H, S, A, int("P_hat" in wanted), "run.P_hat")
     errors, occupancies, values = (any(name in wanted for name in group) for group in (_ERRORS, _OCCUPANCIES, _VALUES))
     return Derived(
         **{name: np.zeros((H * errors, S, A)) for name in ("old_counts", "new_counts", "l1_error", "optimal_error")},

@@ -14,6 +14,7 @@ from rfcheck.claims.run_state import RunState
 from rfcheck.claims.sides import AXES, TightestEntry, compare_answer
 from rfcheck.claims.trivial import per_model, reachable
 from rfcheck.engine.simulation import Simulation
+from rfcheck.mdp.limits import check_dense_tables
 from rfcheck.mdp.model import MDP
 from rfcheck.native import user_code
 from rfcheck.native.fingerprint import once_per_job
@@ -28,6 +29,7 @@ NOW = ("episodes", "batch", "stopped", "loss", "regret")
 
 @per_model
 def dense_transitions(mdp: MDP) -> Floats:
+    check_dense_tables(mdp.H, mdp.S, mdp.A, 1, "run.P")
     table = np.ascontiguousarray(mdp.transitions)
     table.flags.writeable = False
     return table
