@@ -77,7 +77,7 @@ def fingerprint(value: Any) -> str:
     digest = hashlib.sha256(_environment())
     try:
         _add(value, digest, {})
-    except (TypeError, ValueError, RecursionError, AttributeError) as error:
+    except Exception as error:  # an object refuses to be pickled with any type of error
         raise Unkeyable(str(error)) from None
     return digest.hexdigest()
 
