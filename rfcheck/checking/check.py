@@ -122,9 +122,9 @@ class _Check:
             self.results += found
             for claim_id in self.refuted:
                 self._shared.drop(claim_id)
-            cases = [result.case for result in found if result.sample and result.claim in self._shared.waiting]
-            if cases and self.models is None and not self.refuted:  # most wrong algorithms do not come this far
-                self._shared.begin(may_thread=not any(map(runs_in_python, cases)))
+            was_played = any(result.sample and result.claim in self._shared.waiting for result in found)
+            if was_played and self.models is None and not self.refuted:
+                self._shared.begin()
 
     def _is_wanted(self, claim: RunClaim) -> bool:
         """Once the check's verdict is settled, the other claims make do with fewer of the panel's models."""

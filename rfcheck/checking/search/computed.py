@@ -15,7 +15,6 @@ from rfcheck.checking.search.margin_model import MarginModel, OutOfReach, Predic
 from rfcheck.checking.search.pilots import growing_sizes, is_worth_confirming, pilot_sample
 from rfcheck.checking.work import START_WORK, start_work
 from rfcheck.claims.run_claim import RunClaim
-from rfcheck.engine.executor import raise_if_cancelled
 from rfcheck.errors import UserCodeError
 from rfcheck.judge.budget import SECOND
 from rfcheck.judge.sample import Sample, sample_until
@@ -115,7 +114,6 @@ class Optimiser:
         return self.work if score < _NEAR else max(self.work, self.allowance / 10)
 
     def predict(self, x: Floats) -> Prediction:
-        raise_if_cancelled()
         most_feed_work = self._limit(self.climbers[0].score if self.climbers else -math.inf) / 50
         model = MarginModel(self.request, self.claim, self.allowance / LEAST_RUNS, most_feed_work)
         try:

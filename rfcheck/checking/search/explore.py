@@ -24,7 +24,7 @@ from rfcheck.checking.search.pilots import (
     nats,
     pilot_sample,
 )
-from rfcheck.checking.search.shared_work import Forecast, SharedSearchWork
+from rfcheck.checking.search.shared_work import SharedSearchWork
 from rfcheck.checking.search.smaller_cases import smaller_refutation
 from rfcheck.checking.work import START_WORK, affordable_episodes
 from rfcheck.claims.case import Case
@@ -108,20 +108,20 @@ class _ModelSearch:
                 self.not_reached += [_describe(case) for one in generation if (case := one.case(request, claim))]
 
     def compute(self) -> None:
-        forecasts = self.shared.forecasts(self.claim)
-        for forecast in track(forecasts, f"Computing where {self.claim.id} is closest to failing"):
+        optimisers = self.shared.optimisers(self.claim)
+        for optimiser in track(optimisers, f"Computing where {self.claim.id} is closest to failing"):
             if self.found is not None:
                 return
-            unsettled = self._try_predictions(forecast)
-            self.spent_beside += forecast.optimiser.spent
+            unsettled = self._try_predictions(optimiser)
+            self.spent_beside += optimiser.spent
             if unsettled is not None and self.found is None:
-                self._doubt(unsettled, forecast.optimiser.allowance)
+                self._doubt(unsettled, optimiser.allowance)
 
-    def _try_predictions(self, forecast: Forecast) -> Prediction | None:
+    def _try_predictions(self, optimiser: computed.Optimiser) -> Prediction | None:
         """Try out the models that are predicted to fail, trusting less after each miss. Gives one that is left open."""
-        optimiser, prediction = forecast.optimiser, None
+        prediction = None
         for attempt in range(_MOST_PREDICTIONS):
-            if (prediction := optimiser.best() if attempt else forecast.first.result()) is None:
+            if (prediction := optimiser.best() if attempt else optimiser.best_of_fresh_starts()) is None:
                 return None
             if (sample := optimiser.try_out(prediction)) is None:
                 if self.request.algorithm.count_based:

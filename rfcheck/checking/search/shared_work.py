@@ -1,31 +1,23 @@
-"""What the searches of one check need not each do in turn: computing their margins, and playing the same extremes."""
+"""What the searches of one check hold in common: the optimisers of their margins, and runs on the same extremes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import NamedTuple
 
 from rfcheck.checking.playing import Measurements
 from rfcheck.checking.request import Request
 from rfcheck.checking.run_experiment import RunExperiment
 from rfcheck.checking.search import computed
 from rfcheck.checking.search.candidates import Candidate
-from rfcheck.checking.search.margin_model import Prediction
 from rfcheck.claims.case import Case
 from rfcheck.claims.monitor import Detail, Measurement
 from rfcheck.claims.run_claim import RunClaim
-from rfcheck.engine.executor import Ahead
 from rfcheck.judge.budget import SECOND
 from rfcheck.judge.sample import Sample
 
 # It is spent only on a model where failure is predicted, so a correct algorithm never pays it.
 _CONFIRMING_WORK = 30 * SECOND
 _WORK_OF_A_MONITOR = 0.15  # as a share of a run's
-
-
-class Forecast(NamedTuple):
-    optimiser: computed.Optimiser
-    first: Ahead[Prediction | None]
 
 
 def _work_factor(cases: Sequence[Case]) -> float:
@@ -38,34 +30,25 @@ class SharedSearchWork:
 
     def __init__(self, request: Request, claims: Sequence[RunClaim] = ()) -> None:
         self.request, self.waiting = request, {claim.id: claim for claim in claims}
-        self._forecasts: dict[tuple[str, bool], list[Forecast]] = {}
+        self._optimisers: dict[tuple[str, bool], list[computed.Optimiser]] = {}
         self._samples: dict[tuple[str, str], Sample] = {}
 
-    def begin(self, *, may_thread: bool) -> None:
-        """Start on every claim's margin, while the panel's runs go on."""
+    def begin(self) -> None:
+        """Draw the seeds of every claim's optimisers."""
         for claim in self.waiting.values():
-            self.forecasts(claim, may_thread=may_thread)
+            self.optimisers(claim)
 
-    def forecasts(self, claim: RunClaim, *, may_thread: bool = False) -> list[Forecast]:
+    def optimisers(self, claim: RunClaim) -> list[computed.Optimiser]:
         """One for each family. They depend on the engine, which the panel can change."""
         request = self.request
-        if (key := (claim.id, request.is_batched(claim))) not in self._forecasts:
-            self._cancel(claim.id)
+        if (key := (claim.id, request.is_batched(claim))) not in self._optimisers:
             allowance = _CONFIRMING_WORK * request.effort * (1 if request.algorithm.batchable else 2)
-            optimisers = computed.optimisers(request, claim, allowance)
-            self._forecasts[key] = [
-                Forecast(one, Ahead(one.best_of_fresh_starts, may_thread=may_thread)) for one in optimisers
-            ]
-        return self._forecasts[key]
+            self._optimisers[key] = computed.optimisers(request, claim, allowance)
+        return self._optimisers[key]
 
     def drop(self, claim: str) -> None:
         """No more is needed for this claim."""
         self.waiting.pop(claim, None)
-        self._cancel(claim)
-
-    def _cancel(self, claim: str) -> None:
-        for forecast in (one for (id, _), found in self._forecasts.items() if id == claim for one in found):
-            forecast.first.cancel()
 
     def fellows(self, candidate: Candidate, case: Case) -> tuple[Case, ...]:
         """The case, and then those of the later claims that would play the very same runs on this candidate."""
