@@ -1,11 +1,16 @@
-"""Writes a file so that a crash or a full disk never leaves half of one."""
+"""Writes a file so that a crash or a full disk never leaves half of one, and keeps a cache's folder small."""
 
 import contextlib
+import math
 import os
+import time
 import uuid
+from collections.abc import Container
 from pathlib import Path
 
 from rfcheck.errors import InputError
+
+_BLOCK = 4096  # bytes. Even an empty file takes room
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -35,3 +40,20 @@ def require_writable(path: Path) -> None:
         raise InputError(f"Cannot write under {existing}: it is a file, not a folder.")
     if not os.access(existing, os.W_OK):
         raise InputError(f"Cannot write under {existing}: permission denied.")
+
+
+def trim_folder(folder: Path, most_bytes: float, most_seconds: float = math.inf, spared: Container[str] = ()) -> None:
+    """Delete the oldest files until the rest are within both limits. Other processes may be doing the same."""
+    files = []
+    with contextlib.suppress(OSError):
+        for name in os.listdir(folder):
+            with contextlib.suppress(OSError):
+                if name not in spared:
+                    status = (folder / name).stat()
+                    files.append((time.time() - status.st_mtime, max(status.st_size, _BLOCK), name))
+    total = 0
+    for age, size, name in sorted(files):
+        total += size
+        if total > most_bytes or age > most_seconds:
+            with contextlib.suppress(OSError):
+                (folder / name).unlink()

@@ -1,8 +1,10 @@
 """The one way that rfcheck compiles its own kernels, and where it caches them."""
 
 import hashlib
+import itertools
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -10,10 +12,15 @@ from typing import Any, TypeVar, cast
 import numba
 import platformdirs
 
+from rfcheck.files import trim_folder
 from rfcheck.native.fingerprint import Unkeyable, fingerprint
 from rfcheck.native.numba_internals import cache_on_disk, compile_lazily
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_MOST_BYTES = 5e8  # of compiled code on disk
+_MISSES_BETWEEN_TRIMS = 100
+_MISSES = itertools.count()
 
 
 def kernel(function: Function) -> Function:
@@ -41,11 +48,24 @@ def keep_on_disk(dispatcher: Any, key: Callable[[], str]) -> None:
 
     def place(signature: str) -> Path | None:
         try:
-            return cache_root() / "kernels" / f"{hashlib.sha256((key() + signature).encode()).hexdigest()[:32]}.nbc"
-        except Unkeyable:
+            return _in_use(f"{hashlib.sha256((key() + signature).encode()).hexdigest()[:32]}.nbc")
+        except (Unkeyable, OSError):  # a folder that cannot be read only costs compiling
             return None
 
     cache_on_disk(dispatcher, place)
+
+
+def _in_use(name: str) -> Path:
+    """The place of this file. To make room for new ones, those that have gone unused for longest are deleted."""
+    path = cache_root() / "kernels" / name
+    try:
+        path.stat()
+    except FileNotFoundError:
+        if next(_MISSES) % _MISSES_BETWEEN_TRIMS == 0:
+            trim_folder(path.parent, _MOST_BYTES)
+    with suppress(OSError):
+        os.utime(path)
+    return path
 
 
 def _compile(function: Function, **options: bool) -> Function:
