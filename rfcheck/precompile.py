@@ -1,7 +1,6 @@
-"""Run as a program beside a first job, this puts in the cache the kernels that the job comes to later."""
+"""In a process beside a first job, this puts in the cache the kernels that the job comes to later."""
 
 import os
-import sys
 from collections.abc import Callable
 from typing import get_type_hints
 
@@ -37,7 +36,3 @@ def main(kind: str) -> None:
     if hasattr(os, "nice"):
         os.nice(10)  # most jobs never come to these
     compile_kernels(*LANES)
-
-
-if __name__ == "__main__":
-    main(sys.argv[1])

@@ -7,8 +7,8 @@ import base64
 import contextlib
 import dataclasses
 import json
+import os
 import sys
-import time
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -16,11 +16,12 @@ from typing import Any
 import numpy as np
 
 from rfcheck.errors import InputError
-from rfcheck.files import write_atomically
+from rfcheck.files import trim_folder, write_atomically
 from rfcheck.jit import cache_root
 from rfcheck.native.fingerprint import Unkeyable, fingerprint
 from rfcheck.native.origins import origin_of_module, source_digest
 
+_MOST_BYTES_LEFT_OVER = 1e9
 _ABANDONED_AFTER = 30 * 24 * 3600
 _PLAYED_AGAIN = (
     "An interrupted job left runs of this algorithm. It runs in Python, where not every change can be seen, so they "
@@ -32,7 +33,9 @@ class Checkpoints:
     def __init__(self, resumes_python: bool = False) -> None:
         self.folder, self._resumes_python = cache_root() / "units", resumes_python
         self._said: set[str] = set()
-        self._left_over = {path.name for path in self.folder.glob("[!.]*")}
+        self._left_over: set[str] = set()
+        with contextlib.suppress(OSError):
+            self._left_over = set(os.listdir(self.folder))
         self._used: set[str] = set()
         self._digests: dict[int, tuple[str, Any]] = {}
         self._may_write = True
@@ -64,12 +67,16 @@ class Checkpoints:
             self._may_write = False
             warnings.warn(f"{error} The work goes on, but what follows cannot be resumed.", stacklevel=2)
 
-    def close(self) -> None:
-        """The job is done. Drop its units, and any that no job has come back for."""
-        for path in self.folder.glob("*") if self._used or self._left_over else ():
+    def discard(self) -> None:
+        """The job is done, so its units are no longer needed."""
+        for key in self._used:
             with contextlib.suppress(OSError):
-                if path.name in self._used or time.time() - path.stat().st_mtime > _ABANDONED_AFTER:
-                    path.unlink()
+                (self.folder / key).unlink()
+
+    def trim(self) -> None:
+        """Drop the oldest of the units that other jobs left."""
+        if self._left_over:
+            trim_folder(self.folder, _MOST_BYTES_LEFT_OVER, _ABANDONED_AFTER, spared=self._used)
 
     def _say(self, message: str) -> None:
         if message not in self._said:

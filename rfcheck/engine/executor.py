@@ -1,30 +1,27 @@
 """Spreads independent tasks over threads, processes or a cluster. Results come back in order, whoever computed them."""
 
-import atexit
 import math
-import os
-import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from contextvars import ContextVar, copy_context
-from dataclasses import dataclass, field, replace
-from functools import cache, partial
-from subprocess import DEVNULL
-from typing import Any, Generic, TypeVar
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
 
 import joblib
-from joblib.externals.loky import get_reusable_executor
 
-from rfcheck.engine import serialisation
 from rfcheck.engine.checkpoints import Checkpoints
 from rfcheck.engine.cluster import Cluster
+from rfcheck.engine.parcels import Sender, job_settings
+from rfcheck.engine.pool import Pool
+from rfcheck.engine.processes import Process
+from rfcheck.engine.serialisation import Unserialisable
 from rfcheck.errors import whole_number
-from rfcheck.garbage import collect_seldom
 from rfcheck.jit import cache_root
+from rfcheck.mdp.limits import refusing_what_does_not_fit
 from rfcheck.native.fingerprint import snapshot
 from rfcheck.native.origins import source_digest
 
@@ -39,33 +36,33 @@ _UNITS_TO_SHARE = 16
 _MOST_RUNS_PER_UNIT = 64
 
 
-@dataclass
-class _Interpreter:
-    seconds: float = 0.0
-    may_send: bool = True
+class _Job:
+    """What all the work within the outermost `using` shares. Closing it ends its processes."""
 
+    def __init__(self, resume: bool) -> None:
+        self.checkpoints, self.pool = Checkpoints(resume), Pool()
+        self.compilers: dict[str, Process | None] = {}
+        self.seconds_in_python, self.may_send = 0.0, True
 
-@dataclass
-class _Spare:
-    thread: ThreadPoolExecutor = field(default_factory=partial(ThreadPoolExecutor, 1))
-    cancellations: list[threading.Event] = field(default_factory=list)
+    @cached_property
+    def sender(self) -> Sender:
+        return Sender()
 
     def close(self) -> None:
-        for cancelled in self.cancellations:
-            cancelled.set()
-        self.thread.shutdown()
+        self.pool.close()
+        for compiler in filter(None, self.compilers.values()):
+            compiler.close()
+        self.checkpoints.trim()
 
 
 @dataclass(frozen=True)
-class _Job:
+class _Resources:
     workers: int | None = None
     cluster: Cluster | None = None
-    checkpoints: Checkpoints | None = None
-    interpreter: _Interpreter | None = None
-    spare: _Spare | None = None
+    job: _Job | None = None
 
 
-_JOB: ContextVar[_Job] = ContextVar("job", default=_Job())  # noqa: B039 (it is frozen)
+_RESOURCES: ContextVar[_Resources] = ContextVar("resources", default=_Resources())  # noqa: B039 (it is frozen)
 _this_thread = threading.local()
 
 
@@ -76,43 +73,43 @@ def using(workers: int | None, scheduler: str | None = None, resume: bool = Fals
     If the outermost block ends in an exception, its finished units stay on disk for the next attempt. Code that
     runs in Python can read what no fingerprint sees, so its units are taken up only with `resume`.
     """
-    outer = _JOB.get()
-    job = replace(outer, workers=count_workers() if workers is None else whole_number("workers", workers))
+    outer = _RESOURCES.get()
+    count = count_workers() if workers is None else whole_number("workers", workers)
     with ExitStack() as stack:
-        if scheduler is not None:
-            job = replace(job, cluster=stack.enter_context(Cluster(scheduler)))
-        if outer.checkpoints is None:
-            job = replace(job, checkpoints=Checkpoints(resume), interpreter=_Interpreter(), spare=(spare := _Spare()))
-            stack.callback(spare.close)
-        stack.enter_context(snapshot())
-        stack.callback(_JOB.reset, _JOB.set(job))
-        yield
-    if outer.checkpoints is None and job.checkpoints is not None:
-        job.checkpoints.close()
+        job = outer.job or stack.enter_context(closing(_Job(resume)))
+        cluster = outer.cluster if scheduler is None else stack.enter_context(closing(Cluster(scheduler)))
+        stack.callback(_RESOURCES.reset, _RESOURCES.set(_Resources(count, cluster, job)))
+        with snapshot(), refusing_what_does_not_fit():
+            yield
+        if outer.job is None:
+            job.checkpoints.discard()
 
 
 def count_workers() -> int:
     """Those of this job, or else all the cores."""
-    return _JOB.get().workers or joblib.cpu_count()
+    return _RESOURCES.get().workers or joblib.cpu_count()
+
+
+def keep_to_one_core() -> None:
+    """For a process that is itself a worker."""
+    _RESOURCES.set(replace(_RESOURCES.get(), workers=1))
 
 
 def precompile(kind: str) -> None:
-    """If the job has another core, compile there what it will come to with this kind of algorithm."""
-    if _JOB.get().workers not in (None, 1):
-        _precompile_in_a_process(kind)
+    """If the job has another core, compile there what it will come to with this kind of algorithm.
 
-
-@cache
-def _precompile_in_a_process(kind: str) -> None:
-    """Once for each copy of rfcheck and each cache. numba compiles on one thread, so it takes a process."""
+    That is done once for each copy of rfcheck and each cache. numba compiles on one thread, so it takes a process.
+    """
+    job = _RESOURCES.get().job
+    if job is None or count_workers() == 1 or kind in job.compilers:
+        return
+    job.compilers.setdefault(kind, None)
     marker = cache_root() / "kernels" / f"precompiled-{kind}-{source_digest()[:32]}"
     with suppress(OSError):
         marker.parent.mkdir(parents=True, exist_ok=True)
         marker.touch(exist_ok=False)
-        command = [sys.executable, "-P", "-m", "rfcheck.precompile", kind]
-        process = subprocess.Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
-        atexit.register(process.wait)
-        atexit.register(process.kill)  # the last registered runs first
+        compiler = job.compilers[kind] = Process("rfcheck.precompile:main")
+        compiler.send(kind)
 
 
 def raise_if_cancelled() -> None:
@@ -144,8 +141,9 @@ def resumable(
 
     Each item has a `work`, and is made of the dataclasses and named tuples in `records`.
     """
-    checkpoints = _JOB.get().checkpoints
-    kept = [checkpoints.read((function, unit), records, holds_interpreter) if checkpoints else None for unit in units]
+    job, task = _RESOURCES.get().job, (function, job_settings())
+    checkpoints = job.checkpoints if job else None
+    kept = [checkpoints.read((task, unit), records, holds_interpreter) if checkpoints else None for unit in units]
     missing = [unit for unit, items in zip(units, kept, strict=True) if items is None]
     computed = spread(function, missing, holds_interpreter=holds_interpreter)
     try:
@@ -153,7 +151,7 @@ def resumable(
             if items is None:
                 items = next(computed)
                 if checkpoints and sum(item.work for item in items) >= _WORTH_KEEPING:  # type: ignore[attr-defined]
-                    checkpoints.write((function, unit), items)
+                    checkpoints.write((task, unit), items)
             yield from items
         for _ in computed:  # lets the pool close in good order
             pass
@@ -165,43 +163,24 @@ def spread(
     function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]], *, holds_interpreter: bool = False
 ) -> Generator[Result, None, None]:
     """function(*task) for each task. Tasks that hold the interpreter gain nothing from threads, and use processes."""
-    job, workers = _JOB.get(), count_workers()
-    if job.cluster is not None and tasks:
-        yield from job.cluster.map(serialisation.pack_tasks(function, tasks))
+    resources, workers = _RESOURCES.get(), count_workers()
+    job = resources.job
+    if job is not None and resources.cluster is not None and tasks:
+        with closing(resources.cluster.map(job.sender.parcels(function, tasks))) as replies:
+            yield from map(job.sender.result, replies)
     elif min(workers, len(tasks)) <= 1 or hasattr(_this_thread, "cancelled"):
         yield from (function(*task) for task in tasks)
-    elif holds_interpreter:
-        yield from _here_then_in_processes(function, tasks, workers, job.interpreter or _Interpreter())
-    else:
+    elif not holds_interpreter:
         yield from _in_threads(function, tasks, workers)
+    elif job is not None:
+        yield from _here_then_in_processes(function, tasks, workers, job)
+    else:  # only a job has processes
+        yield from (function(*task) for task in tasks)
 
 
-class Ahead(Generic[Result]):
-    """A task that is begun now on the job's spare thread, if it has one, and else once its result is wanted.
-
-    So work that holds the interpreter overlaps with runs that do not. It must share no state with them.
-    """
-
-    def __init__(self, task: Callable[[], Result], *, may_thread: bool) -> None:
-        self._task, self._cancelled, self._future = task, threading.Event(), None
-        job = _JOB.get()
-        if may_thread and job.spare is not None and job.workers != 1 and not hasattr(_this_thread, "cancelled"):
-            self._future = job.spare.thread.submit(copy_context().run, self._run)
-            job.spare.cancellations.append(self._cancelled)
-
-    def _run(self) -> Result:
-        _this_thread.cancelled = self._cancelled
-        raise_if_cancelled()
-        return self._task()
-
-    def result(self) -> Result:
-        return self._task() if self._future is None else self._future.result()
-
-    def cancel(self) -> None:
-        self._cancelled.set()
-
-
-def _in_threads(function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]], workers: int) -> Iterator[Result]:
+def _in_threads(
+    function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]], workers: int
+) -> Generator[Result, None, None]:
     cancelled, context = threading.Event(), copy_context()
     with ThreadPoolExecutor(workers, initializer=setattr, initargs=(_this_thread, "cancelled", cancelled)) as pool:
         try:
@@ -212,44 +191,21 @@ def _in_threads(function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]
 
 
 def _here_then_in_processes(
-    function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]], workers: int, interpreter: _Interpreter
+    function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]], workers: int, job: _Job
 ) -> Iterator[Result]:
     done = 0
-    if interpreter.may_send and interpreter.seconds < _SECONDS_BEFORE_PROCESSES:
-        for task in tasks:
-            if interpreter.seconds >= _SECONDS_BEFORE_PROCESSES:
-                break
-            started = time.perf_counter()
-            result, done = function(*task), done + 1
-            interpreter.seconds += time.perf_counter() - started
-            yield result
-    if interpreter.may_send and done < len(tasks):
+    while done < len(tasks) and job.seconds_in_python < _SECONDS_BEFORE_PROCESSES:
+        started = time.perf_counter()
+        result, done = function(*tasks[done]), done + 1
+        job.seconds_in_python += time.perf_counter() - started
+        yield result
+    if job.may_send and done < len(tasks):
         try:
-            for result in _in_processes(serialisation.pack_tasks(function, tasks[done:]), workers):
-                done += 1
-                yield result
-        except serialisation.Unserialisable:
-            interpreter.may_send = False
+            orders = [(parcel, raise_if_cancelled) for parcel in job.sender.parcels(function, tasks[done:])]
+            with closing(_in_threads(job.pool.run, orders, workers)) as replies:
+                for result in map(job.sender.result, replies):
+                    done += 1
+                    yield result
+        except Unserialisable:
+            job.may_send = False
     yield from (function(*task) for task in tasks[done:])
-
-
-def _in_processes(tasks: list[bytes], workers: int) -> Iterator[Any]:
-    pool = get_reusable_executor(workers, timeout=30, initializer=_start_worker)
-    try:
-        yield from pool.map(partial(_run_as_if_here, dict(os.environ), os.getcwd()), tasks)
-    except BaseException:
-        pool.shutdown(wait=False, kill_workers=True)
-        raise
-
-
-def _start_worker() -> None:
-    os.dup2(2, 1)  # whatever users' code prints goes to standard error, which keeps `--json` clean
-    collect_seldom()
-
-
-def _run_as_if_here(environment: dict[str, str], folder: str, task: bytes) -> Any:
-    """A worker outlives a job, so it may have started in another environment and folder."""
-    os.environ.clear()
-    os.environ.update(environment)
-    os.chdir(folder)
-    return serialisation.run_packed(task)

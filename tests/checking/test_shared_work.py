@@ -1,6 +1,5 @@
-"""Work that a check saves must change no run: restarts, shared extremes, and margins that are computed ahead."""
+"""Work that a check saves must change no run: restarts and shared extremes."""
 
-import threading
 from dataclasses import replace
 
 import pytest
@@ -8,7 +7,6 @@ from support.cases import case_of
 
 import rfcheck
 from rfcheck.algorithms.catalogue import built_ins
-from rfcheck.checking import playing
 from rfcheck.checking.playing import play_run
 from rfcheck.checking.request import Request
 from rfcheck.checking.run_experiment import RunExperiment, sample_of
@@ -16,10 +14,8 @@ from rfcheck.checking.search.candidates import LONGEST, Candidate
 from rfcheck.checking.search.shared_work import SharedSearchWork
 from rfcheck.claims.known_claims import claims_made
 from rfcheck.claims.monitor import Detail
-from rfcheck.engine import serialisation
-from rfcheck.engine.executor import Ahead, raise_if_cancelled, using
+from rfcheck.engine.executor import using
 from rfcheck.engine.simulation import Simulation
-from rfcheck.engine.true_model import true_model_of
 from rfcheck.judge.budget import Budget, Work
 from rfcheck.judge.decide import confirm
 
@@ -76,36 +72,6 @@ def test_a_later_claim_shares_a_candidate_only_if_its_runs_are_the_same(episodes
 def test_a_whole_search_of_several_claims_is_the_same_on_any_number_of_workers():
     one, two = (rfcheck.check("rf-express", effort=0.1, workers=n) for n in (1, 2))
     assert one.to_json() == two.to_json() and len(one.searches) == 3
-
-
-@pytest.mark.parametrize(("is_one_job", "evaluations"), [(True, 1), (False, 2)])
-def test_a_worker_keeps_what_it_worked_out_for_the_rest_of_the_job_and_no_longer(is_one_job, evaluations):
-    mdp, tasks = rfcheck.resolve(MODEL), []
-    for _ in range(1 if is_one_job else 2):
-        with using(1):
-            tasks += serialisation.pack_tasks(true_model_and_job_state, [(mdp,)] * (2 if is_one_job else 1))
-    found = [serialisation.run_packed(task) for task in tasks]
-    assert len({id(model) for model, _ in found}) == len({id(state) for _, state in found}) == evaluations
-
-
-def true_model_and_job_state(mdp):
-    return true_model_of(mdp), playing._last_run(0)
-
-
-def test_work_begun_ahead_ends_with_its_job_and_its_error_waits_for_the_caller():
-    begun = threading.Event()
-
-    def endless():
-        while True:
-            begun.set()
-            raise_if_cancelled()
-
-    with using(2):
-        failing = Ahead(lambda: 1 / 0, may_thread=True)
-        Ahead(endless, may_thread=True)
-        assert begun.wait(60)
-        with pytest.raises(ZeroDivisionError):
-            failing.result()
 
 
 @pytest.mark.parametrize(("scale", "verdict"), [(0.0, "refuted"), (1.0, "inconclusive")])

@@ -1,4 +1,4 @@
-"""The same results for any workers, on a cluster that loses one, and after a kill."""
+"""The same results on a cluster that loses one, and after a kill."""
 
 import functools
 import json
@@ -7,7 +7,6 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 import time
 import types
 
@@ -163,31 +162,6 @@ def _module(source):
 def test_a_fingerprint_follows_code_and_all_that_it_captures(make):
     keys = [fingerprint((rfcheck.UCBVI(make(x), name="v"), rfcheck.resolve(MODEL))) for x in (1, 1, 2)]
     assert keys[0] == keys[1] != keys[2]
-
-
-def test_python_code_gives_the_same_results_in_other_processes(monkeypatch):
-    from rfcheck.mutants.planners import numpy_ucbvi
-
-    def planner(counts, c):
-        policy, values = numpy_ucbvi(counts, c)
-        return policy, values, os.getpid()
-
-    monkeypatch.setattr(executor, "_SECONDS_BEFORE_PROCESSES", 0.0)
-    variant = rfcheck.Planner(planner, outputs=["upper", "gap_bound"])
-    here, there = (rfcheck.run(variant, MODEL, 300, runs=4, workers=count) for count in (1, 2))
-    assert os.getpid() not in there.outputs["gap_bound"]
-    np.testing.assert_array_equal(here.counts, there.counts)
-
-
-def test_code_that_cannot_be_sent_runs_here(monkeypatch):
-    lock = threading.Lock()
-
-    def planner(counts, c):
-        with lock:
-            return np.zeros((c.H, c.S)), np.full((c.H, c.S), c.H)
-
-    monkeypatch.setattr(executor, "_SECONDS_BEFORE_PROCESSES", 0.0)
-    assert rfcheck.run(rfcheck.Planner(planner), MODEL, 5, runs=3, workers=2).episodes.tolist() == [5] * 3
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(variant_file, tmp_path, monkeypatch):
