@@ -66,6 +66,7 @@ nav:
       - claims.md
       - statistics.md
       - judge.md
+      - compiling.md
       - search.md
       - oracles.md
   - The literature:

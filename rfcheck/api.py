@@ -28,6 +28,7 @@ from rfcheck.claims.claim import Claim
 from rfcheck.engine.executor import using
 from rfcheck.files import require_writable
 from rfcheck.native.blame import blame
+from rfcheck.shadowing.fallback import falls_back
 
 PathLike = str | os.PathLike[str]
 
@@ -50,6 +51,7 @@ def _saving_when_interrupted(folder: Path | None, target: Target | None) -> Iter
         raise
 
 
+@falls_back
 @_no_exit()
 def check(
     algorithm: Target,
@@ -159,6 +161,7 @@ def check(
     return outcome if save_baseline is None else baselines.saved(outcome, Path(save_baseline))
 
 
+@falls_back
 @_no_exit()
 def replay(witness: Witness | PathLike, algorithm: Target | None = None, *, workers: int | None = None) -> Outcome:
     """Play a witness's runs again with this algorithm, which may be a mended one.

@@ -29,6 +29,7 @@ from rfcheck.reporting.sections.side_by_side import compare
 from rfcheck.reporting.sections.slack_census import Census, surveyable
 from rfcheck.reporting.sections.stopping_times import compare_stopping_times
 from rfcheck.reporting.sections.waterfalls import waterfall
+from rfcheck.shadowing.fallback import falls_back
 
 __all__ = [
     "census",
@@ -48,6 +49,7 @@ _SECONDS_FOR_PROCESSES = (20, 1500)
 _SECONDS_ALONE = 8
 
 
+@falls_back
 def report(
     algorithms: Targets | None = None,
     out: str | os.PathLike[str] = "reports",
@@ -114,6 +116,7 @@ def report(
     return publish(rewrite(written, lambda part: _with_origin(part, origins)), chosen, Path(out))
 
 
+@falls_back
 def census(
     algorithm: Target,
     claims: Iterable[Any] | None = None,

@@ -1,6 +1,7 @@
 """Rules of the package's layout that no linter knows."""
 
 import ast
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -31,3 +32,11 @@ def test_only_the_judge_makes_a_judgement():
         return any(isinstance(node, ast.Call) and ast.unparse(node.func) == "Judgement" for node in ast.walk(tree))
 
     assert {path.parent.name for path, tree in TREES.items() if makes_one(tree)} == {"judge"}
+
+
+def test_one_module_uses_the_private_parts_of_numba():
+    private = re.compile(r"numba\.(core|np|cpython)|\.nrt\b|call_conv|make_array|data_model_manager")
+    users = [
+        path.name for path in Path(rfcheck.__file__).parent.rglob("*.py") if private.search(path.read_text("utf-8"))
+    ]
+    assert users == ["numba_internals.py"]

@@ -1,23 +1,19 @@
 """What planners and agents share: their record, their `c`, and how their code is called."""
 
 import math
-import random
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
-from inspect import isroutine
-from types import FunctionType
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
 from rfcheck.algorithms import rf_express, ucbvi
 from rfcheck.algorithms.algorithm import Algorithm, Guarantees, RewardAccess, claims_of, inherited
 from rfcheck.algorithms.context import Formula, PlainContext, problem_fields
-from rfcheck.algorithms.dry_run import REPLAN, DryRun, Problem, joined
+from rfcheck.algorithms.dry_run import DryRun, Problem, joined
+from rfcheck.algorithms.shared_generators import LentGenerators, shared_generators
 from rfcheck.algorithms.started import Started
 from rfcheck.algorithms.state import Data, Outputs
 from rfcheck.errors import InputError, UserCodeError
@@ -26,7 +22,6 @@ from rfcheck.native.captures import attributes_read
 
 _VALUES = {"upper", "lower", "q_upper", "q_lower"}
 _FIELDS = {"S", "A", "H", "K", "delta", "epsilon", "start", "seed", "rng", "scale", "rewards", "reward_variance"}
-_GLOBAL_GENERATORS = threading.RLock()
 
 
 class RunContext(PlainContext):
@@ -63,11 +58,9 @@ class Driver(ABC):
             adapter.context(data, **fields),
             adapter.stops_at_its_bound,
         )
-        self.mode = REPLAN  # of the last step
         self.tables: dict[str, np.ndarray] = {}
-        # What the code draws from `np.random` or `random` comes from these, so that a run depends on its seed alone.
-        self.numpy_generator = np.random.RandomState(self.c.rng.bit_generator)
-        self.standard_generator = random.Random(self.c.seed) if adapter.sees_standard_generator else None
+        self.numpy_generator = np.random.RandomState(self.c.rng.bit_generator)  # compiled code's `np.random`
+        self.lent = LentGenerators(shared_generators(adapter.function), self.c.rng, self.c.seed)
 
     @abstractmethod
     def step(self, mode: int, data: Data, out: Outputs) -> None: ...
@@ -76,24 +69,12 @@ class Driver(ABC):
     def source_of(self, output: str, data: Data) -> str:
         """The line of the user's code that returns this output."""
 
-    def generator_states(self) -> tuple[Any, Any]:
-        return self.c.rng.bit_generator.state, self.standard_generator and self.standard_generator.getstate()
+    def generator_states(self) -> str:
+        return repr((self.c.rng.bit_generator.state, self.lent.states))
 
     def in_python(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """Call the user's code, with the run's generators in the place of the global ones."""
-        own = self.standard_generator
-        with _GLOBAL_GENERATORS:
-            bits, state = get_bit_generator(), own and random.getstate()
-            set_bit_generator(self.c.rng.bit_generator)
-            if own:
-                random.setstate(own.getstate())
-            try:
-                return function(*arguments)
-            finally:
-                set_bit_generator(bits)
-                if own and state:
-                    own.setstate(random.getstate())
-                    random.setstate(state)
+        """Call the user's code, with the run's generators in the place of the shared ones."""
+        return self.lent.call(function, *arguments)
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,19 +100,6 @@ class Adapter:
     @property
     def stops_at_its_bound(self) -> bool:
         return "error_bound" in self.declared and "stop" not in self.declared
-
-    @cached_property
-    def sees_standard_generator(self) -> bool:
-        """Whether a file that defines the code has imported `random`, or one of its functions."""
-        code = getattr(self.function, "func", self.function)
-        owners = (code if isinstance(code, type) else type(code)).__mro__
-        functions = [code, *(member for owner in owners for member in vars(owner).values())]
-        scopes = {id(f.__globals__): f.__globals__ for f in functions if isinstance(f, FunctionType)}
-        values = [value for scope in scopes.values() for value in scope.values()]
-        return any(
-            value is random or (isroutine(value) and isinstance(getattr(value, "__self__", 0), random.Random))
-            for value in values
-        )
 
     def context(self, data: Data, **more: Any) -> RunContext:
         problem = problem_fields(data.S, data.A, data.H, data.delta, data.K, data.epsilon)

@@ -14,7 +14,6 @@ from rfcheck.algorithms.outputs import are_equal, declared_outputs, store
 from rfcheck.algorithms.state import Data, Outputs
 from rfcheck.errors import UserCodeError
 from rfcheck.native.blame import traced
-from rfcheck.native.classes.expressions import skipped_when_compiled
 from rfcheck.native.user_code import describe, may_read
 
 _FLAGS = ("terminated", "terminal", "done")
@@ -155,7 +154,7 @@ class _Acting(Driver):
         self.tables = {name: np.array(getattr(agent, name), np.float64) for name in adapter.tables}
 
     def step(self, mode: int, data: Data, out: Outputs) -> None:
-        self.mode, is_over = mode, data.episodes > self.episodes
+        is_over = data.episodes > self.episodes
         while self.delivered < data.step_count and not self.has_terminated and (is_over or mode != REPLAN):
             row = data.steps[self.delivered]
             h, s, a, following = int(row[0]), int(row[1]), int(row[2]), int(row[3])
@@ -170,10 +169,10 @@ class _Acting(Driver):
             self.delivered += 1
         if self.acts and mode == ACT:
             h, s = int(data.step_count), int(data.state)
-            action = 0 if self.has_terminated else _as_action(self.agent.act(h, s), self, data)
-            if not 0 <= action < data.A or action % 1:
+            action = 0 if self.has_terminated else self.agent.act(h, s)
+            if not isinstance(action, (int, np.integer)) or not 0 <= action < data.A:
                 raise self.no_action(action, data)
-            out.action = action
+            out.action = int(action)
         elif mode == REPLAN:
             if self.ends_episodes and is_over:
                 self.agent.end_episode()
@@ -181,7 +180,7 @@ class _Acting(Driver):
             for name, read in self.readers:
                 store(name, read(), data, out)
             for table in self.adapter.tables:
-                self.tables[table][...] = getattr(self.agent, table)
+                self.tables[table][:] = getattr(self.agent, table)
             if self.stops_at_its_bound:
                 out.stop = out.error_bound <= data.epsilon / 2
             if self.adapter.access == "known" and not are_equal(self.rewards, data.rewards):
@@ -193,13 +192,6 @@ class _Acting(Driver):
 
     def source_of(self, output: str, data: Data) -> str:
         return traced(dict(self.readers)[output])[1]
-
-
-@skipped_when_compiled
-def _as_action(action: Any, driver: _Acting, data: Data) -> int:
-    if not isinstance(action, (int, np.integer)):
-        raise driver.no_action(action, data)
-    return int(action)
 
 
 def _parameters(method: Callable[..., Any]) -> list[tuple[str, bool]]:
@@ -220,11 +212,10 @@ def as_table(method: Callable[..., Any], H: int, S: int) -> Callable[[], Any]:
     """A function of nothing, from one of nothing, of the state, or of the stage and the state."""
     count = sum(is_required for _, is_required in _parameters(method))
     if count == 1:
-        return lambda: _with_stage_axis(np.array([method(s) for s in range(S)]))
-    return (lambda: np.array([[method(h, s) for s in range(S)] for h in range(H)])) if count else method
+        return lambda: _with_stage_axis(np.array([method(s) for s in range(S)], float))
+    return (lambda: np.array([[method(h, s) for s in range(S)] for h in range(H)], float)) if count else method
 
 
-@skipped_when_compiled
 def _with_stage_axis(table: np.ndarray) -> np.ndarray:
     return table[None] if table.ndim == 2 else table
 
@@ -234,7 +225,6 @@ def _inspect(adapter: Adapter) -> None:
     problem = adapter.sample_problem(_TELLING_SIZES)
     try:
         driver, dry_run = adapter.play_dry_run(problem, 20)
-        dry_run.data.episodes += 1
         driver.in_python(driver.step, REPLAN, dry_run.data, dry_run.out)
         visits = getattr(vars(driver)["agent"], "visits", None)
         counted = np.asarray(visits(), float) if callable(visits) else None

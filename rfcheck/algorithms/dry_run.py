@@ -11,7 +11,7 @@ from rfcheck.algorithms.state import ASK, RANDOMISED, Data, Outputs, blank_data,
 from rfcheck.arrays import Floats
 from rfcheck.seeds import stream
 
-REPLAN, ACT, DELIVER = 0, 1, 2  # what a driver's `step` is asked for. DELIVER only hands over the steps played.
+REPLAN, ACT = 0, 1  # what a driver's `step` is asked for
 _SUCCESSORS = 3
 _LARGEST_BATCH = 1e12
 _DEPTH = 4
@@ -68,7 +68,7 @@ class DryRun:
         *,
         in_batches: bool = False,
     ) -> "DryRun":
-        """Play its own actions or the script's. The last episode is left unfinished, with its steps delivered."""
+        """Play its own actions or the script's. The last episode is not yet handed over."""
         largest = min(_LARGEST_BATCH, self.data.K / episodes) if in_batches else 1.0
         for episode in range(episodes):
             step(REPLAN)
@@ -79,7 +79,6 @@ class DryRun:
                 chosen = self._choose(step, h)
                 self.add_step(chosen if script is None else script[len(self.actions)], times)
             self.data.episodes += times
-        step(DELIVER)
         return self
 
     def _choose(self, step: Callable[[int], None], h: int) -> int:

@@ -8,6 +8,7 @@ import numpy as np
 from rfcheck.algorithms.state import Data, Outputs
 from rfcheck.native.calls import Routine
 from rfcheck.native.structs import Struct
+from rfcheck.shadowing.shadow import Shadow
 
 
 class Routines(NamedTuple):
@@ -40,6 +41,10 @@ class Learner(Protocol):
 
     def running_functions(self) -> Sequence[Callable[..., Any]]:
         """The user's functions that compiled code is in now, as far as that can be told."""
+
+    @property
+    def shadows(self) -> Sequence[Shadow]:
+        """Of its compiled code."""
 
     def explain(self, error: BaseException) -> BaseException:
         """The error with the user's line, in place of one from compiled code, which leaves no traceback."""

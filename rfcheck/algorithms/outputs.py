@@ -10,7 +10,7 @@ from rfcheck.algorithms.state import ASK, OUTPUTS, RANDOMISED, Data, Outputs
 from rfcheck.arrays import Floats, Ints
 from rfcheck.errors import unknown
 from rfcheck.jit import kernel
-from rfcheck.native.classes.expressions import skipped_when_compiled
+from rfcheck.native.compiler.translator import compiled_as
 from rfcheck.native.indexing import flat
 
 
@@ -37,9 +37,9 @@ def store(name: str, answer: Any, data: Data, out: Outputs) -> None:
     elif name == "recommendation":
         is_valid = _store_actions(out.recommendation, values, data.A, ASK)
     elif name == "error_bound":
-        is_valid, out.error_bound = values == values, values
+        is_valid, out.error_bound = values == values, float(values)
     elif name == "gap_bound":
-        is_valid, out.gap_bound = values == values, values
+        is_valid, out.gap_bound = values == values, float(values)
     elif name == "stop":
         is_valid, out.stop = values == values, values != 0
     else:
@@ -48,7 +48,11 @@ def store(name: str, answer: Any, data: Data, out: Outputs) -> None:
         raise BadOutput(_complaint(name, np.asarray(values), data), name)
 
 
-@skipped_when_compiled
+def _unchecked(answer: Any, name: str) -> Any:
+    return np.array(answer, float) if isinstance(answer, (list, tuple)) else answer
+
+
+@compiled_as(_unchecked)  # the kernels below check the rest
 def _as_numbers(answer: Any, name: str) -> Any:
     try:
         values = np.array(answer, np.float64, order="C")

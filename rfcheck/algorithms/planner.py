@@ -1,7 +1,6 @@
 """A planner written with NumPy, from counts to outputs."""
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,6 @@ from rfcheck.arrays import Floats, Ints
 from rfcheck.jit import kernel
 from rfcheck.mdp.limits import check_dense_tables
 from rfcheck.native.blame import traced
-from rfcheck.native.classes.expressions import skipped_when_compiled
 from rfcheck.native.indexing import flat
 from rfcheck.native.streams import uniform
 from rfcheck.native.user_code import may_read
@@ -106,7 +104,6 @@ class _Planning(Driver):
     def __init__(self, adapter: Adapter, data: Data) -> None:
         check_dense_tables(data.H, data.S, data.A, 2, "A planner's counts and its estimate")
         self.names = ("policy", *adapter.declared)
-        self.places = _numbered(self.names)
         self.rewards, self.variance = data.rewards.copy(), np.zeros(data.rewards.shape)
         given = {"hidden": {}, "known": {"rewards": self.rewards}}
         learnt = {"rewards": self.rewards, "reward_variance": self.variance}
@@ -119,33 +116,25 @@ class _Planning(Driver):
             _fill_counts(counts, data.first, data.seen, data.successors, data.counts)
             _fill_rewards(self.rewards, self.variance, data.rewards, data.reward_squares)
             self.fields["seed"] = int(uniform(data.random) * 4294967296)
-            answer = _in_order(self.adapter.function(counts, self.c), self.names)
+            answer: Any = self.adapter.function(counts, self.c)
+            if not isinstance(answer, (tuple, Mapping)) or len(answer) != len(self.names):
+                raise self.bad_answer()
             if not _holds_counts(counts, data.first, data.seen, data.successors, data.counts):
                 out.altered_inputs = True
             if self.adapter.access != "hidden" and not are_equal(self.rewards, data.rewards):
                 out.altered_inputs = True
-            for place, name in self.places:
-                store(name, answer[place], data, out)
+            for place, name in enumerate(self.names):
+                if isinstance(answer, Mapping) and name not in answer:
+                    raise self.bad_answer()
+                store(name, answer[name] if isinstance(answer, Mapping) else answer[place], data, out)
             if self.stops_at_its_bound:
                 out.stop = out.error_bound <= data.epsilon / 2
 
+    def bad_answer(self) -> BadOutput:
+        return BadOutput(f"it must return ({', '.join(self.names)}), as a tuple or as a dict with just those keys.")
+
     def source_of(self, output: str, data: Data) -> str:
         return traced(self.adapter.function, dense_counts(data), self.c)[1]
-
-
-@cache
-def _numbered(names: tuple[str, ...]) -> tuple[tuple[int, str], ...]:
-    """One object for all runs, so that its numbers are compiled as constants."""
-    return tuple(enumerate(names))
-
-
-@skipped_when_compiled
-def _in_order(answer: Any, names: tuple[str, ...]) -> Any:
-    if isinstance(answer, tuple) and len(answer) == len(names):
-        return answer
-    if isinstance(answer, Mapping) and answer.keys() == set(names):
-        return [answer[name] for name in names]
-    raise BadOutput(f"it must return ({', '.join(names)}), as a tuple or as a dict with just those keys.")
 
 
 @kernel

@@ -28,6 +28,7 @@ from rfcheck.judge.growth import diverges, fit_exponent, judge_open_constant
 from rfcheck.judge.sample import Sample
 from rfcheck.mdp.model import MDP
 from rfcheck.progress import track
+from rfcheck.shadowing.fallback import falls_back
 
 _BASE = {"S": 4, "A": 2, "H": 4}
 _VALUES = {"S": (4, 8, 16, 32, 64), "A": (2, 4, 8, 16, 32), "H": (4, 8, 16, 32, 64), "1/ε": (10, 100, 1000, 10_000)}
@@ -62,6 +63,7 @@ class Rate(Record):
     models: tuple[str, ...]
 
 
+@falls_back
 def fitted_rates(
     algorithm: Algorithm | str, claim: str = "stopping-time", *, delta: float = 0.1, seed: int = 0, effort: float = 1.0
 ) -> tuple[Rate, ...]:

@@ -21,8 +21,11 @@ from rfcheck.judge import evidence
 from rfcheck.judge.sample import Sample
 from rfcheck.judge.verdicts import Judgement, untested
 from rfcheck.mdp.json_form import to_json_dict
+from rfcheck.shadowing.shadow import Shadowing, shadowing
 
 _QUANTILES = (0.0, 0.1, 0.5, 0.9, 1.0)
+_STEPS_VERIFIED = 60
+_VERIFIED = "Python played"
 
 
 def run_result(judgement: Judgement, **more: Any) -> Result:
@@ -34,7 +37,8 @@ def run_result(judgement: Judgement, **more: Any) -> Result:
         fields |= coverage_of(judgement)
     if verdict == "refuted":
         how = judgement.reason or _how_confirmed(case)
-        fields |= {"counterexample": witness_of(sample, how), "notes": (how,)}
+        witness = witness_of(sample, how.partition(_VERIFIED)[0].strip())
+        fields |= {"counterexample": witness, "notes": (witness.confirmed,)}
     elif reason := _how_runs_ended(judgement) or judgement.reason:
         fields["notes"] = (reason,)
     return Result(
@@ -88,6 +92,14 @@ def _how_confirmed(case: Case) -> str:
     return "Confirmed on fresh runs." if procedure_of(case.claim) else "Confirmed on fresh runs of the exact engine."
 
 
+def _how_far_verified(verified: Shadowing) -> str:
+    if not verified.has_compiled_code:
+        return f"{_VERIFIED} all of it."
+    if verified.reached > verified.episodes[0]:
+        return f"{_VERIFIED} each step of one run too, up to its violation."
+    return f"{_VERIFIED} one run's steps too, up to episode {count(int(verified.reached))} and at its violation."
+
+
 def _how_runs_ended(judgement: Judgement) -> str:
     """What a user can do about runs that were cut off, or did not stop."""
     sample, case = judgement.sample, played_case(judgement.sample)
@@ -120,12 +132,14 @@ def outside_hypotheses(case: Case) -> Result:
 
 
 def witness_of(sample: Sample, confirmed: str) -> RunWitness:
-    """The witness of a sample that refutes its claim. Its earliest violation is played again to collect evidence."""
+    """The witness of a sample that refutes its claim. Its earliest violation is played again, beside Python."""
     case, runs = played_case(sample), sample.trials
     claim, broken = case.claim, [index for index, run in enumerate(runs) if run.finding == "violated"]
     # A mean can pass its bound by less than any one run must, to count as a violation.
     index = min(broken, key=lambda i: (runs[i].place or Place(0)).episode, default=0)
-    (first,) = play_run([case], index, Detail.EVIDENCE)
+    episode = (runs[index].place or Place(runs[index].episodes)).episode
+    with shadowing([episode], _STEPS_VERIFIED) as verified:
+        (first,) = play_run([case], index, Detail.EVIDENCE)
     if first.finding != "violated":  # an agent may have randomness of its own
         first = runs[index]
     drawn = {DRAWN_MODEL: to_json_dict(case.model(index))} if claim.draws_models else {}
@@ -142,7 +156,7 @@ def witness_of(sample: Sample, confirmed: str) -> RunWitness:
         allowed_failure=None if claim.in_expectation else case.allowed_failure,
         mean=fmean(run.measured or 0.0 for run in runs) if claim.in_expectation else None,
         p_value=evidence.against(sample).p_value,
-        confirmed=confirmed,
+        confirmed=f"{confirmed} {_how_far_verified(verified)}",
         violation=Violation(
             run=index,
             **(first.place or Place(0))._asdict(),

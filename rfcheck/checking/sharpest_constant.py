@@ -20,6 +20,7 @@ from rfcheck.claims.run_claim import RunClaim
 from rfcheck.engine.executor import using
 from rfcheck.errors import InputError, unknown
 from rfcheck.lemmas.statement import Lemma
+from rfcheck.shadowing.fallback import falls_back
 
 
 class Sharpest(Record):
@@ -58,6 +59,7 @@ class Sharpest(Record):
     __str__ = __repr__
 
 
+@falls_back
 def sharpest(
     target: Target,
     constant: str | None = None,

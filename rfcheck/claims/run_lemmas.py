@@ -1,14 +1,14 @@
-"""Evaluates a function of a `RunState` at every replanning: compiled if numba can, and otherwise in Python."""
+"""Evaluates a function of a `RunState` at every replanning: compiled if it can be, and otherwise in Python."""
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numba
 import numpy as np
 
-from rfcheck import tolerances
 from rfcheck.claims.case import Case
 from rfcheck.claims.claim import checked_range, quotient
 from rfcheck.claims.costs import NOT_NEGATIVE, Span, excess_of
@@ -37,9 +37,10 @@ from rfcheck.lemmas.scoring import call
 from rfcheck.native import user_code
 from rfcheck.native.blame import blame
 from rfcheck.native.calls import Call, invoke
-from rfcheck.native.fingerprint import once_per_job
+from rfcheck.native.compiler.runtime import Watch
 from rfcheck.native.python_work import with_work
 from rfcheck.native.structs import Floats1, Struct
+from rfcheck.shadowing.shadow import Shadow, idle_watch, take_step
 
 _RIGHT, _TRIVIAL = 1, 2  # places in a lemma's answer
 _OF_THE_PROBLEM = ("S", "A", "H", "K", "delta", "epsilon", "scale", "batch")
@@ -56,14 +57,12 @@ class BoundLemma(Struct):
     derived: Derived
     now: Now
     sides: TightestEntry
-    compiled: Call
+    compiled: Watch
     python: Call
     old_sums: Floats1
-    work: float  # of one compiled evaluation
     is_compiled: bool
     keeps_sums: bool  # so it cannot skip a replanning
     at_end_only: bool
-    is_checked: bool  # against Python, after the first episode and the last
 
 
 @allocating_kernel
@@ -80,14 +79,13 @@ def evaluate(bound: BoundLemma, run: Run) -> None:
     is_settled = False
     if bound.is_compiled:
         try:
-            invoke(bound.compiled)
+            take_step(bound.compiled, run.data.episodes)
         except Exception:
             sides.entries, sides.ratio = 1, math.nan
-        has_worked = sides.entries > 0 or bound.keeps_sums  # None mostly comes from a test at the top
-        run.data.work += _WORK_PER_CALL + has_worked * bound.work + _WORK_PER_ENTRY * sides.entries
+        run.data.work += _WORK_PER_CALL + bound.compiled.work + _WORK_PER_ENTRY * sides.entries
+        bound.compiled.work = 0
         # Python has the last word on an error, a NaN and the first violation.
-        is_plain = sides.entries == 0 or sides.ratio <= (math.inf if tally.violated or not due else 1.0)
-        is_settled = is_plain and not (bound.is_checked and (run.data.episodes == 1 or run.batch == 0))
+        is_settled = sides.entries == 0 or sides.ratio <= (math.inf if tally.violated or not due else 1.0)
     if not is_settled:
         invoke(bound.python)
     if due and sides.entries == 0:
@@ -109,9 +107,27 @@ def _cell(sides: TightestEntry, run: Run) -> tuple[int, int, int]:
     return -1, -1, -1
 
 
-@once_per_job
-def _warn(function: SidesOfARun, reason: str) -> None:
-    user_code.warn_slow(function, reason)
+@dataclass(frozen=True)
+class _LemmaStep:
+    """One evaluation, as the `Step` of a shadow."""
+
+    monitor: "LemmaMonitor"
+
+    def in_python(self) -> None:
+        self.monitor.sides.entries = 0
+        self.monitor.compare(self.monitor.answer())
+
+    def remember(self) -> Callable[[], Any]:
+        return self.undo
+
+    def results(self, is_compiled: bool) -> dict[str, Any]:
+        sides, sums = self.monitor.sides, self.monitor.evaluation.derived.sums.copy()
+        ratio = sides.ratio if sides.entries and abs(sides.left) > 10 * thresholds.VALUE else 0.0  # not of two zeros
+        return {"run.sums": sums, "the number of entries": sides.entries, "left ÷ right": ratio}
+
+    def undo(self) -> bool:
+        self.monitor.evaluation.derived.sums[:] = self.monitor.evaluation.old_sums
+        return True
 
 
 class LemmaMonitor(TightestMoment):
@@ -127,7 +143,7 @@ class LemmaMonitor(TightestMoment):
     def bind(self, simulation: Simulation) -> BoundLemma:
         self.simulation, fixed = simulation, {**fixed_fields(simulation), **self.case.claim.constants}
         changing = (*NOW, *sorted(simulation.algorithm.outputs & Now.__annotations__.keys()))
-        view, derived, address, entries = compile_lemma(self.function, simulation, fixed, changing)
+        view, derived, code = compile_lemma(self.function, simulation, fixed, changing)
         self.readers: dict[str, Callable[[], Any]] = {
             **{name: partial(fixed.get, name) for name in fixed},
             **{name: partial(getattr, derived, name) for name in sorted(DERIVED)},
@@ -136,26 +152,25 @@ class LemmaMonitor(TightestMoment):
             "P_hat": partial(dense_estimate, simulation),
         }
         self.readers |= {name: partial(self._unless_hidden, name, self.readers[name]) for name in OF_THE_POLICY}
-        self.in_python = not isinstance(address, int)
+        self.in_python = code is None
+        problem = (
+            simulation.data.visits.shape,
+            (simulation.data.constants.tobytes(), *self.case.claim.constants.values()),
+        )
+        self.shadow = None if code is None else Shadow(code, _LemmaStep(self), (view, self.sides), problem)
         self.evaluation = BoundLemma(
             tally=self.tally,
             derived=derived,
             now=view,
             sides=self.sides,
-            compiled=Call(
-                native=address if isinstance(address, int) else 0, first=view.address, second=self.sides.address
-            ),
+            compiled=self.shadow.watch if self.shadow else idle_watch(),
             python=self.call_back(self._in_python, simulation.run),
             old_sums=np.zeros(SUMS),
-            work=_WORK_PER_ENTRY * entries,
             is_compiled=not self.in_python,
             keeps_sums="sums" in mentioned(self.function, ("sums",)),
             at_end_only=self.case.claim.in_expectation,
-            is_checked=not getattr(self.function, "__module__", "").startswith("rfcheck."),
         )
         self.can_restart = not self.in_python
-        if self.in_python:
-            _warn(self.function, str(address))
         return self.evaluation
 
     def _unless_hidden(self, name: str, read: Callable[[], Any]) -> Any:
@@ -166,15 +181,17 @@ class LemmaMonitor(TightestMoment):
         return value
 
     def _in_python(self) -> None:
-        bound, sides = self.evaluation, self.sides
-        compiled = sides.ratio if sides.entries else -math.inf
-        bound.derived.sums[:], sides.entries = bound.old_sums, 0
-        self._compare(self._answer())
-        found = sides.ratio if sides.entries else -math.inf
-        if not math.isnan(compiled) and not math.isclose(found, compiled, rel_tol=tolerances.COMPILED_FORMULA):
-            bound.is_compiled = False  # as when a 64-bit integer wraps
+        step = _LemmaStep(self)
+        if self.shadow is not None:
+            for error in self.shadow.errors:
+                raise error
+            step.undo()
+            self.shadow.compare()
+            self.shadow.watch.work = 0
+        step.undo()
+        step.in_python()
 
-    def _answer(self) -> Any:
+    def answer(self) -> Any:
         run, self.calls = RunState(self.case.algorithm.name, self.readers), self.calls + 1
         try:
             with np.errstate(all="ignore"):
@@ -184,11 +201,12 @@ class LemmaMonitor(TightestMoment):
                     answer = self.function(run)
         except (Exception, SystemExit) as error:
             raise blame(error, self.function, self._situation()) from None
-        entries = sum(getattr(value, "size", 0) for value in vars(run).values())
-        self.simulation.data.work += _WORK_IN_PYTHON + self.work + _WORK_PER_ENTRY * entries
+        if self.in_python:
+            entries = sum(getattr(value, "size", 0) for value in vars(run).values())
+            self.simulation.data.work += _WORK_IN_PYTHON + self.work + _WORK_PER_ENTRY * entries
         return answer
 
-    def _compare(self, answer: Any) -> None:
+    def compare(self, answer: Any) -> None:
         if answer is None:
             return
         try:
@@ -213,6 +231,7 @@ class LemmaMonitor(TightestMoment):
     def release(self) -> None:
         super().release()
         self.readers.clear()
+        self.shadow = None
 
     def measure(self, simulation: Simulation, **own: Any) -> Measurement:
         if self.case.claim.in_expectation:

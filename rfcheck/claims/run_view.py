@@ -1,7 +1,8 @@
 """Shows a run to a lemma as a struct of the fields that it reads, and compiles the lemma for that struct."""
 
+import math
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, partial
 from typing import Annotated, Any, NamedTuple
 
 import numba
@@ -11,15 +12,19 @@ from rfcheck.algorithms.state import dense_counts
 from rfcheck.arrays import Floats
 from rfcheck.claims.derived import DERIVED, Derived, Now, blank_derived
 from rfcheck.claims.run_state import RunState
-from rfcheck.claims.sides import AXES, TightestEntry, compare_answer
+from rfcheck.claims.sides import AXES, TightestEntry, compare
 from rfcheck.claims.trivial import per_model, reachable
 from rfcheck.engine.simulation import Simulation
 from rfcheck.mdp.limits import check_dense_tables
 from rfcheck.mdp.model import MDP
 from rfcheck.native import user_code
+from rfcheck.native.compiler.kinds import NONE, Known, Maybe, View, misfit
+from rfcheck.native.compiler.program import NotCompilable, compile_program
+from rfcheck.native.compiler.translator import Translator
 from rfcheck.native.fingerprint import once_per_job
-from rfcheck.native.numba_internals import native_address
 from rfcheck.native.structs import Struct, StructType
+from rfcheck.shadowing.fallback import is_distrusted
+from rfcheck.shadowing.shadow import Shadowed
 
 SidesOfARun = Callable[[RunState], Any]
 Layout = tuple[tuple[str, Any], ...]
@@ -87,15 +92,28 @@ def mentioned(function: SidesOfARun, names: tuple[str, ...]) -> frozenset[str]:
 
 
 @once_per_job
-def _machine_code(function: SidesOfARun, view: Any) -> int | user_code.NotCompilable:
-    def compared(run: Any, sides: TightestEntry) -> None:
-        compare_answer(sides, function(run))
-
-    signature = numba.types.void(view, TightestEntry._numba_type_)
+def _compiled(function: SidesOfARun, view: StructType) -> Shadowed | None:
+    if is_distrusted(name := user_code.describe(function)):
+        return None
     try:
-        return native_address(user_code.compiled(compared, signature), signature)
-    except user_code.NotCompilable as reason:
-        return reason
+        return Shadowed(compile_program(partial(_write_comparison, function), (view, TightestEntry._numba_type_)), name)
+    except NotCompilable as reason:
+        _warn(name, str(reason))
+        return None
+
+
+_warn = once_per_job(user_code.warn_slow)
+
+
+def _write_comparison(function: SidesOfARun, translator: Translator, run: View, sides: View) -> None:
+    translator.set_attribute(sides, "entries", Known(0))
+    if (answer := translator.call(Known(function), [run])) == NONE:
+        return
+    with translator.writer.block(f"if {answer.code if isinstance(answer, Maybe) else True}:"):
+        given = answer.inner if isinstance(answer, Maybe) else answer
+        if not isinstance(given, tuple) or len(given) not in (2, 3):
+            raise misfit(given, "(left, right)")
+        translator.call(Known(compare), [sides, *given, Known(math.inf)][:4])
 
 
 @cache
@@ -104,12 +122,11 @@ def _shown(view: StructType, names: frozenset[str]) -> Any:
 
 
 class Code(NamedTuple):
-    """The run as compiled code sees it, and the lemma compiled for that view or the reason why it is not."""
+    """The run as compiled code sees it, and the lemma compiled for that view, if it can be."""
 
     view: Any
     derived: Derived
-    address: int | user_code.NotCompilable
-    entries: int
+    code: Shadowed | None
 
 
 def compile_lemma(
@@ -125,13 +142,13 @@ def compile_lemma(
             fields["mdp"] = _struct(Struct, model | ({} if mdp.rewards is None else {"rewards": fixed["rewards"]}))
         fields = {name: value for name, value in fields.items() if name in names and name not in Now.__annotations__}
         view = _struct(Now, fields)
-        address = _machine_code(function, _shown(view._numba_type_, frozenset({*fields, *changing})))
-        return Code(view, derived, address, sum(getattr(value, "size", 0) for value in fields.values()))
+        compiled = _compiled(function, _shown(view._numba_type_, frozenset({*fields, *changing})))
+        return Code(view, derived, compiled)
 
     # Dense tables are built only for code that is known to compile. Python gets all that is sparse.
     dense, no_table = names & {"P", "transitions", "P_hat"}, np.zeros((0,) * AXES)
     found = code(blank_derived(mdp, names - dense), no_table)
-    if not isinstance(found.address, int):
+    if found.code is None:
         return found._replace(derived=blank_derived(mdp, DERIVED - {"P_hat"}))
     return (
         code(blank_derived(mdp, names), dense_transitions(mdp) if dense - {"P_hat"} else no_table) if dense else found

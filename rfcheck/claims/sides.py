@@ -4,9 +4,9 @@ import math
 from typing import Any
 
 from numba import types
-from numba.extending import intrinsic, overload
+from numba.extending import overload
 
-from rfcheck.jit import allocating_kernel, inlined_kernel, kernel
+from rfcheck.jit import inlined_kernel, kernel
 from rfcheck.judge import thresholds
 from rfcheck.native.structs import Ints1, Struct
 
@@ -63,44 +63,12 @@ def compare(sides: TightestEntry, left: Any, right: Any, trivial: Any) -> None:
     sides.entries, sides.ratio, sides.margin, sides.over_trivial = entry, tightest, margin, over_trivial
 
 
-@allocating_kernel
-def compare_answer(sides: TightestEntry, answer: Any) -> None:
-    """The same for (left, right), (left, right, trivial) or None."""
-    sides.entries = 0
-    if answer is not None:
-        given = _present(answer)
-        compare(sides, given[0], given[1], _trivial(given))
-
-
-@intrinsic
-def _present(_: Any, optional: Any) -> Any:
-    kind = optional.type if isinstance(optional, types.Optional) else optional
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        value = context.cast(builder, values[0], optional, kind)
-        context.nrt.incref(builder, kind, value)
-        return value
-
-    return kind(optional), generate
-
-
-def _trivial(answer: Any) -> Any:
-    raise NotImplementedError
-
-
 def _shape(side: Any) -> Any:
     raise NotImplementedError
 
 
 def _at(side: Any, i: int, j: int, k: int, m: int) -> float:
     raise NotImplementedError
-
-
-@overload(_trivial, strict=False)
-def _compiled_trivial(answer: Any) -> Any:
-    if isinstance(answer, types.BaseTuple):
-        return {2: lambda answer: math.inf, 3: lambda answer: answer[2]}.get(len(answer))
-    return None
 
 
 @overload(_shape, strict=False)
@@ -124,9 +92,3 @@ def _compiled_at(side: Any, i: int, j: int, k: int, m: int) -> Any:
             * side[i * (side.shape[0] > 1), j * (side.shape[1] > 1), k * (side.shape[2] > 1), m * (side.shape[3] > 1)]
         ),
     }.get(getattr(side, "ndim", 0))
-
-
-@overload(float, strict=False)
-def _compiled_indicator(truth: Any) -> Any:
-    """numba lacks float(True), which is how a lemma about an event is written."""
-    return (lambda truth: 1.0 * truth) if isinstance(truth, types.Boolean) else None

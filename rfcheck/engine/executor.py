@@ -24,6 +24,7 @@ from rfcheck.jit import cache_root
 from rfcheck.mdp.limits import refusing_what_does_not_fit
 from rfcheck.native.fingerprint import snapshot
 from rfcheck.native.origins import source_digest
+from rfcheck.shadowing.fallback import Mismatch
 
 Result = TypeVar("Result")
 
@@ -79,8 +80,12 @@ def using(workers: int | None, scheduler: str | None = None, resume: bool = Fals
         job = outer.job or stack.enter_context(closing(_Job(resume)))
         cluster = outer.cluster if scheduler is None else stack.enter_context(closing(Cluster(scheduler)))
         stack.callback(_RESOURCES.reset, _RESOURCES.set(_Resources(count, cluster, job)))
-        with snapshot(), refusing_what_does_not_fit():
-            yield
+        try:
+            with snapshot(), refusing_what_does_not_fit():
+                yield
+        except Mismatch:  # nothing that was measured may be resumed
+            job.checkpoints.discard()
+            raise
         if outer.job is None:
             job.checkpoints.discard()
 

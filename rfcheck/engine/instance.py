@@ -16,6 +16,7 @@ from rfcheck.native import user_code
 from rfcheck.native.blame import blame
 from rfcheck.native.calls import Routine
 from rfcheck.seeds import stream
+from rfcheck.shadowing.fallback import Mismatch
 
 _WORK_PER_START = 2e5
 
@@ -86,7 +87,7 @@ class Instance:
         return self._located(self.learner.explain(error), self.algorithm.code)
 
     def _located(self, fault: BaseException, function: Callable[..., Any]) -> BaseException:
-        if isinstance(fault, (KeyboardInterrupt, CancelledError, MemoryError, user_code.SlowCodeWarning)):
+        if isinstance(fault, (KeyboardInterrupt, CancelledError, MemoryError, Mismatch, user_code.SlowCodeWarning)):
             return fault
         if not isinstance(fault, UserCodeError):
             fault = blame(fault, function, f"after {self.data.episodes} episodes")

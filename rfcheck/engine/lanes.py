@@ -11,7 +11,6 @@ from typing import Any, Protocol, cast
 import numpy as np
 
 from rfcheck.algorithms.algorithm import Algorithm
-from rfcheck.algorithms.rules.compiling import NotANumber
 from rfcheck.algorithms.rules.layout import BOUNDS, FREE, VISITS
 from rfcheck.algorithms.rules.runner import Runner
 from rfcheck.algorithms.rules.steps import arrivals_row
@@ -25,7 +24,8 @@ from rfcheck.engine.true_model import Run, count_of, place_of, row_of
 from rfcheck.jit import inlined_kernel, kernel
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.successors import entry_rows
-from rfcheck.native.calls import invoke
+from rfcheck.native.calls import CallbackFailed, invoke
+from rfcheck.native.compiler.runtime import Failed
 from rfcheck.native.indexing import flat, unsigned
 from rfcheck.native.structs import Floats1, Floats2, Ints1, Struct, Words1
 from rfcheck.native.vectors import (
@@ -38,12 +38,12 @@ from rfcheck.native.vectors import (
     load,
     store,
 )
+from rfcheck.shadowing.fallback import Mismatch
 
 _LEAST_RUNS = LANES // 4
 _LEAST_EPISODES = 5000  # shorter runs are done before the lanes are set up
 _MOST_VISITS = 2**31 - 1
 _MOST_COUNTS = 50_000
-_EPISODES_ALONE = 100
 _SLICE = 2e8
 SPEED_UP = 4  # about how much less work an episode takes here
 
@@ -115,14 +115,14 @@ def advance_together(simulations: Sequence[Simulation], guards: Sequence[Sequenc
     first = simulations[0]
     if form_of(first) is None:
         return False
-    # Vector code does not raise on x/0. The counts at which formulas divide by zero are small ones.
-    Simulation(first.algorithm, first.mdp, first.settings).advance(_EPISODES_ALONE)
     lanes = _blank_lanes(simulations, any(guards))
     try:
         while live := [lane for lane, simulation in enumerate(simulations) if not simulation.ended]:
             raise_if_cancelled()
             _advance_to_next_look(lanes, simulations, guards, live)
-    except (NotANumber, ArithmeticError, ValueError, LookupError, AssertionError):  # alone, the run names the cell
+    except (Failed, CallbackFailed, LookupError, ValueError) as error:  # alone, the run names the cell
+        if isinstance(fault := _runner_of(first).explain(error), (Mismatch, KeyboardInterrupt)):
+            raise fault from None
         return False
     return True
 

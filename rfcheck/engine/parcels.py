@@ -16,10 +16,11 @@ from rfcheck.engine.user_program import ProgramWriter, is_users_code
 from rfcheck.errors import InputError
 from rfcheck.mdp.model import MDP
 from rfcheck.native.origins import source_digest
+from rfcheck.shadowing.fallback import DISTRUSTED
 
 # A job's small settings. Each task runs with the values that these had when it was handed out, wherever it runs, and
 # they are part of a checkpoint's key. Each needs a default.
-JOB_SETTINGS: tuple[ContextVar[Any], ...] = ()
+JOB_SETTINGS: tuple[ContextVar[Any], ...] = (DISTRUSTED,)
 
 
 class Parcel(NamedTuple):

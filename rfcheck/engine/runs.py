@@ -27,6 +27,7 @@ from rfcheck.mdp.successors import Successors, entry_rows
 from rfcheck.native.fingerprint import Answers, snapshot
 from rfcheck.native.vectors import LANES
 from rfcheck.progress import track
+from rfcheck.shadowing.fallback import falls_back
 
 _FEW_RUNS = 64
 _REFERENCE_WORK_PER_STEP = 3e4
@@ -135,6 +136,7 @@ class Runs:
         return table.reshape(-1, H, S, A, S)
 
 
+@falls_back
 def run(
     algorithm: Algorithm | str,
     mdp: MDP | str,

@@ -19,6 +19,7 @@ from rfcheck.native.calls import Call, Routine
 from rfcheck.native.structs import MemoryImage
 from rfcheck.native.user_code import describe
 from rfcheck.seeds import stream
+from rfcheck.shadowing.shadow import shadowing
 
 MonitorStep = tuple[Callable[..., None], Any]  # a kernel of (state, run); its state, or what makes that
 
@@ -44,7 +45,7 @@ class Simulation(Instance):
         precompile("reward-free" if algorithm.rewards == "hidden" else "values")
         true_model = true_model_of(mdp)
         super().__init__(algorithm, mdp, settings, index, true_model.capacity)
-        self.settings = settings
+        self.settings, self._index, self._is_repeatable = settings, index, True
         observe, replan, act = (_NO_CALL if step is None else step.call for step in self._steps())
         self.run = Run(
             true_model=true_model,
@@ -69,7 +70,7 @@ class Simulation(Instance):
             Routine(step, state(self) if callable(state) else state, self.run) for step, state in monitors
         ]
         self.run.monitors[:] = [monitor.call.address for monitor in self._monitors]
-        self.guarded(compiled.replan_and_watch)
+        self._guarded(compiled.replan_and_watch)
 
     def remember_start(self) -> bool:
         """Before the first episode, prepare for `restart`. False unless all the run's state is in small structs."""
@@ -105,7 +106,7 @@ class Simulation(Instance):
         while not self.ended and self.data.episodes < until_episode:
             raise_if_cancelled()
             until_work = min(self.data.work + _SLICE, self.settings.work_limit or math.inf)
-            self.guarded(compiled.advance, until_episode, float(until_work))
+            self._guarded(compiled.advance, until_episode, float(until_work))
 
     def play_past_the_stop(self) -> None:
         """From now on, the algorithm's stop does not end the run."""
@@ -116,7 +117,22 @@ class Simulation(Instance):
         return self.observe, self.replan, self.act
 
     def guarded(self, function: Callable[..., None], *arguments: Any) -> None:
-        """Call a kernel of the run, with the user's line in any error."""
+        """Call a kernel that takes the run where it would not go by itself, with the user's line in any error."""
+        self._is_repeatable = False
+        self._guarded(function, *arguments)
+
+    def _shadow_missed_steps(self) -> None:
+        """A class's step cannot be undone. So the run is played again, with Python beside it at those steps."""
+        episodes = [episode for shadow in self.learner.shadows for episode in shadow.missed]
+        if episodes and self._is_repeatable:
+            with shadowing(episodes):
+                again = Simulation(self.algorithm, self.mdp, self.settings, self._index, marks=self.run.marks.tolist())
+            again._is_repeatable = False
+            again.advance(max(episodes) + 1)
+            for shadow in self.learner.shadows:
+                shadow.missed.clear()
+
+    def _guarded(self, function: Callable[..., None], *arguments: Any) -> None:
         try:
             function(self.run, *arguments)
         except compiled.BadAction:
@@ -125,10 +141,13 @@ class Simulation(Instance):
         except Exception as error:
             step = self._steps()[self.run.calling - 1] if self.run.calling else None
             if step is not None:
-                raise self.explain(step.errors[0] if step.errors else error) from None
+                fault = self.explain(step.errors[0] if step.errors else error)
+                self._shadow_missed_steps()
+                raise fault from None
             for monitor in self._monitors:
                 if monitor.errors and not isinstance(monitor.errors[0], KeyboardInterrupt):
                     raise blame(monitor.errors[0], monitor.function, f"after {self.data.episodes} episodes") from None
                 if monitor.errors:
                     raise monitor.errors[0] from None
             raise
+        self._shadow_missed_steps()

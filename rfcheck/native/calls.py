@@ -37,17 +37,16 @@ class Call(Struct):
 class Routine:
     """A function bound to its arguments. Python calls the object; a kernel passes its `.call` to `invoke`."""
 
-    def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
-        self.function, self.arguments = function, arguments
-        address = _address(function, *map(type, arguments)) if is_jitted(function) else 0
-        self.compiled = address != 0
+    def __init__(self, function: Callable[..., Any], *arguments: Any, call: Call | None = None) -> None:
+        self.function, self.arguments, self.call = function, arguments, call or Call()
         self.errors: list[BaseException] = []
-        if self.compiled:
-            first, second, third = [argument.address for argument in arguments] + [0] * (_ARITY - len(arguments))
-            self.call = Call(native=address, first=first, second=second, third=third)
+        self.call.native = _address(function, *map(type, arguments)) if is_jitted(function) else 0
+        if self.call.native:
+            addresses = [argument.address for argument in arguments] + [0] * (_ARITY - len(arguments))
+            self.call.first, self.call.second, self.call.third = addresses
         else:
             self._callback = _Callback(_guarded(function, arguments, self.errors))
-            self.call = Call(callback=ctypes.c_void_p.from_buffer(self._callback).value or 0)
+            self.call.callback = ctypes.c_void_p.from_buffer(self._callback).value or 0
 
     def __call__(self) -> None:
         self.function(*self.arguments)

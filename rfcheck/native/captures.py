@@ -17,7 +17,7 @@ _LIBRARIES = ("math", "cmath", "operator", "builtins", "numpy", "numba", "llvmli
 
 def plain(function: Any) -> Any:
     """The Python function behind a numba one."""
-    return getattr(function, "original", function.py_func) if is_jitted(function) else function
+    return function.py_func if is_jitted(function) else function
 
 
 def is_library(value: Any, but: tuple[str, ...] = ()) -> bool:
@@ -48,11 +48,11 @@ def attributes_read(function: Any) -> frozenset[str] | None:
 
     `c.mean.W` gives "mean", "W" and "mean.W". An attribute of which nothing further is read gives "mean." too.
     """
-    functions = list(_reachable_functions(function))
+    functions = list(reachable_functions(function))
     return frozenset().union(*(_attributes(found.__code__) for found in functions)) if functions else None
 
 
-def _reachable_functions(root: Any) -> Iterator[FunctionType]:
+def reachable_functions(root: Any) -> Iterator[FunctionType]:
     seen, pending = dict[int, Any](), [root]
     while pending:
         value = plain(pending.pop())

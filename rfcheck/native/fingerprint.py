@@ -29,7 +29,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _ATOMS = (type(None), bool, int, float, complex, str, bytes, range, slice, Enum, type(Ellipsis), numba.types.Type)
 # What Python, abc and `Struct` add to a class by themselves.
 _BOOKKEEPING = {"__dict__", "__weakref__", "__module__", "__slotnames__", "_abc_impl", "_layout"}
-_LOWERING = ("numba_internals.py", "structs.py")
+_LOWERING = ("numba_internals.py", "structs.py", "vectors.py", "compiler/runtime.py")
 
 Answers = dict[Hashable, tuple[Any, Any]]
 _ANSWERS: ContextVar[Answers | None] = ContextVar("answers", default=None)
@@ -84,7 +84,7 @@ def fingerprint(value: Any) -> str:
 
 @functools.cache
 def _environment() -> bytes:
-    lowering = [_digest_of_file(str(Path(__file__).with_name(name))) for name in _LOWERING]
+    lowering = [_digest_of_file(str(Path(__file__).parent / name)) for name in _LOWERING]
     return repr((sys.version, np.__version__, numba.__version__, numba.config.BOUNDSCHECK, lowering)).encode()
 
 

@@ -6,7 +6,7 @@ from numba import types
 from numba.extending import lower_builtin, type_callable
 from numpy.typing import NDArray
 
-from rfcheck.native.numba_internals import array_at
+from rfcheck.native.numba_internals import array_at, parts_of
 
 
 def flat(array: NDArray) -> NDArray:
@@ -26,7 +26,7 @@ def _type_of_flat(_: Any) -> Any:
 
 @lower_builtin(flat, types.Array)
 def _lower_flat(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    whole = context.make_array(signature.args[0])(context, builder, values[0])
+    whole = parts_of(context, builder, signature.args[0], values[0])
     return array_at(context, builder, signature.return_type, whole.data, [whole.nitems])
 
 

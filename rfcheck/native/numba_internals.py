@@ -15,18 +15,19 @@ from numba import types
 from numba.core import cgutils, entrypoints, serialize
 from numba.core.caching import NullCache
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler, CompileResult
+from numba.core.compiler import Compiler, CompileResult, run_frontend
 from numba.core.dispatcher import Dispatcher
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
-from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_global
-from numba.extending import infer_getattr
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import infer_getattr, intrinsic
 from numba.np.arrayobj import populate_array
 
 from rfcheck.errors import InputError
 from rfcheck.files import write_atomically
 from rfcheck.garbage import collecting_later
 
+OWNER = types.MemInfoPointer(types.voidptr)  # the first word of an array or a list, which counts its references
 _DIGEST_BYTES = 32
 _SECONDS_OF_PATIENCE = 10.0
 
@@ -172,6 +173,10 @@ def is_jitted(function: Any) -> bool:
     return isinstance(function, Dispatcher)
 
 
+def is_vectorised(function: Any) -> bool:
+    return type(function).__name__ == "DUFunc"
+
+
 def compile_lazily(function: Callable[..., Any], **options: Any) -> Any:
     """As `numba.njit`, but quicker to compile a tree of calls. The function must not print."""
     return _Kernel(
@@ -213,13 +218,61 @@ def declare_attributes(kind: type, type_of: Callable[[Any, str], Any]) -> None:
     infer_getattr(type("Attributes", (AttributeTemplate,), members))
 
 
-def declare_for_numbers(function: Callable[..., Any]) -> None:
-    """Type a function of two or more numbers, whose result has their common type."""
+def parts_of(context: Any, builder: Any, kind: Any, array: Any) -> Any:
+    """Emit access to an array's `data` and `nitems`."""
+    return context.make_array(kind)(context, builder, array)
 
-    def generic(self: Any, arguments: Any, keywords: Any) -> Any:
-        if len(arguments) < 2 or keywords or not all(isinstance(kind, types.Number) for kind in arguments):
-            return None
-        common = self.context.unify_types(*arguments)
-        return common(*[common] * len(arguments))
 
-    infer_global(function)(type("Numbers", (AbstractTemplate,), {"generic": generic}))
+def emit_raise(context: Any, builder: Any, error: type[Exception]) -> None:
+    context.call_conv.return_user_exc(builder, error, ())
+
+
+def _word_of(context: Any, builder: Any, kind: Any, record: Any, word: Any) -> Any:
+    return builder.inttoptr(
+        builder.add(record, builder.mul(word, word.type(8))), context.get_data_type(kind).as_pointer()
+    )
+
+
+def _fetching(is_fixed: bool) -> Any:
+    """fetch(address, word, numba type). Python keeps a fixed array alive, so no reference to it is counted."""
+
+    @intrinsic
+    def fetch(_: Any, record: Any, word: Any, wanted: Any) -> Any:
+        kind = wanted.instance_type
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            stored = builder.load(_word_of(context, builder, kind, *values[:2]))
+            value = context.data_model_manager[kind].from_data(builder, stored)
+            if is_fixed:
+                stored.set_metadata("invariant.load", builder.module.add_metadata([]))
+            if is_fixed and isinstance(kind, types.Array):
+                return builder.insert_value(value, value.type.elements[0](None), 0)
+            context.nrt.incref(builder, kind, value)
+            return value
+
+        return kind(types.int64, types.int64, wanted), generate
+
+    return fetch
+
+
+fetch, fetch_fixed = _fetching(False), _fetching(True)
+
+
+@intrinsic
+def keep(_: Any, record: Any, word: Any, wanted: Any, value: Any) -> Any:
+    """Store what `fetch` reads, and let go of what was there."""
+    kind = wanted.instance_type
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        slot = _word_of(context, builder, kind, *values[:2])
+        context.nrt.incref(builder, kind, values[3])
+        context.nrt.decref(builder, kind, context.unpack_value(builder, kind, slot))
+        context.pack_value(builder, kind, values[3], slot)
+        return context.get_dummy_value()
+
+    return types.void(types.int64, types.int64, wanted, kind), generate
+
+
+def blocks_of(function: Any) -> dict[int, list[Any]]:
+    """Its bytecode as numba's plain statements, by the label of their block."""
+    return {label: block.body for label, block in sorted(run_frontend(function).blocks.items())}

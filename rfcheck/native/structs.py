@@ -74,6 +74,7 @@ class Struct:
 
     _numba_type_: ClassVar[StructType]
     _layout: ClassVar["_Layout"]
+    _outlasts_restarts: ClassVar[bool] = False  # a `MemoryImage` leaves it out
 
     def __init_subclass__(cls) -> None:
         hints = {name: hint for name, hint in get_type_hints(cls, include_extras=True).items() if name[0] != "_"}
@@ -154,10 +155,10 @@ class _Layout:
 class MemoryImage:
     """A copy of some structs and of all that they reach, except through `shared`."""
 
-    def __init__(self, structs: Iterable[Struct], shared: Struct) -> None:
+    def __init__(self, structs: Iterable[Struct], shared: Struct | None = None) -> None:
         waiting, seen, blocks = list[Any](structs), {id(shared)}, list[Any]()
         while waiting:
-            if id(item := waiting.pop()) not in seen:
+            if id(item := waiting.pop()) not in seen and not getattr(item, "_outlasts_restarts", False):
                 seen.add(id(item))
                 if isinstance(item, Struct):
                     waiting += (held for name, held in vars(item).items() if name[0] != "_")
@@ -219,8 +220,6 @@ def _load_constant(builder: Any, slot: Any) -> Any:
 @lower_getattr_generic(StructType)
 def _get(context: Any, builder: Any, kind: StructType, struct: Any, name: str) -> Any:
     field, offset = kind.field(name)
-    if not kind.writeable:  # a user's lemma: LLVM takes many seconds to vectorise its broadcasts, for no gain
-        builder.function.attributes.add("optsize")
     if isinstance(field, StructType):
         return _load_constant(builder, _slot(builder, struct, offset, struct.type))
     if not isinstance(field, types.Array):

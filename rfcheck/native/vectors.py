@@ -13,6 +13,8 @@ from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
+from rfcheck.native.numba_internals import parts_of
+
 LANES = 16
 _CACHE_LINE = 64
 
@@ -48,7 +50,7 @@ def _kind_of_row(table: Any) -> Any:
 
 def _row(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     table = signature.args[0]
-    data = context.make_array(table)(context, builder, values[0]).data
+    data = parts_of(context, builder, table, values[0]).data
     row = context.cast(builder, values[1], signature.args[1], types.int64)
     if table.ndim == 1:
         return builder.gep(data, [row])
@@ -86,7 +88,7 @@ def load_from(_: Any, floats: Any, start: Any) -> Any:
     """The next LANES items of a contiguous row of floats."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first = builder.gep(context.make_array(floats)(context, builder, values[0]).data, [values[1]])
+        first = builder.gep(parts_of(context, builder, floats, values[0]).data, [values[1]])
         return builder.load(builder.bitcast(first, _FLOATS.as_pointer()), align=8)
 
     return (_VECTOR(floats, types.int64), generate) if floats == floats.copy(types.float64, 1, "C") else None
@@ -176,7 +178,7 @@ def count_of_four_up_to(_: Any, floats: Any, start: Any, limit: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         four = ir.VectorType(ir.DoubleType(), 4)
-        first = builder.gep(context.make_array(floats)(context, builder, values[0]).data, [values[1]])
+        first = builder.gep(parts_of(context, builder, floats, values[0]).data, [values[1]])
         limits = builder.insert_element(four(ir.Undefined), values[2], _INDEX(0))
         limits = builder.shuffle_vector(limits, limits, ir.VectorType(_INDEX, 4)(None))
         bits = builder.fcmp_ordered("<=", builder.load(builder.bitcast(first, four.as_pointer()), align=8), limits)
@@ -192,8 +194,7 @@ def draw_uniforms(_: Any, words: Any, draws: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = ir.VectorType(ir.IntType(64), LANES)
         state, out = (
-            context.make_array(array)(context, builder, value).data
-            for array, value in zip(signature.args, values, strict=True)
+            parts_of(context, builder, array, value).data for array, value in zip(signature.args, values, strict=True)
         )
         rows = [builder.gep(builder.bitcast(state, kind.as_pointer()), [_INDEX(row)]) for row in range(4)]
         s0, s1, s2, s3 = (builder.load(row, align=8) for row in rows)

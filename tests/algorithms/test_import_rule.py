@@ -14,6 +14,7 @@ import rfcheck.algorithms
 LIBRARY = {
     *("algorithm", "catalogue", "context", "published", "state", "total_reward", "kl_ball", "learner", "setting"),
     *("rules", "planner", "agent", "gym_agent", "adapters", "outputs", "dry_run", "started"),
+    *("driver_step", "shared_generators"),
 }
 PAPERS = sorted({module.name for module in pkgutil.iter_modules(rfcheck.algorithms.__path__)} - LIBRARY)
 

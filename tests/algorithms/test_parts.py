@@ -56,8 +56,8 @@ def test_rf_express_from_its_own_published_parts_is_itself():
     ("bonus", "why"),
     [
         (lambda c: float(Fraction(1)) * ucbvi.bonus(c), "Fraction"),
-        (lambda c: sum(ucbvi.bonus(c) for _ in range(1)), "yield"),
-        (lambda c: ucbvi.bonus(c) * (c.S ** (30 * c.H) > 2**63 - 1), "64 bits"),
+        (lambda c: ucbvi.bonus(c) * len({c.S}), "Set"),
+        (lambda c: ucbvi.bonus(c) * (c.S * 3_000_000_000 * 3_000_000_000 > 0), "its bits"),
     ],
 )
 def test_a_part_that_cannot_be_compiled_faithfully_runs_in_python_and_says_why(bonus, why):

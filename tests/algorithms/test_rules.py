@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from numba.core import event
 from scipy import stats
 
 import rfcheck
@@ -18,7 +19,6 @@ from rfcheck.engine.settings import Settings
 from rfcheck.engine.simulation import Simulation
 from rfcheck.mutants.learnt_and_random import MUTANTS
 from rfcheck.mutants.mutant import hunt
-from rfcheck.native import user_code
 
 NOISY = rfcheck.resolve("garnet:S=4,A=2,H=3,seed=3,branching=3,noisy=true")
 H, S, A = NOISY.H, NOISY.S, NOISY.A
@@ -187,9 +187,10 @@ def test_everyday_python_is_compiled(width):
 
 def test_a_new_value_of_a_constant_compiles_nothing():
     algorithm = bracket(lambda n: 1 / math.sqrt(n))
-    narrow, compiled = rfcheck.run(algorithm, NOISY, 200), len(user_code._COMPILED)
-    wide = rfcheck.run(algorithm.with_constants(kappa=2), NOISY, 200)
-    assert len(user_code._COMPILED) == compiled
+    narrow = rfcheck.run(algorithm, NOISY, 200)
+    with event.install_recorder("numba:compiler_lock") as recorder:
+        wide = rfcheck.run(algorithm.with_constants(kappa=2), NOISY, 200)
+    assert not recorder.buffer
     assert wide.outputs["upper"][0, 0, 0] > narrow.outputs["upper"][0, 0, 0]
 
 

@@ -75,13 +75,13 @@ def estimate(run):
 
 
 class InPython:
-    """An object, which numba does not compile."""
+    """It makes a set, which is not compiled."""
 
     def __init__(self, function):
         self.function = function
 
     def __call__(self, run):
-        return self.function(run)
+        return self.function(run) if {1} else None
 
 
 def summed(run):

@@ -121,10 +121,10 @@ def test_drift_exits_1_though_the_claims_hold():
 
 
 @pytest.mark.filterwarnings("default")
-def test_the_user_is_nominal_why_a_part_is_slow():
+def test_the_user_is_told_why_a_part_is_slow():
     result = rfcheck("run", "variants:slow", "--mdp", MODEL, "--episodes", "10")
     sys.modules.pop("variants")
-    assert (result.exit_code, "cannot be compiled" in result.stderr) == (0, True)
+    assert (result.exit_code, "runs in Python" in result.stderr) == (0, True)
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,6 @@ def constant(backup):
         lambda c: LEVEL,
         lambda c: TABLE[0],
         lambda c: helper(),
-        lambda c: compiled_helper(),
         lambda c: SETTINGS.level,
         lambda c: OPTIONS["level"],
     ],
@@ -61,6 +60,14 @@ def test_a_rule_follows_what_it_captures(backup, monkeypatch):
         assert start_value(algorithm) == {2.0}
     finally:
         TABLE[0] = 1.0
+
+
+def test_a_helper_that_the_user_compiled_gives_what_it_gives_in_their_python(monkeypatch):
+    algorithm = constant(lambda c: compiled_helper())
+    assert start_value(algorithm) == {1.0}
+    monkeypatch.setitem(globals(), "LEVEL", 2.0)
+    with pytest.warns(rfcheck.SlowCodeWarning, match="is 2, and in Python 1"):
+        assert start_value(algorithm) == {compiled_helper()} == {1.0}
 
 
 def test_a_file_is_read_with_its_helpers_as_they_stand(tmp_path, monkeypatch):
@@ -137,12 +144,21 @@ def test_a_bad_cache_only_costs_time(harm, tmp_path, monkeypatch):
 
 
 ENDLESS = """
+import sys, threading, time
 import rfcheck
+
+def say_when_stuck():
+    looks = 0
+    while looks < 10:
+        time.sleep(0.02)
+        is_in_a_kernel = sys._current_frames()[threading.main_thread().ident].f_code.co_name == "_guarded"
+        looks = looks + 1 if is_in_a_kernel else 0
+    print("stuck", file=sys.stderr)
+
+threading.Thread(target=say_when_stuck, daemon=True).start()
 
 def bonus(c):
     width = 1.0
-    if c.n == 20:
-        print("stuck")
     while c.n == 20 and width > -1:
         width /= 2
     return width
@@ -159,7 +175,7 @@ def test_ctrl_c_ends_a_formula_that_never_returns_and_names_it(tmp_path):
         try:
             assert any("stuck" in line for line in process.stderr)
             for _ in range(2):
-                time.sleep(0.2)  # until it is past the print
+                time.sleep(0.2)
                 process.send_signal(signal.SIGINT)
             assert process.wait(60) == 130
             assert "bonus (" in process.stderr.read()

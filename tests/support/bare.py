@@ -6,7 +6,7 @@ from rfcheck.native.calls import Routine
 
 
 class BareLearner:
-    runs_in_python, whole_state = True, None
+    runs_in_python, whole_state, shadows = True, None, ()
 
     def __init__(self, replan, data):
         self.replan, self.data, self.tables = replan, data, {}

@@ -9,6 +9,7 @@ from math import sqrt
 import numpy as np
 
 WEIGHTS = np.array([0.5, 0.25, 0.125])
+GENERATOR, LEGACY = np.random.default_rng(0), np.random.RandomState(0)
 
 
 @dataclass
@@ -137,52 +138,47 @@ class Draws:
         rng = self.rng
         self.V[h] = rng.normal(reward, 2.0, size=len(self.V[h])) + rng.gamma(self.V[h] ** 2 + 0.1)
         self.V[h, s] = rng.beta(1, 2) + rng.uniform(-1, 1) + rng.dirichlet(np.full(3, 0.01))[0] + rng.choice(WEIGHTS)
-        self.V[h] = rng.permutation(self.V[h])
         self.V[h] /= 1 + self.V[h].max() - self.V[h].min()
 
     def values(self):
         return self.V
 
 
-class OlderDraws:
-    """The global generators of NumPy and of the standard library, and one of each kind of its own."""
+class GlobalDraws:
+    """NumPy's global generator."""
 
     def __init__(self, c):
         self.A, self.V = c.A, np.random.rand(c.H, c.S)
-        self.legacy, self.standard = np.random.RandomState(c.seed), random.Random(c.seed)
-        self.V += self.legacy.randn() + random.random()
 
     def act(self, h, s):
-        if random.random() < 0.3:
-            return random.choice([random.randrange(self.A), self.standard.randint(0, self.A - 1)])
         return np.random.randint(self.A) if np.random.rand() < 0.5 else np.random.choice(np.arange(self.A))
 
     def observe(self, h, s, a, reward, next_state):
-        self.V[h] = np.random.randn(len(self.V[h])) + np.random.dirichlet(WEIGHTS)[0] + self.standard.gauss(1, 2)
-        self.V[h, s] += gammas(self.legacy) + np.random.beta(0.5, 0.7) + np.random.beta(2, 1) + random.uniform(1, 2)
+        self.V[h] = np.random.rand(len(self.V[h])) + np.random.uniform(1, 2)
 
     def values(self):
         return self.V
 
 
-def gammas(generator):
-    return generator.gamma(0.4) + generator.gamma(3, 2) + generator.exponential() + generator.normal(1, 3)
+class SharedDraws(GlobalDraws):
+    """Also `random`, and generators at the top of the file."""
+
+    def observe(self, h, s, a, reward, next_state):
+        self.V[h] = np.random.randn() + random.random() + GENERATOR.random() + LEGACY.normal()
 
 
 class ListsAndMasks:
-    """Nested lists, 32-bit counts, masks, `out=`, a function within a method, and rarer work along an axis."""
+    """Lists of numbers, masks, `out=`, a function within a method, and values that are given by state."""
 
     def __init__(self, c):
-        self.H, self.A, self.n = c.H, c.A, np.zeros((c.H, c.S, c.A), np.int32)
-        self.Q = [[[0] * c.A for _ in range(c.S)] for _ in range(c.H)]
+        self.A, self.n, self.Q = c.A, np.zeros((c.H, c.S, c.A), int), np.zeros((c.H, c.S, c.A))
         self.steps, self.doublings, self.bonus = 0, 0, np.ones((c.H, c.S, c.A))
-        self.phase = "early"
 
     def act(self, h, s):
         row, scores = self.Q[h][s], [0] * self.A
         for a in range(self.A):
             scores[a] = min(row[a] + a / 7, float("inf"))
-        return scores.index(min(scores)) if self.phase == "late" else self.steps % self.A
+        return scores.index(min(scores)) if self.steps > 500 else self.steps % self.A
 
     def observe(self, h, s, a, reward, next_state):
         def rate(n):
@@ -190,31 +186,22 @@ class ListsAndMasks:
 
         self.n[h, s, a] += 1
         self.steps += 1
-        self.Q[h][s][a] += rate(self.n[h, s, a].item()) * (reward + float(s > 0))
+        self.Q[h][s][a] += rate(self.n[h, s, a]) * (reward + float(s > 0))
         if self.steps == 2**self.doublings:
             self.doublings += 1
-            self.refresh()
+            self.bonus[self.n > 0] = 1 / self.n[self.n > 0]
+            np.minimum(self.bonus, 0.5, out=self.bonus)
 
-    def refresh(self):
-        tried, self.phase = self.n > 0, "late" if self.steps > 500 else "early"
-        self.bonus[tried] = 1 / self.n[tried]
-        np.minimum(self.bonus, 0.5, out=self.bonus)
-        least = np.take_along_axis(self.bonus, self.bonus.argmin(axis=2)[..., None], axis=2).squeeze(-1)
-        spread = np.linalg.norm(self.bonus, axis=2) + np.count_nonzero(self.n, axis=2)
-        spread += np.tile(self.bonus[0].std(axis=1, ddof=1), (self.H, 1)) + spread[:1].repeat(self.H, axis=0)
-        self.bonus[...] = np.cumsum(self.bonus, axis=1) * (least + spread)[:, :, None]
-
-    def values(self):
-        H, S, _ = self.n.shape
-        return [[max(self.Q[h][s]) + self.bonus[h, s, 0] for s in range(S)] for h in range(H)]
+    def values(self, h, s):
+        return max(self.Q[h][s]) + self.bonus[h, s, 0]
 
 
 class Late:
-    """Meets the trouble numbered `c.trouble` only after many more episodes than a dry run has."""
+    """Meets the trouble numbered `c.trouble` only after many episodes."""
 
     def __init__(self, c):
         self.trouble, self.V, self.steps, self.big = c.trouble, np.zeros((c.H, c.S)), 0, 1
-        self.whole, self.narrow = np.zeros(2, int), np.full(2, 2**20, np.int32)
+        self.whole = np.zeros(2, int)
 
     def act(self, h, s):
         return 0
@@ -226,8 +213,7 @@ class Late:
 
     def troubled(self, t):
         if self.trouble == 0:
-            power = t * t * t * t * t * t * t
-            return math.log(power) + 1 / t**9 + math.log(t**8)
+            return math.log(t**7) + 2**-t + 1 / t**9 + math.log(t**8)
         if self.trouble == 1:
             self.V[t, 0] = 1
         elif self.trouble == 2:
@@ -241,13 +227,8 @@ class Late:
         elif self.trouble == 6:
             return min(1.0, math.exp(t))
         elif self.trouble == 7:
-            self.big *= 3
-        elif self.trouble == 8:
-            return self.narrow[0] * self.narrow[1]
-        elif self.trouble == 9:
-            if t < 0:
-                never = 1.0
-            return never
+            self.big *= 3  # here
+            return self.big % 1000
         return 0.0
 
     def values(self):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -9,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from rfcheck.algorithms.context import PlainContext, problem_fields
-from rfcheck.algorithms.rules.layout import FormulaCall, Task
+from rfcheck.algorithms.rules.layout import FormulaCall, TableRow, Task
+from rfcheck.arrays import Floats
 from rfcheck.errors import UserCodeError
 from rfcheck.native.blame import blame, traced
 from rfcheck.native.structs import Floats1, Floats2, Struct
-from rfcheck.native.user_code import describe, interpreted
+from rfcheck.native.user_code import describe
 
 
 class WrongCount(UserCodeError):
@@ -51,8 +53,8 @@ def run_in_python(task: Task, block: Block, where: Callable[[int], str]) -> None
     """Evaluate the task at each index. An exception or a NaN is an error that names its line and where(index)."""
     shared = shared_fields(block, task.constants) | {"h": block.h, "episodes": block.episodes}
     shared |= zip(task.per_stage, block.per_stage[block.h].tolist(), strict=True)
-    arrays = {"table": block.table[:, block.first :], "scratch": block.scratch}
-    columns = [arrays[array][row, : block.count].tolist() for array, row in task.inputs.values()]
+    columns = [_row(block, slot).tolist() for slot in task.inputs.values()]
+    outputs = {name: _row(block, slot) for name, slot in task.outputs.items()}
     for i, values in enumerate(zip(*columns, strict=True)):
         fields = shared | _nested(dict(zip(task.inputs, values, strict=True)))
         if task.skips_unvisited and fields["visits"] == 0:
@@ -61,13 +63,50 @@ def run_in_python(task: Task, block: Block, where: Callable[[int], str]) -> None
         for step in task.steps:
             results = evaluate(step, fields, partial(where, i))
             fields.update(zip(step.results, results, strict=True))
-        for name, (array, row) in task.outputs.items():
-            arrays[array][row, i] = fields[name]
+        for name, row in outputs.items():
+            row[i] = fields[name]
+
+
+@dataclass(frozen=True, eq=False)
+class TaskStep:
+    """A task on its block, as the `Step` of a shadow."""
+
+    task: Task
+    block: Block
+    where: Callable[[int], str]
+
+    def in_python(self) -> None:
+        run_in_python(self.task, self.block, self.where)
+
+    def remember(self) -> Callable[[], None]:
+        rows = [_row(self.block, slot) for slot in self.task.outputs.values()]
+        copies = [row.copy() for row in rows]
+
+        def restore() -> None:
+            for row, copy in zip(rows, copies, strict=True):
+                row[:] = copy
+
+        return restore
+
+    def results(self, is_compiled: bool) -> dict[str, Floats]:
+        visits = _row(self.block, self.task.inputs["visits"])
+        wanted = visits > 0 if self.task.skips_unvisited else np.ones(len(visits), bool)
+        return {f"the {name}": _row(self.block, slot)[wanted] for name, slot in self.task.outputs.items()}
+
+    def undo(self) -> bool:
+        for slot, copy in self.task.kept.items():
+            _row(self.block, slot)[:] = _row(self.block, copy)
+        return True
+
+
+def _row(block: Block, slot: TableRow) -> Floats:
+    first = block.first if slot.array == "table" else 0
+    return getattr(block, slot.array)[slot.row, first : first + block.count]
 
 
 def evaluate(step: FormulaCall, fields: dict[str, Any], where: Callable[[], str]) -> list[float]:
     """The step's results, given the fields of its `c`."""
-    function, c = interpreted(step.function), PlainContext(**fields)
+    function, c = step.function, PlainContext(**fields)
     scale = vars(c).pop("scale") if step.is_scaled else 1.0
     try:
         answer = function(c)

@@ -1,31 +1,25 @@
-"""Compiles a task into one flat loop with its formulas inlined, which LLVM can vectorise."""
+"""Compiles a task into one flat loop with its formulas written out in it, which LLVM can vectorise."""
 
-import math
 import threading
-from collections import namedtuple
-from collections.abc import Callable
-from functools import cache
+from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numba import types
 
-from rfcheck import tolerances
-from rfcheck.algorithms.rules.block import Block, WrongCount, run_in_python
+from rfcheck.algorithms.rules.block import Block
 from rfcheck.algorithms.rules.layout import FormulaCall, Layout, TableRow, Task
-from rfcheck.errors import InputError
-from rfcheck.native import user_code
 from rfcheck.native.captures import plain
-from rfcheck.native.origins import GENERATED, origin_of_module
-from rfcheck.native.vectors import if_less
-
-_SIGNATURE = types.void(Block._numba_type_)
-_SAMPLE_COUNTS = (1.0, 2.0, 7.0, 1e3, 1e9, 1e15)
-_SLIPS = (InputError, NameError, TypeError, AttributeError)  # errors that no run is needed to show
-
-
-class NotANumber(Exception):
-    """Unwinds the kernels above a formula that gave NaN, or the −∞ that compiled code gives for log 0."""
+from rfcheck.native.compiler.kinds import Known, Namespace, Number, Unsupported, Value, View, cast, number
+from rfcheck.native.compiler.program import NotCompilable, compile_program
+from rfcheck.native.compiler.translator import Translator
+from rfcheck.native.compiler.writer import Writer
+from rfcheck.native.indexing import flat
+from rfcheck.native.origins import origin_of_module
+from rfcheck.native.user_code import describe, warn_slow
+from rfcheck.native.vectors import load, store
+from rfcheck.shadowing.fallback import is_distrusted
+from rfcheck.shadowing.shadow import Shadowed
 
 
 class CompiledTasks:
@@ -33,152 +27,103 @@ class CompiledTasks:
 
     def __init__(self, layout: Layout) -> None:
         self.layout, self.tasks = layout, {name: task for name, task in layout.tasks.items() if task.steps}
-        self._loop = cache(lambda name, vectorised: _loop(self.tasks[name], "stop" in layout.rules.bounds, vectorised))
-        self._checked: dict[tuple[int, int, int], dict[str, Any]] = {}
-        self._warned: set[str] = set()
+        self._code: dict[bool, dict[str, Shadowed | None]] = {}
+        self._refusals: dict[str, NotCompilable] = {}
         self._lock = threading.Lock()
 
-    def code(self, *, vectorised: bool = False) -> dict[str, Any]:
-        """By task, as numba gives it."""
-        return {name: self._attempt(name, vectorised) for name in self.tasks}
-
-    def faithful_code(self, block: Block) -> dict[str, Any]:
-        """By task, where it agrees with Python on sample inputs at the block's sizes. The block is overwritten."""
+    def code(self, *, in_lanes: bool = False) -> dict[str, Shadowed | None]:
+        """By task."""
         with self._lock:
-            if (sizes := (block.S, block.A, block.H)) not in self._checked:
-                self._checked[sizes] = {name: self._attempt(name, False, block) for name in self.tasks}
-            return self._checked[sizes]
+            if in_lanes not in self._code:
+                self._code[in_lanes] = {name: self._attempt(task, in_lanes) for name, task in self.tasks.items()}
+            return self._code[in_lanes]
 
-    def _attempt(self, name: str, vectorised: bool, block: Block | None = None) -> Any:
-        try:
-            code = user_code.compiled(self._loop(name, vectorised), _SIGNATURE, vectorised=vectorised, strict=True)
-            if block is not None:
-                _require_agreement(self.tasks[name], code, block)
-        except user_code.NotCompilable as reason:
-            if block is not None:
-                _require_pure(self.tasks[name], block)
-            if name not in self._warned:
-                self._warned.add(name)
-                functions = [plain(step.function) for step in self.tasks[name].steps]
-                own = (
-                    found
-                    for found in functions[::-1]
-                    if origin_of_module(getattr(found, "__module__", "")) != "rfcheck"
-                )
-                user_code.warn_slow(next(own, functions[-1]), reason)
+    def _attempt(self, task: Task, in_lanes: bool) -> Shadowed | None:
+        functions = [plain(step.function) for step in task.steps]
+        own = [found for found in functions if origin_of_module(getattr(found, "__module__", "")) != "rfcheck"]
+        if is_distrusted(name := " or ".join(map(describe, own or functions[-1:]))):
             return None
-        return code
-
-
-def _require_agreement(task: Task, code: Any, block: Block) -> None:
-    for h in {0, block.H - 1}:
-        block.h = h
-        expected, found = _on_samples(task, block, None), _on_samples(task, block, code)
-        for n in expected.keys() & found.keys():
-            for slow, fast in zip(expected[n], found[n], strict=True):
-                if not math.isclose(fast, slow, rel_tol=tolerances.COMPILED_FORMULA):
-                    raise user_code.NotCompilable(
-                        f"it gives {fast!r} when compiled but {slow!r} in Python, at n = {n:g} and (S, A, H) = "
-                        f"{block.S, block.A, block.H}. Compiled integers have 64 bits"
-                    )
-
-
-def _require_pure(task: Task, block: Block) -> None:
-    if _on_samples(task, block, None, passed_on=_SLIPS) != _on_samples(task, block, None):
-        raise InputError(
-            f"{' or '.join(user_code.describe(step.function) for step in task.steps)} gave two answers for the same c. "
-            "A formula must be a pure function. To draw noise, give ValueIteration randomised=True, and read c.noise."
-        )
-
-
-def _on_samples(task: Task, block: Block, code: Any, passed_on: tuple[type, ...] = ()) -> dict[float, list[float]]:
-    """By count. A sample on which it fails is left out: if a run ever gets there, it is reported with its cell."""
-    results = {}
-    block.first, block.count = 0, 1
-    for n in _SAMPLE_COUNTS:
-        block.table[:, 0], block.scratch[:, 0], block.episodes = 0.5, 0.25, n
-        array, row = task.inputs["visits"]
-        getattr(block, array)[row, 0] = n
+        write = partial(_write_loop, task, "stop" in self.layout.rules.bounds, in_lanes)
         try:
-            code(block) if code else run_in_python(task, block, lambda _: f"at stage {block.h}")
-        except Exception as error:
-            if isinstance(error, WrongCount) or isinstance(error.__context__, passed_on):
-                raise
-            continue
-        results[n] = [float(getattr(block, array)[row, 0]) for array, row in task.outputs.values()]
-    return results
+            return Shadowed(compile_program(write, [Block._numba_type_], is_flat=True), name)
+        except NotCompilable as reason:
+            self._refusals[name] = reason
+            return None
+
+    def warn(self) -> None:
+        """Once, of each task that could not be compiled."""
+        with self._lock:
+            while self._refusals:
+                warn_slow(*self._refusals.popitem())
 
 
-def _loop(task: Task, stops: bool, vectorised: bool) -> Callable[[Block], None]:
-    """The task as a function of a block. Each formula gets a named tuple of the fields that it reads."""
-    scope: dict[str, Any] = {"np": np, "math": math, "if_less": if_less, "NotANumber": NotANumber}
-    shared = {name: f"block.{name}" for name in ("S", "A", "H", "delta", "epsilon" if stops else "K", "scale")}
-    shared |= {"h": "block.h", "episodes": "block.episodes"}
-    shared |= {name: f"block.constants[{i}]" for i, name in enumerate(task.constants)}
-    shared |= {name: f"block.per_stage[block.h, {i}]" for i, name in enumerate(task.per_stage)}
-    reads = {"S", "scale"}.union(*(step.reads for step in task.steps))
-    fields = [*shared, *task.inputs, "n"]
-    body = [f"{_local('n')} = {_local('visits')} if {_local('visits')} > 1.0 else 1.0"]
-    for number, step in enumerate(task.steps):
-        scope[f"formula_{number}"] = step.function
-        body += _call(step, f"formula_{number}({_context(step, fields, scope)})")
-        fields += step.results
-    # In a vector it is quicker to compute an unvisited pair too, and then take its first value, than to mask it out.
-    skips, results = task.skips_unvisited, [name for step in task.steps for name in step.results]
-    firsts = {name: f"block.first_values[{slot.row}, block.h]" for name, slot in task.outputs.items() if skips}
-    for name in results:
-        value, otherwise = _local(name), f"first_{name}" if name in firsts else "0.0"
-        if skips:
-            body.append(f"{value} = if_less(0.0, {_local('visits')}, {value}, {otherwise})")
-        body.append(f"sound += np.int64({value} > -math.inf)")
-    body += [f"{_element(slot)} = {_local(name)}" for name, slot in task.outputs.items()]
-    if skips and not vectorised:
-        body.insert(0, f"if {_local('visits')} == 0: sound += {len(results)}; continue")
-    lines = [
-        f"def {task.name}(block):",
-        "    table, scratch, first, sound = block.table, block.scratch, np.uint64(block.first), 0",
-        *(f"    first_{name} = {value}" for name, value in firsts.items()),
-        *(f"    {_local(name)} = {value}" for name, value in shared.items() if name in reads),
-        "    for i in range(np.uint64(block.count)):",
-        *(f"        {_local(name)} = {_element(slot)}" for name, slot in task.inputs.items()),
-        *(f"        {line}" for line in body),
-        f"    if sound < {len(results)} * block.count:",
-        "        raise NotANumber",
-    ]
-    exec(compile("\n".join(lines), GENERATED, "exec"), scope)
-    return scope[task.name]
+def _write_loop(task: Task, stops: bool, in_lanes: bool, translator: Translator, block: View) -> None:
+    writer, rows = translator.writer, _BlockCode(translator.writer, block.code, task)
+    names = "S", "A", "H", "delta", "epsilon" if stops else "K", "scale", "h", "episodes"
+    fields = {name: translator.attribute(block, name) for name in names}
+    fields |= {name: rows.number(f"constants[{i}]") for i, name in enumerate(task.constants)}
+    fields |= {name: rows.number(f"per_stage[{block.code}.h, {i}]") for i, name in enumerate(task.per_stage)}
+    # In a vector it is quicker to compute an unvisited pair too, and then take its first value, than to leave it out.
+    masked = task.outputs if in_lanes and task.skips_unvisited else {}
+    firsts = {name: rows.number(f"first_values[{slot.row}, {block.code}.h]") for name, slot in masked.items()}
+    for slot, copy in task.kept.items():
+        with rows.loop():
+            rows.write(copy, rows.read(slot).code)
+    with rows.loop():
+        fields |= {name: rows.read(slot) for name, slot in task.inputs.items()}
+        visits = fields["visits"].code
+        fields["n"] = Number.of(writer.let(f"select({visits} > 1.0, {visits}, 1.0)"), float)
+        if in_lanes:
+            writer.lane_mask = writer.let(f"{visits} > 0" if masked else "True")
+        elif task.skips_unvisited:
+            writer.line(f"if {visits} == 0: continue")
+        for step in task.steps:
+            fields |= _results(translator, step, fields)
+        for name, slot in task.outputs.items():
+            value = fields[name].code
+            rows.write(slot, f"select({writer.lane_mask}, {value}, {firsts[name].code})" if masked else value)
 
 
-def _call(step: FormulaCall, call: str) -> list[str]:
-    names = [_local(name) for name in step.results]
-    raw = [f"raw_{name}" for name in names]
-    lines = [f"{', '.join(raw)} = {call}"]
-    lines += [f"{name} = np.float64({value})" for name, value in zip(names, raw, strict=True)]
-    scale = _local("scale")
-    if step.is_scaled:
-        lines.append(f"{names[0]} = {scale} * {names[0]} if {scale} != 0 else 0.0")
-    return lines
+class _BlockCode:
+    """Writes the code that reaches a block's tables at the index i. Its indices need no checks."""
+
+    def __init__(self, writer: Writer, block: str, task: Task) -> None:
+        self.writer, self.block, self.places = writer, block, dict[TableRow, str]()
+        for slot in *task.inputs.values(), *task.outputs.values(), *task.kept.values():
+            table, first = f"{block}.{slot.array}", f"{block}.first" if slot.array == "table" else "0"
+            start = writer.let(f"{slot.row} * {table}.shape[1] + {first}")
+            self.places[slot] = f"{writer.let(f'{writer.refer_to(flat)}({table})')}, {start} + i"
+
+    def loop(self) -> AbstractContextManager[None]:
+        return self.writer.block(f"for i in range({self.block}.count):")
+
+    def number(self, field: str) -> Number:
+        return Number.of(self.writer.let(f"{self.block}.{field}"), float)
+
+    def read(self, slot: TableRow) -> Number:
+        return Number.of(self.writer.let(f"{self.writer.refer_to(load)}({self.places[slot]})"), float)
+
+    def write(self, slot: TableRow, code: str) -> None:
+        self.writer.line(f"{self.writer.refer_to(store)}({self.places[slot]}, {code})")
 
 
-def _context(step: FormulaCall, fields: list[str], scope: dict[str, Any]) -> str:
-    def record(members: dict[str, str]) -> str:
-        name = f"Context{len(scope)}"
-        scope[name] = namedtuple(name, members)
-        return f"{name}({', '.join(f'{member}={value}' for member, value in members.items())})"
-
-    members, groups = {"S": _local("S")}, dict[str, dict[str, str]]()
-    for field in (field for field in fields if not (step.is_scaled and field == "scale")):
+def _results(translator: Translator, step: FormulaCall, fields: dict[str, Value]) -> dict[str, Value]:
+    writer, members = translator.writer, dict[str, Any]()
+    for field, value in fields.items():
         group, _, member = field.partition(".")
-        if group in step.reads and member:
-            groups.setdefault(group, {})[member] = _local(field)
-        elif group in step.reads:
-            members[field] = _local(field)
-    return record(members | {group: record(inner) for group, inner in groups.items()})
-
-
-def _local(field: str) -> str:
-    return "c_" + field.replace(".", "__of__")
-
-
-def _element(slot: TableRow) -> str:
-    return f"table[{slot.row}, first + i]" if slot.array == "table" else f"scratch[{slot.row}, i]"
+        if member:
+            members.setdefault(group, Namespace({})).members[member] = value
+        elif not (step.is_scaled and field == "scale"):
+            members[field] = value
+    answer = writer.present(translator.call(Known(step.function), [Namespace(members)]))
+    answers = answer if isinstance(answer, tuple) else (answer,)
+    if len(answers) != len(step.results):
+        raise Unsupported(f"the {step.role} gives {len(answers)} numbers")
+    results, scale = {}, fields["scale"].code
+    for name, value in zip(step.results, answers, strict=True):
+        code = writer.let(cast(number(writer.present(value)), np.float64))
+        writer.require(f"{code} > -inf")
+        if step.is_scaled:
+            code = writer.let(f"select({scale} != 0, {scale} * {code}, 0.0)")
+        results[name] = Number.of(code, float)
+    return results

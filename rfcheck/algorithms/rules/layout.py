@@ -72,7 +72,8 @@ class Task:
     outputs: Mapping[str, TableRow]
     constants: tuple[str, ...]
     per_stage: tuple[str, ...]
-    skips_unvisited: bool = False
+    skips_unvisited: bool
+    kept: Mapping[TableRow, TableRow]  # the inputs that it overwrites, each with a copy from which that can be undone
 
 
 class Layout:
@@ -114,7 +115,9 @@ class Layout:
         reads_episodes = any("episodes" in step.reads for task in self.tasks.values() for step in task.steps)
         self.varies_by_episode = rules.randomised or reads_episodes or self.counts_arrivals
         self.reads_previous = "previous" in reads
-        self.scratch_rows = FREE + max(2 * len(self.moments), len(per_visit), len(BOUNDS))
+        self.scratch_rows = FREE + max(
+            2 * len(self.moments) + len(self.tasks["backup"].kept), len(per_visit), len(BOUNDS)
+        )
 
     def _task(
         self, name: str, inputs: dict[str, TableRow], steps: list[FormulaCall], places: dict[str, TableRow]
@@ -122,7 +125,9 @@ class Layout:
         outputs = {result: places[result] for step in steps for result in step.results if result in places}
         per_stage = tuple(step.role for step in self.per_stage)
         skips = name == "backup" and not self.rules.backs_up_unvisited
-        return Task(name, inputs, tuple(steps), outputs, self.rules.constants, per_stage, skips)
+        overwritten = [slot for slot in inputs.values() if slot in outputs.values()]
+        kept = {slot: TableRow("scratch", row) for row, slot in enumerate(overwritten, FREE + 2 * len(self.moments))}
+        return Task(name, inputs, tuple(steps), outputs, self.rules.constants, per_stage, skips, kept)
 
     def _backup_inputs(self, reads: frozenset[str], per_visit: list[FormulaCall]) -> dict[str, TableRow]:
         rules, inputs = self.rules, {"visits": TableRow("scratch", VISITS)}

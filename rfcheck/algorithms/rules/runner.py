@@ -10,27 +10,32 @@ import numpy as np
 from rfcheck.algorithms.context import Formula
 from rfcheck.algorithms.learner import Routines
 from rfcheck.algorithms.rules import steps
-from rfcheck.algorithms.rules.block import Block, evaluate, run_in_python, shared_fields
+from rfcheck.algorithms.rules.block import Block, TaskStep, WrongCount, evaluate, shared_fields
 from rfcheck.algorithms.rules.compiling import CompiledTasks
 from rfcheck.algorithms.rules.estimates import blank_estimates
 from rfcheck.algorithms.rules.layout import BOUNDS, FormulaCall, Layout, Rules, Task
-from rfcheck.algorithms.rules.sweep import LaneSweep, Sweep
+from rfcheck.algorithms.rules.sweep import LaneSweep, Sweep, TaskCall
 from rfcheck.algorithms.rules.tables import Max
 from rfcheck.algorithms.state import Data, Outputs
 from rfcheck.arrays import Floats
-from rfcheck.errors import UserCodeError
+from rfcheck.errors import InputError, UserCodeError
 from rfcheck.native.calls import Call, Routine
 from rfcheck.native.captures import attributes_read
 from rfcheck.native.fingerprint import once_per_job
+from rfcheck.native.python_work import count_lines
 from rfcheck.native.structs import Struct
 from rfcheck.native.user_code import describe
 from rfcheck.native.vectors import LANES, lane_table
+from rfcheck.shadowing.shadow import Shadow, idle_watch
 
 _POLICIES = {"greedy": steps.GREEDY, "random-ties": steps.RANDOM_TIES, "uniform": steps.UNIFORM}
 _COMPILED_WORK = 6.0
-_PYTHON_WORK = 4000.0
+_PYTHON_WORK, _WORK_PER_LINE = 4000.0, 100.0
 _PROBLEMS_REMEMBERED = 64
+_MADE_UP_COUNT = 7.0
+_SLIPS = (InputError, NameError, TypeError, AttributeError)  # errors that no run is needed to show
 _NO_CALL = Call()
+_NO_TASK = TaskCall(python=_NO_CALL, compiled=idle_watch(), has_formulas=False)
 
 
 class _Problem(NamedTuple):
@@ -54,7 +59,7 @@ class _Problem(NamedTuple):
 class _Start(NamedTuple):
     per_stage: Floats  # (H, formulas)
     pairs: Floats  # (rows, H): the values before any visit
-    code: dict[str, Any]  # by task; None where it runs in Python
+    python_work: dict[str, float]  # of one evaluation of each task that runs in Python
 
 
 class Runner:
@@ -62,7 +67,8 @@ class Runner:
 
     def __init__(self, rules: Rules, data: Data) -> None:
         self.program, start_of = _prepare(rules)
-        self.layout, self.data, self.calls = self.program.layout, data, list[Routine]()
+        self.layout, self.data = self.program.layout, data
+        self.calls: dict[tuple[str, int], Routine | Shadow] = {}  # by task and number of lanes
         H, S, A = data.visits.shape
         K, epsilon = (None if math.isnan(value) else value for value in (data.K, data.epsilon))
         self.problem = _Problem(
@@ -79,11 +85,15 @@ class Runner:
 
     @property
     def runs_in_python(self) -> bool:
-        return None in self.start.code.values()
+        return bool(self.start.python_work)
 
     @property
     def whole_state(self) -> Struct:
         return self.state
+
+    @property
+    def shadows(self) -> list[Shadow]:
+        return [call for call in self.calls.values() if isinstance(call, Shadow)]
 
     def outputs(self) -> dict[str, np.ndarray]:
         """The outputs that are the sweep's own tables."""
@@ -117,7 +127,7 @@ class Runner:
             policy=_POLICIES[rules.policy],
             counts_arrivals=layout.counts_arrivals,
             sweeps_every_episode=layout.varies_by_episode,
-            mixes_stages=not layout.visit_reads_stage and bool(self.start.code.get("visit")),
+            mixes_stages=not layout.visit_reads_stage and "visit" not in self.start.python_work,
             visit_work=work["visit"],
             backup_work=work["backup"] - _COMPILED_WORK + 1.5 * len(rules.tables) + 15 * rules.randomised,
             next_state_work=work["next_states"],
@@ -126,7 +136,7 @@ class Runner:
         )
 
     def _work(self, task: Task) -> float:
-        return len(task.steps) * (_COMPILED_WORK if self.start.code.get(task.name) else _PYTHON_WORK)
+        return self.start.python_work.get(task.name, len(task.steps) * _COMPILED_WORK)
 
     def _fields(self, pairs: Floats, states: Floats, scratch: Floats, lanes: int) -> dict[str, Any]:
         """What both forms of the sweep have, given their tables."""
@@ -157,12 +167,16 @@ class Runner:
             "scratch": scratch,
         }
 
-    def _call(self, task: Task, block: Block, lanes: int) -> Call:
+    def _call(self, task: Task, block: Block, lanes: int) -> TaskCall:
         if not task.steps:
-            return _NO_CALL
-        code = (self.start.code if lanes == 1 else self.program.code(vectorised=True))[task.name]
-        self.calls.append(Routine(code, block) if code else Routine(_in_python, task, block, self.data))
-        return self.calls[-1].call
+            return _NO_TASK
+        step = TaskStep(task, block, partial(_where, task, block, self.data, lanes))
+        if (code := self.program.code(in_lanes=lanes > 1)[task.name]) is None:
+            routine = self.calls[task.name, lanes] = Routine(step.in_python)
+            return TaskCall(python=routine.call, compiled=_NO_TASK.compiled, has_formulas=True)
+        problem = self.problem[:3], (self.problem.scale, self.problem.constants)
+        shadow = self.calls[task.name, lanes] = Shadow(code, step, (block,), problem)
+        return TaskCall(python=_NO_CALL, compiled=shadow.watch, has_formulas=True)
 
     def running_functions(self) -> list[Formula]:
         """The formulas of the task that is being evaluated, if one is."""
@@ -171,24 +185,12 @@ class Runner:
 
     def explain(self, error: BaseException) -> BaseException:
         """The error to show in place of one that broke the run off. Compiled code leaves no traceback."""
-        sweep = self.state.sweep
-        if not sweep.running:
-            return error
-        for raised in (raised for routine in self.calls for raised in routine.errors):
+        for raised in (raised for call in self.calls.values() for raised in call.errors):
             return raised
-        task = list(self.layout.tasks.values())[sweep.running - 1]
-        block = sweep.of_pairs if task.name in ("visit", "backup") else sweep.of_states
-        block.episodes = self.data.episodes
-        try:
-            _in_python(task, block, self.data)
-        except UserCodeError as again:
-            return again
-        functions = " or ".join(map(describe, self.running_functions()))
-        stage = "" if task.name == "visit" and self.state.mixes_stages else f", at stage {block.h}"
-        return UserCodeError(
-            f"A NaN arose within {functions}, after {self.data.episodes} episodes{stage}. In Python, a min or max "
-            "hides it."
-        )
+        if not (running := self.state.sweep.running) or not isinstance(error, Exception):
+            return error
+        call = self.calls[list(self.layout.tasks)[running - 1], 1]
+        return call.explained() if isinstance(call, Shadow) else error
 
     def side_by_side(self, **counts: Any) -> LaneSweep:
         """The sweep for runs that all start as this one does, given the fields of their counts."""
@@ -209,16 +211,13 @@ class Runner:
         self.state.bounds[:], self.state.is_stale = bounds, False
 
 
-def _in_python(task: Task, block: Block, data: Data) -> None:
-    def where(index: int) -> str:
-        place = f"stage {block.h}"
-        if task.name in ("visit", "backup"):  # a block of visits is a range of the steps just played
-            item = block.first + index
-            h, s, a = data.steps[item, :3] if task.name == "visit" else np.unravel_index(item, data.visits.shape)
-            place = f"stage {h}, state {s}, action {a}"
-        return f"after {block.episodes:.0f} episodes, at {place}"
-
-    run_in_python(task, block, where)
+def _where(task: Task, block: Block, data: Data, lanes: int, index: int) -> str:
+    place = f"stage {block.h}"
+    if task.name in ("visit", "backup") and lanes == 1:  # a block of visits is a range of the steps just played
+        item = block.first + index
+        h, s, a = data.steps[item, :3] if task.name == "visit" else np.unravel_index(item, data.visits.shape)
+        place = f"stage {h}, state {s}, action {a}"
+    return f"after {block.episodes:.0f} episodes, at {place}"
 
 
 @once_per_job
@@ -254,11 +253,33 @@ def _start(
     if not rules.backs_up_unvisited:
         pairs[len(rules.tables) :] = math.inf
     per_stage = np.ascontiguousarray(table([step.role for step in layout.per_stage]).T)
-    if not is_real:  # a pilot run only proposes, and there are many
-        return _Start(per_stage, pairs, program.code())
+    in_python = [layout.tasks[name] for name, code in program.code().items() if code is None]
     table_rows = max(len(layout.pair_rows), len(layout.state_rows))
-    block = problem.block(per_stage, pairs, np.zeros((table_rows, 1)), np.zeros((layout.scratch_rows, 1)))
-    return _Start(per_stage, pairs, program.faithful_code(block))
+    block = partial(problem.block, per_stage, pairs, np.zeros((table_rows, 1)), np.zeros((layout.scratch_rows, 1)))
+    python_work = {task.name: _work_in_python(task, block()) for task in in_python}
+    program.warn()
+    return _Start(per_stage, pairs, python_work)
+
+
+def _work_in_python(task: Task, block: Block) -> float:
+    """Of one evaluation, on a made-up pair. The formulas must give the same answer when asked again."""
+    step, answers, lines = TaskStep(task, block, lambda _: "on a made-up pair"), [], 0.0
+    block.count, block.episodes = 1, _MADE_UP_COUNT
+    for _ in range(2):
+        block.table[:], block.scratch[:] = 0.5, 0.25
+        getattr(block, task.inputs["visits"].array)[task.inputs["visits"].row] = _MADE_UP_COUNT
+        try:
+            lines = count_lines(step.in_python)
+            answers.append([row.tolist() for row in step.results(is_compiled=False).values()])
+        except UserCodeError as error:  # a run that comes to any other fault reports it, with its cell
+            if isinstance(error, WrongCount) or isinstance(error.__context__, _SLIPS):
+                raise
+    if answers[1:] and answers[0] != answers[1]:
+        raise InputError(
+            f"{' or '.join(describe(step.function) for step in task.steps)} gave two answers for the same c. A formula "
+            "must be a pure function. To draw noise, give ValueIteration randomised=True, and read c.noise."
+        )
+    return max(len(task.steps) * _PYTHON_WORK, _WORK_PER_LINE * lines)
 
 
 def _by_stage(step: FormulaCall, stages: int, shared: dict[str, Any], earlier: dict[str, Any]) -> tuple[float, ...]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from rfcheck.algorithms.rules.estimates import Estimates, refresh_if_due
 from rfcheck.algorithms.rules.layout import FREE, VISITS
-from rfcheck.algorithms.rules.sweep import VISIT, Sweep, back_up, bound, run_task
+from rfcheck.algorithms.rules.sweep import VISIT, Sweep, TaskCall, back_up, bound, run_task
 from rfcheck.algorithms.state import RANDOMISED, Data, Outputs
 from rfcheck.jit import inlined_kernel, kernel
 from rfcheck.native.indexing import flat, unsigned
@@ -13,6 +13,7 @@ from rfcheck.native.structs import Floats1, Ints1, Struct
 
 GREEDY, RANDOM_TIES, UNIFORM = range(3)
 _WORK_PER_ENTRY = 0.6
+_LEEWAY = 5  # counting takes no note of what a loop computes only once
 
 
 class State(Struct):
@@ -52,7 +53,14 @@ def observe(state: State, data: Data, out: Outputs) -> None:
             results, stored = (FREE + row) * width - first, (len(sweep.takes_max) + row) * cells
             for step in range(first, end):
                 sweep.pairs[unsigned(stored + _cell(data, step))] = sweep.scratch[unsigned(results + step)]
-    data.work += state.visit_work * data.step_count
+    data.work += _work_of(sweep.visit, state.visit_work * data.step_count)
+
+
+@inlined_kernel
+def _work_of(call: TaskCall, usual: float) -> float:
+    """That of a published formula, unless the compiled code has counted much more."""
+    counted, call.compiled.work = call.compiled.work, 0
+    return max(usual, counted - _LEEWAY * usual)
 
 
 @inlined_kernel
@@ -81,8 +89,10 @@ def replan(state: State, data: Data, out: Outputs) -> None:
         back_up(sweep, data.episodes)
         for index in range(len(state.bounds)):
             state.bounds[index] = bound(sweep, index)
-        data.work += state.backup_work * sweep.pairs_swept + _WORK_PER_ENTRY * sweep.entries_swept
-        data.work += state.next_state_work * data.H * data.S + state.bounds_work
+        data.work += _work_of(sweep.backup, state.backup_work * sweep.pairs_swept)
+        data.work += _WORK_PER_ENTRY * sweep.entries_swept
+        data.work += _work_of(sweep.next_states, state.next_state_work * data.H * data.S)
+        data.work += _work_of(sweep.bounds, state.bounds_work)
         if state.policy != GREEDY:
             _mix(sweep, out, state.policy)
     state.is_stale = False

@@ -11,14 +11,24 @@ from rfcheck.algorithms.rules.block import Block
 from rfcheck.algorithms.rules.layout import FREE, NOISE, REWARD, REWARD_VARIANCE, VISITS
 from rfcheck.jit import inlined_kernel, kernel
 from rfcheck.native.calls import Call, invoke
+from rfcheck.native.compiler.runtime import Watch
 from rfcheck.native.indexing import unsigned
 from rfcheck.native.streams import normal
 from rfcheck.native.structs import Floats1, Floats2, Ints1, Ints2, Struct, Words1
 from rfcheck.native.vectors import if_less, load, may_differ, same_in_each_lane, store
+from rfcheck.shadowing.shadow import take_step
 
 SmallInts2 = Annotated[NDArray[np.int32], types.int32[:, ::1]]
 VISIT, BACKUP, NEXT_STATES, BOUNDS = 1, 2, 3, 4
 _ROUNDING = 1e-15  # a variance of rewards in [0, 1] below this is 0
+
+
+class TaskCall(Struct):
+    """A task's formulas: in Python, or compiled. With neither, it has none."""
+
+    python: Call
+    compiled: Watch
+    has_formulas: bool
 
 
 class _Sweep(Struct):
@@ -51,10 +61,10 @@ class _Sweep(Struct):
     is_repeatable: bool  # the same estimates and later values give the same values
     of_pairs: Block
     of_states: Block
-    visit: Call
-    backup: Call
-    next_states: Call
-    bounds: Call
+    visit: TaskCall
+    backup: TaskCall
+    next_states: TaskCall
+    bounds: TaskCall
     number: int = 1  # of the next sweep
     running: int = 0  # which task, so that a failure can be explained
     pairs_swept: int = 0
@@ -84,11 +94,14 @@ class LaneSweep(_Sweep):
 
 
 @inlined_kernel
-def run_task(sweep: Any, task: int, call: Call, block: Block, h: int, first: int, count: int) -> None:
+def run_task(sweep: Any, task: int, call: TaskCall, block: Block, h: int, first: int, count: int) -> None:
     """Have a task's formulas evaluated on `count` items from `first`, if it has any."""
-    if call.native or call.callback:
+    if call.has_formulas:
         block.h, block.first, block.count, sweep.running = h, first * sweep.lanes, count * sweep.lanes, task
-        invoke(call)
+        if call.python.callback:
+            invoke(call.python)
+        else:
+            take_step(call.compiled, int(block.episodes))
         sweep.running = 0
 
 

@@ -12,12 +12,14 @@ from rfcheck.claims.proofs.proof import Proof
 from rfcheck.errors import unknown
 from rfcheck.judge.budget import SECOND, Work
 from rfcheck.lemmas.statement import Lemma
+from rfcheck.shadowing.fallback import falls_back
 
 MODELS = (PANEL[0], PANEL[1], PANEL[4])
 SEARCH_SHARE = 0.3  # of the cases that a step gets when it is checked alone
 _RUN_WORK = Work(cheap=0.03 * SECOND, sample=SECOND)
 
 
+@falls_back
 def check_proof(proof: Proof | str, *, delta: float = 0.1, seed: int = 0, effort: float = 1.0) -> Outcome:
     """Check every step of a built-in proof: over inputs, over runs on three small models, and over symbols.
 

@@ -25,6 +25,7 @@ from rfcheck.reporting.document import Block, Canvas, Figure, Paragraph, Table
 from rfcheck.reporting.section import Scope, Section, SectionTask
 from rfcheck.reporting.svg import label, legend_below
 from rfcheck.reporting.wording import interval, number
+from rfcheck.shadowing.fallback import falls_back
 
 if TYPE_CHECKING:
     from rfcheck.reporting.report import Report
@@ -60,6 +61,7 @@ class RewardSearchComparison(Record):
     exact: bool
 
 
+@falls_back
 def compare_reward_searches(
     mdp: MDP | None = None,
     p_hat: Estimate | None = None,

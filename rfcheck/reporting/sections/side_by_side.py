@@ -29,6 +29,7 @@ from rfcheck.reporting.comparison import Comparison
 from rfcheck.reporting.document import Block, Heading, Table
 from rfcheck.reporting.section import Scope, Section, SectionTask, Targets, resolve_targets
 from rfcheck.reporting.wording import NOTHING, number
+from rfcheck.shadowing.fallback import falls_back
 
 if TYPE_CHECKING:
     from rfcheck.reporting.report import Report
@@ -40,6 +41,7 @@ _MODELS = ("riverswim:S=3,H=4", "random:S=5,A=2,H=5,seed=0,stationary=true")
 _RUNS, _WORK_PER_RUN, _LONGEST_BUDGET, _ETA = 8, 0.5 * SECOND, 10**9, 0.03
 
 
+@falls_back
 def compare(
     algorithms: Targets,
     mdps: Models,

@@ -31,6 +31,7 @@ from rfcheck.reporting.document import Block, Details, Heading, Paragraph, Table
 from rfcheck.reporting.section import Scope, Section, SectionTask, Targets, resolve_targets
 from rfcheck.reporting.sections.fitted_rates import rate_blocks
 from rfcheck.reporting.wording import NOTHING, interval, number
+from rfcheck.shadowing.fallback import falls_back
 
 _RUNS, _WORK_PER_RUN, _ETA = 4, 1.5 * SECOND, 0.03
 _HARD_EPSILON = 0.025  # small enough for every theorem's hypotheses on the hard model
@@ -92,6 +93,7 @@ class StoppingTimes(Record):
     crossover: Crossover
 
 
+@falls_back
 def compare_stopping_times(
     algorithms: Targets | None = None,
     *,

@@ -34,6 +34,7 @@ from rfcheck.reporting.document import Block, Canvas, Details, Figure, Paragraph
 from rfcheck.reporting.section import Scope, Section, SectionTask, over_all_models
 from rfcheck.reporting.svg import number_ticks
 from rfcheck.reporting.wording import NOTHING, number
+from rfcheck.shadowing.fallback import falls_back
 
 if TYPE_CHECKING:
     from rfcheck.reporting.report import Report
@@ -213,6 +214,7 @@ def regret_chain(mdp: MDP, settings: Settings, index: int) -> dict[str, float]:
     }
 
 
+@falls_back
 def waterfall(
     algorithm: str,
     mdp: MDP | str,

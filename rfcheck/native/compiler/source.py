@@ -3,42 +3,30 @@
 import ast
 import dis
 import linecache
-import pickle
 from collections.abc import Iterator
 from functools import lru_cache
 from types import CodeType, FunctionType
 from typing import Any
 
-from rfcheck.native.user_code import NotCompilable
+from rfcheck.native.compiler.bytecode import recovered
 
 # These depend on what else was compiled with the function, which differs between a notebook's cell and a file.
 _PLUMBING = {"PUSH_NULL", "EXTENDED_ARG", "NOP"}
 
 
-def copied(tree: Any) -> Any:
-    """Several times as fast as `copy.deepcopy`."""
-    return pickle.loads(pickle.dumps(tree))
-
-
-def definition(function: FunctionType) -> ast.FunctionDef:
-    """A fresh copy of the function's tree, with its file's line numbers. A lambda is made a `def`."""
+def definition(function: FunctionType) -> ast.FunctionDef | ast.Lambda:
+    """With its file's line numbers. It is shared, and must not be changed."""
     code = function.__code__
     linecache.checkcache(code.co_filename)
-    node = _find(code, "".join(linecache.getlines(code.co_filename)))
-    if node is None:
-        place = f"{code.co_filename}, line {code.co_firstlineno}"
-        raise NotCompilable(f"{place}: the source of {code.co_name} is missing, or has changed since it was loaded")
-    node = copied(node)
-    if isinstance(node, ast.FunctionDef):
-        return node
-    body: list[ast.stmt] = [ast.copy_location(ast.Return(node.body), node.body)]
-    return ast.copy_location(ast.FunctionDef("function", node.args, body, []), node)
+    is_rewritten = "@pytest_ar" in function.__globals__  # pytest changes the code of a test file's asserts
+    return _find(code, "".join(linecache.getlines(code.co_filename)), is_rewritten) or recovered(function)
 
 
 @lru_cache(maxsize=1024)
-def _find(code: CodeType, text: str) -> ast.FunctionDef | ast.Lambda | None:
+def _find(code: CodeType, text: str, is_rewritten: bool) -> ast.FunctionDef | ast.Lambda | None:
     nodes, codes = _parsed(text)
-    if not any(_steps(other) == _steps(code) for other in codes if other.co_firstlineno == code.co_firstlineno):
+    candidates = (other for other in codes if other.co_firstlineno == code.co_firstlineno)
+    if not is_rewritten and not any(_steps(other) == _steps(code) for other in candidates):
         return None
     spans = {(line, column, end, last) for line, end, column, last in code.co_positions()}
     for node in nodes:

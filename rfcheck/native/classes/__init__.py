@@ -1,1 +1,0 @@
-"""Compiles an ordinary Python object: its attributes become one record, and its methods functions over it."""
