@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from rfcheck.jit import inlined_kernel
+from rfcheck.jit import inlined_kernel, kernel
 from rfcheck.judge import thresholds
 from rfcheck.native.calls import Call, Routine, invoke
 from rfcheck.native.compiler.program import Program
@@ -47,8 +47,8 @@ class Step(Protocol):
 def take_step(watch: Watch, episodes: int) -> None:
     """Call the compiled code, beside Python if that is due."""
     watch.calls += 1
-    if watch.calls + episodes >= watch.due[0]:
-        watch.due[0], watch.to_shadow = _GROWTH * (watch.calls + episodes), max(watch.to_shadow, _IN_A_ROW)
+    if watch.calls + episodes >= watch.next_scale:
+        _enter_scale(watch, watch.calls + episodes)
     is_due = watch.to_shadow > 0
     for wanted in watch.wanted:
         is_due |= episodes == wanted
@@ -61,24 +61,35 @@ def take_step(watch: Watch, episodes: int) -> None:
             invoke(watch.python)
 
 
+@kernel
+def _enter_scale(watch: Watch, time: int) -> None:
+    """The first run of the job to come to each power of the growth is shadowed there."""
+    scale, watch.next_scale = 0, _GROWTH
+    while watch.next_scale <= time:
+        scale, watch.next_scale = scale + 1, watch.next_scale * _GROWTH
+    if not watch.scales[0] >> scale & 1:
+        watch.scales[0] |= 1 << scale
+        watch.to_shadow = max(watch.to_shadow, _IN_A_ROW)
+
+
 def idle_watch() -> Watch:
     """For a field that must hold one, where nothing is compiled."""
-    return Watch(seen=_NONE, due=_NONE, wanted=_NONE, native=Call(), python=Call())
+    return Watch(seen=_NONE, scales=_NONE, wanted=_NONE, native=Call(), python=Call())
 
 
 class Shadowed:
-    """A program in one job: the branches that Python has followed, and the step that is due next."""
+    """A program in one job: the branches that Python has followed, and the scales of time at which it has."""
 
     def __init__(self, program: Program, name: str) -> None:
         self.program, self.name = program, name
         self.seen = np.zeros(math.ceil(len(program.branches) / BITS), np.int64)
-        self._due: dict[Hashable, np.ndarray] = {}
+        self._scales: dict[Hashable, np.ndarray] = {}
         self._sizes: dict[Hashable, int] = {}
 
-    def due(self, mode: int, sizes: Hashable, constants: Hashable) -> np.ndarray:
-        """Each value of the constants starts afresh, and so do the first few sizes."""
+    def scales(self, mode: int, sizes: Hashable, constants: Hashable) -> np.ndarray:
+        """A bit for each. Each value of the constants starts afresh, and so do the first few sizes."""
         place = self._sizes.setdefault(sizes, min(len(self._sizes), _SIZES_SHADOWED))
-        return self._due.setdefault((mode, place, constants), np.zeros(1, np.int64))
+        return self._scales.setdefault((mode, place, constants), np.zeros(1, np.int64))
 
 
 class Shadow:
@@ -102,7 +113,7 @@ class Shadow:
             record=record,
             mode=mode,
             seen=code.seen.copy(),
-            due=code.due(mode, *problem),
+            scales=code.scales(mode, *problem),
             to_shadow=self.request.first_steps if self.request else 0,
             wanted=np.array(self.request.episodes, np.int64) if self.request else _NONE,
             native=Call(),
@@ -133,14 +144,12 @@ class Shadow:
         if any(map(np.any, differences.values())):
             for seed in range(1, _JITTERS + 1):
                 with suppress(Mismatch):
-                    jittered = self._compiled(restore, work, jitter=1_000_003 * seed)
-                    differences = {
-                        name: _unless_jittered(one, found[name], jittered[name]) for name, one in differences.items()
-                    }
-            for name in (name for name, where in differences.items() if where.any()):
-                raise self._mismatch(
-                    self._new_branch(), f"compiled, {name} {_contrast(expected[name], found[name], differences[name])}"
-                )
+                    for name, jittered in self._compiled(restore, work, jitter=1_000_003 * seed).items():
+                        differences[name] = _unless_jittered(differences[name], found[name], jittered)
+            for name, where in differences.items():
+                if where.any():
+                    how = f"compiled, {name} {_contrast(expected[name], found[name], where)}"
+                    raise self._mismatch(self._new_branch(), how)
             self._compiled(restore, work, jitter=0)
         watch.took_a_new_branch = False
         if not self.missed:
@@ -152,7 +161,7 @@ class Shadow:
         try:
             self._native()
         except Exception:
-            raise self.failure() from None
+            raise self._failure() from None
         finally:
             self.watch.jitter = 0
         return self.step.results(is_compiled=True)
@@ -166,9 +175,9 @@ class Shadow:
                 self.missed.append(self.watch.episodes)
         except Exception as error:
             return error
-        return self.failure()
+        return self._failure()
 
-    def failure(self) -> Mismatch:
+    def _failure(self) -> Mismatch:
         place = self.code.program.places[self.watch.place]
         return self._mismatch(
             place, "compiled code cannot be sure of Python's answer here, as when an integer outgrows its bits"

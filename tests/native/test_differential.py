@@ -131,7 +131,9 @@ def outcomes(bodies, program):
         given_to_both = attributes(rng)
         plain, compiled = (kind(**copy.deepcopy(given_to_both)) for _ in range(2))
         record, seen = AttributeRecord(program.objects, compiled), np.zeros(50, np.int64)
-        watch = Watch(record=record.address, mode=mode, seen=seen, due=seen, wanted=seen, native=Call(), python=Call())
+        watch = Watch(
+            record=record.address, mode=mode, seen=seen, scales=seen, wanted=seen, native=Call(), python=Call()
+        )
         has_raised = has_failed = False
         for _ in range(2):  # the second step meets what the first has left
             try:

@@ -33,7 +33,8 @@ class Watch(Struct):
     took_a_new_branch: bool = False
     # When a step is played in Python too: see `shadowing`.
     calls: int = 0
-    due: Ints1
+    scales: Ints1
+    next_scale: int = 0
     to_shadow: int = 0
     wanted: Ints1
     episodes: int = 0
