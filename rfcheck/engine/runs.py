@@ -28,6 +28,7 @@ from rfcheck.native.fingerprint import Answers, snapshot
 from rfcheck.native.vectors import LANES
 from rfcheck.progress import track
 from rfcheck.shadowing.fallback import falls_back
+from rfcheck.shadowing.shadow import shadowing
 
 _FEW_RUNS = 64
 _REFERENCE_WORK_PER_STEP = 3e4
@@ -225,7 +226,7 @@ def _require_room(mdp: MDP, endings: int) -> None:
 
 
 def _with_regret(job: _RunJob, count: int, workers: int | None, code: Answers) -> tuple[Ending, ...]:
-    with using(workers), snapshot(code):
+    with using(workers), snapshot(code), shadowing((), is_repeat=True):
         return tuple(track(_endings(job._replace(sums_regret=True), count, False), "Summing the regret", count))
 
 

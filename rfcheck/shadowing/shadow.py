@@ -122,6 +122,8 @@ class Shadow:
         self._native = Routine(code.program.function, self.watch, *structs, call=self.watch.native)
         if self.request:
             self.request.has_compiled_code = True
+        if self.request and self.request.is_repeat:
+            self.watch.seen[:], self.watch.next_scale = -1, 2**62
 
     def _when_called(self) -> None:
         """Before a step that is due, or after one that took a new branch."""
@@ -219,6 +221,7 @@ class Shadowing:
 
     episodes: Sequence[int]
     first_steps: int
+    is_repeat: bool  # of runs that were shadowed, since when the user's Python may have changed. Then no step is
     has_compiled_code: bool = False
     reached: float = math.inf
 
@@ -227,9 +230,9 @@ _REQUEST: ContextVar[Shadowing | None] = ContextVar("shadowing", default=None)
 
 
 @contextmanager
-def shadowing(episodes: Sequence[int], first_steps: int = 0) -> Iterator[Shadowing]:
+def shadowing(episodes: Sequence[int], first_steps: int = 0, *, is_repeat: bool = False) -> Iterator[Shadowing]:
     """For the runs that start in this block: every step after just so many episodes, and their first steps."""
-    token = _REQUEST.set(request := Shadowing(episodes, first_steps))
+    token = _REQUEST.set(request := Shadowing(episodes, first_steps, is_repeat))
     try:
         yield request
     finally:

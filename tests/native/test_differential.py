@@ -28,7 +28,7 @@ from rfcheck.native.compiler.runtime import Watch
 PROGRAMS, SEED = int(os.environ.get("RFCHECK_PROGRAMS", 1)), int(os.environ.get("RFCHECK_SEED", 0))
 ALL = [(kind, template) for kind, templates in TEMPLATES.items() for template in templates]
 GROUPS, INPUTS = 24, 40
-FLOATS = [0.5, 1.0, 2.0, 3.0, 0.25, 0.0625, 2.5] * 4 + [0.0, -0.0, -1.0, -2.5, 1e18, 1e300, np.inf, -np.inf, np.nan]
+FLOATS = [0.5, 1.0, 2.0, 3.0, 0.25, 0.0625, 2.5] * 4 + [0.0, -0.0, -1.0, -2.5, 1e18, np.inf, -np.inf, np.nan]
 INTEGERS = [1, 2, 3, 5, 7] * 4 + [0, 0, -1, -7, 60_000, 2**31, 2**53 + 1, 2**61, -(2**61)]
 _FILES = itertools.count()
 
@@ -73,6 +73,7 @@ def subject_class(bodies):
 def attributes(rng):
     floats, integers = (lambda *shape: rng.choice(FLOATS, shape)), (lambda *shape: rng.choice(INTEGERS, shape))
     numbers = dict(zip("xyij", [*floats(2).tolist(), *integers(2).tolist()], strict=True))
+    numbers["y"] *= 1e280 if rng.random() < 0.1 else 1  # in an array, the order of a sum would decide what overflows
     arrays = {"v": floats(3), "w": floats(3), "m": floats(3, 3), "cube": floats(3, 3, 3), "n": integers(3)}
     arrays["narrow"] = integers(3).astype(np.int32)
     others = {"places": rng.integers(-1, 3, 3), "small": int(rng.integers(-4, 5)), "mask": rng.random(3) < 0.5}

@@ -42,10 +42,10 @@ TEMPLATES = {
         math.log10({F}) ¦ math.log1p({F}) ¦ math.exp({F}) ¦ math.expm1({F}) ¦ math.fabs({F}) ¦ math.tanh({F})
         np.sqrt({F}) ¦ np.log({F}) ¦ np.minimum({F}, {F}) ¦ np.clip({F}, {F}, {F}) ¦ np.floor({F}) ¦ np.abs({F})
         {V}[{S}] ¦ {M}[{S}, {S}] ¦ {L}[{S}] ¦ TABLE[{S}] ¦ ({F}, {F})[{S}] ¦ {V}.sum() ¦ {V}.max() ¦ np.min({M})
-        np.prod({V}) ¦ {V}[0].item() ¦ {N}[0].item() ¦ helper(*({F}, {S})) ¦ np.amax({V})
-        np.amin({L}) ¦ {V}.mean() ¦ np.mean({N}) ¦ np.var({V}) ¦ {V}.std(ddof=1) ¦ np.ptp({V}) ¦ ({V} @ {V})
-        np.dot({V}, {N}) ¦ {V}[{S} : {S}].sum() ¦ {V}[{K}].max() ¦ helper({F}) ¦ helper({F}, power={S}) ¦ bound({F})
-        self.rate ¦ self.inherited({F}) ¦ self.halved({F}) ¦ self.part.level ¦ self.options["floor"] ¦ SETTINGS.kappa
+        np.prod({V}) ¦ {V}[0].item() ¦ {N}[0].item() ¦ helper(*({F}, {S})) ¦ np.amax({V}) ¦ np.amin({L}) ¦ {V}.mean()
+        np.mean({N}) ¦ np.var({V}) ¦ {V}.std(ddof=1) ¦ np.ptp({V}) ¦ ({V} @ {V}) ¦ np.dot({V}, {N})
+        {V}[{S} : {S}].sum() ¦ {V}[{K}].max() ¦ helper({F}) ¦ helper({F}, power={S}) ¦ bound({F}) ¦ self.rate
+        self.inherited({F}) ¦ self.halved({F}) ¦ self.part.level ¦ self.options["floor"] ¦ SETTINGS.kappa
         (self.last or {F}) ¦ (2.0 if self.last is None else self.last) ¦ self.late ¦ getattr(self, "x") ¦ (a := {F})
         sum(b * c for b, c in zip({V}, {L})) ¦ sum(b * c for b, c in enumerate({V}) if c > 0) ¦ dict(key={F})["key"]
         self.rng.random() ¦ self.rng.standard_normal() ¦ self.rng.normal({F}, {F}) ¦ self.rng.uniform({F}, {F})
@@ -109,7 +109,7 @@ TEMPLATES = {
         self.v[{S}] = {F} ¦ self.n[{S}] = {F} ¦ self.n[{S}] += {F} ¦ self.mask[{S}] = {F} ¦ self.v[:] = {V}
         self.n[:] = {V} ¦ self.v[1:] = self.v[:-1] ¦ self.v[::-1] = {V} ¦ self.v[{K}] = {F} ¦ self.v[{N}] += {V}
         self.m[{S}] *= {V} ¦ self.m[{M} > 0] = {F} ¦ self.m[{N}, {N}] = {V} ¦ self.m[:, {S}] = {L} ¦ self.m += {M}.T
-        self.n += {N} ¦ self.places[self.places] = {N} ¦ u[0] = {F} ¦ self.v.fill({F})
+        self.n += {N} ¦ self.places[self.places] = 1 - {N} ¦ u[0] = {F} ¦ self.v.fill({F})
         b = np.empty(3); b[:] = {F}; u = b ¦ b = np.empty_like({V}); b[:] = {V}; u = b ¦ self.items.append({F})
         self.items[{S}] = {F} ¦ self.items = {L} ¦ np.minimum(self.v, {V}, out=self.v) ¦ self.items.clear()
         self.narrow[{S}] += {F} ¦ self.narrow[:] = {N} ¦ for b in [{F}, {V}]:; >self.v += b
