@@ -4,6 +4,8 @@ A placeholder stands for an expression: I an integer, S a small one, F any numbe
 integers, K three booleans, M a 3 × 3 array of floats and L a list. X is any statement. `a` is a number, `u` a vector.
 """
 
+import numpy as np
+
 
 def lines(text):
     return [line.strip() for line in text.replace(" ¦ ", "\n").strip().splitlines()]
@@ -109,11 +111,10 @@ TEMPLATES = {
         self.v[{S}] = {F} ¦ self.n[{S}] = {F} ¦ self.n[{S}] += {F} ¦ self.mask[{S}] = {F} ¦ self.v[:] = {V}
         self.n[:] = {V} ¦ self.v[1:] = self.v[:-1] ¦ self.v[::-1] = {V} ¦ self.v[{K}] = {F} ¦ self.v[{N}] += {V}
         self.m[{S}] *= {V} ¦ self.m[{M} > 0] = {F} ¦ self.m[{N}, {N}] = {V} ¦ self.m[:, {S}] = {L} ¦ self.m += {M}.T
-        self.n += {N} ¦ self.places[self.places] = 1 - {N} ¦ u[0] = {F} ¦ self.v.fill({F})
-        b = np.empty(3); b[:] = {F}; u = b ¦ b = np.empty_like({V}); b[:] = {V}; u = b ¦ self.items.append({F})
-        self.items[{S}] = {F} ¦ self.items = {L} ¦ np.minimum(self.v, {V}, out=self.v) ¦ self.items.clear()
-        self.narrow[{S}] += {F} ¦ self.narrow[:] = {N} ¦ for b in [{F}, {V}]:; >self.v += b
-        b = self.items; self.items = []; b.append({F}); a = sum(b)
+        self.n += {N} ¦ u[0] = {F} ¦ self.v.fill({F}) ¦ b = np.empty(3); b[:] = {F}; u = b
+        b = np.empty_like({V}); b[:] = {V}; u = b ¦ self.items.append({F}) ¦ self.items[{S}] = {F} ¦ self.items = {L}
+        np.minimum(self.v, {V}, out=self.v) ¦ self.items.clear() ¦ self.narrow[{S}] += {F} ¦ self.narrow[:] = {N}
+        for b in [{F}, {V}]:; >self.v += b ¦ b = self.items; self.items = []; b.append({F}); a = sum(b)
         self.steps.append(({I}, {F})); for b, c in reversed(self.steps):; >a += b * c ¦ if {B}:; >{X}
         if {F}:; >{X}; elif {B}:; >{X}; else:; >{X} ¦ for b in range({S}):; >{X} ¦ for b in ({F}, {I}):; >a = b
         for b in range({S}, {S}, {S}):; >a = a * 2 + b ¦ for u in {M}:; >{X}; u = self.v ¦ assert {B}
@@ -123,6 +124,8 @@ TEMPLATES = {
         def inner(b):; >return a * b; a = {F}; a = inner({F}) ¦ pass
     """),
 }
+if np.lib.NumpyVersion(np.__version__) >= "2.4.0":  # 2.1 reads an index that it is overwriting
+    TEMPLATES["X"].append("self.places[self.places] = 1 - {N}")
 HEADER = """
 import functools, itertools, math, types
 import numpy as np
