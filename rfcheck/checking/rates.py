@@ -205,8 +205,18 @@ class _Study:
             found.append(peak[1])
         return found
 
+    def _shows_the_rate(self, sample: Sample) -> bool:
+        """Below K·H a regret can grow as it likes, so a bound above that says nothing of its growth."""
+        case = sample.experiment.case
+        is_vacuous = (
+            not case.algorithm.stops
+            and case.claim.length == "cost"
+            and case.bound >= case.settings.last_episode * case.mdp.H
+        )
+        return _constant(sample) > 0 and not is_vacuous
+
     def _fit(self, variable: str, worst: list[tuple[float, list[Sample]]]) -> Rate:
-        worst = [(value, samples) for value, samples in worst if min(map(_constant, samples)) > 0]
+        worst = [(value, samples) for value, samples in worst if all(map(self._shows_the_rate, samples))]
         values = np.array([value for value, _ in worst], float)
         constants = np.log([[_constant(sample) for sample in samples] for _, samples in worst]).reshape(-1, _REPEATS)
         costs = constants + np.log([[s.experiment.case.bound for s in samples] for _, samples in worst]).reshape(

@@ -29,10 +29,14 @@ def fit_exponent(values: Floats, logs: Floats, transient: bool = False) -> tuple
 
 
 def diverges(values: Floats, log_constants: Floats, transient: bool) -> bool:
-    """Whether an open constant, with a column for each repeat, grows as a power: in the fit, and at every step."""
+    """Whether an open constant, with a column for each repeat, grows as a power: in the fit, and at every step.
+
+    Its last step must also be steeper than one logarithm of the variable explains.
+    """
     exponent, (least, _) = fit_exponent(values, log_constants, transient)
     steps = np.diff(log_constants.mean(axis=1)) / np.diff(np.log(values))
-    return bool(least > 0 and min(exponent, steps.min()) > thresholds.LEAST_DIVERGENCE)
+    is_past_a_logarithm = steps[-1] > 1 / np.log(values[-2:]).mean() + thresholds.BEYOND_A_LOGARITHM
+    return bool(least > 0 and is_past_a_logarithm and min(exponent, steps.min()) > thresholds.LEAST_DIVERGENCE)
 
 
 def judge_open_constant(sample: Sample, is_growing: bool) -> Judgement:

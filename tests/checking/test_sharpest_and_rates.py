@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 import rfcheck
-from rfcheck.algorithms import ucbvi
+from rfcheck.algorithms import rf_express, ucbvi
 from rfcheck.checking.rates import claimed_exponent, fitted_rates
 from rfcheck.checking.sharpest_constant import Sharpest
 from rfcheck.cli import app
@@ -96,6 +96,19 @@ def test_a_bound_with_too_low_a_power_diverges_and_the_true_one_is_measured():
     wrong, right = (rfcheck.check(claiming(power), ["stopping-time"], effort=0.3, workers=1) for power in (2, 3))
     assert (wrong.verdict, right.verdict) == ("diverges", "measured")
     assert any("H^" in note and "interval" in note for result in wrong.results for note in result.notes)
+
+
+@pytest.mark.parametrize(("power", "growing"), [(2, []), (1.5, ["S"])])
+def test_a_missing_logarithm_is_no_divergence_and_a_missing_root_is(power, growing):
+    rate = rfcheck.Guarantee("stopping-time", lambda c: c.H**3 * c.S**power * c.A / c.epsilon**2, open_constant=True)
+    variant = rfcheck.RFExpress(bonus=lambda c: rf_express.bonus(c) * math.log2(2 * c.S), guarantees=[rate])
+    assert [rate.variable for rate in fitted_rates(variant, effort=0.1) if rate.diverges] == growing
+
+
+def test_a_regret_bound_is_followed_only_where_it_is_below_the_trivial_one():
+    guarantee = rfcheck.Guarantee("regret", lambda c: 1e4 * c.K**0.5, open_constant=True)  # below 4K from K = 6e6
+    rates = {rate.variable: rate for rate in fitted_rates(rfcheck.UCBVI(guarantees=[guarantee]), "regret", effort=0.1)}
+    assert rates["K"].values == (1e8, 1e11, 1e14)
 
 
 def test_a_regret_bound_diverges_only_along_the_variable_that_it_gets_wrong():
