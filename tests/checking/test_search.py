@@ -136,3 +136,12 @@ def test_the_mutants_are_varied():
     assert sum(mutant.rescaled for mutant in wrong) <= 8
     assert all(Counter(mutant.way for mutant in wrong)[way] >= 3 for way in ("rules", "planner", "agent"))
     assert all(mutant.reason and (mutant.breaks or mutant.keeps) for mutant in MUTANTS.values())
+
+
+@pytest.mark.parametrize(("share", "verdict"), [(1.0, "refuted"), (0.0, "holds")])
+def test_a_claim_at_each_episode_that_may_fail_most_of_the_time_is_followed_up(share, verdict):
+    def late_and_long(run):
+        return share * (run.H > 10 and run.episodes > 50), 0.5
+
+    lemma = rfcheck.lemma(late_and_long, algorithm="rlsvi", episodes="each", failure=0.9)
+    assert rfcheck.check(lemma, fail_fast=True, workers=1).verdict == verdict

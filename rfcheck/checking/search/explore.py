@@ -23,6 +23,7 @@ from rfcheck.checking.search.pilots import (
     is_worth_confirming,
     nats,
     pilot_sample,
+    promise,
 )
 from rfcheck.checking.search.shared_work import SharedSearchWork
 from rfcheck.checking.search.smaller_cases import smaller_refutation
@@ -265,7 +266,9 @@ class _ModelSearch:
 
     def _follow_up(self, group: Sequence[_Tried]) -> None:
         """Give the two that look worst more runs, for as long as they fail more often than they may."""
-        for tried in sorted(group, key=lambda tried: (-nats(tried.sample), tried.sample.work))[:2]:
+        for tried in sorted(group, key=lambda tried: (-promise(tried.sample) * tried.sample.size, tried.sample.work))[
+            :2
+        ]:
             self._pursue(tried, self._is_too_expensive)
 
     def last_chance(self) -> None:
@@ -281,7 +284,7 @@ class _ModelSearch:
         sample, before = tried.sample, cost_of(tried.sample)
 
         def is_settled(sample: Sample) -> bool:
-            return evidence.strength(sample) == 0 or _is_ready(sample) or gives_up(sample, cost_of(sample) - before)
+            return promise(sample) == 0 or _is_ready(sample) or gives_up(sample, cost_of(sample) - before)
 
         if not is_settled(sample):
             sample_until(sample, growing_sizes(sample), is_settled)
@@ -292,7 +295,11 @@ class _ModelSearch:
     def _is_too_expensive(self, sample: Sample, added: float) -> bool:
         if self.spent + added > 2 * self.work and sample.failures < sample.size:
             return True
-        to_refute = sizes.to_refute(sample, self.request.budget) * cost_of(sample) / sample.size
+        budget = self.request.budget
+        runs = (
+            sizes.at_strength(promise(sample), budget) if sample.is_at_each_episode else sizes.to_refute(sample, budget)
+        )
+        to_refute = runs * cost_of(sample) / sample.size
         return sample.size >= 16 and to_refute > self.work  # the climb may well find a stronger one for less
 
     def _confirm(self, tried: _Tried) -> None:

@@ -1,5 +1,6 @@
 """Pilot samples, which only steer. What they find goes to the judge, which confirms it on fresh runs."""
 
+import math
 from collections.abc import Iterator
 
 from rfcheck.checking.request import Request
@@ -10,9 +11,11 @@ from rfcheck.claims.monitor import Detail
 from rfcheck.judge import evidence
 from rfcheck.judge.decide import confirm
 from rfcheck.judge.sample import Sample
+from rfcheck.judge.statistics import excess_rate
 from rfcheck.judge.verdicts import Judgement
 
 _WORTH_CONFIRMING = 7.0  # nats of evidence
+_RUNS_FOR_A_UNION = 256
 
 
 def pilot_sample(request: Request, case: Case, run_work: float | None = None, label: str | None = None) -> Sample:
@@ -23,6 +26,14 @@ def pilot_sample(request: Request, case: Case, run_work: float | None = None, la
 def nats(sample: Sample) -> float:
     """About −log of the p-value."""
     return evidence.strength(sample) * sample.size
+
+
+def promise(sample: Sample) -> float:
+    """Its strength, had it enough runs: the union over fixed episodes would swallow all that a few can show."""
+    if not sample.is_at_each_episode or sample.experiment.open_constant:
+        return evidence.strength(sample)
+    union = math.log(sample.episodes_judged) / max(sample.size, _RUNS_FOR_A_UNION)
+    return max(excess_rate(sample.failures / sample.size, sample.experiment.allowed_failure) - union, 0.0)
 
 
 def is_worth_confirming(sample: Sample) -> bool:
