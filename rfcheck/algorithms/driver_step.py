@@ -70,4 +70,5 @@ def _tables_in(value: Any) -> Iterator[Any]:
 
 
 def _as_floats(value: Any) -> np.ndarray:
-    return np.array(value, float) if isinstance(value, (np.ndarray, Real)) else joined(list(numbers_in(value)))
+    is_numeric = isinstance(value, (np.ndarray, np.bool_, Real))
+    return np.array(value, float) if is_numeric else joined(list(numbers_in(value)))

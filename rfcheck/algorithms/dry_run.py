@@ -117,7 +117,7 @@ def joined(items: Sequence[Any]) -> Floats:
 
 def numbers_in(value: Any, depth: int = _DEPTH) -> Iterator[np.ndarray]:
     """The numbers and arrays that an object holds, directly or in the objects that it holds."""
-    if isinstance(value, (np.ndarray, np.number, int, float)):
+    if isinstance(value, (np.ndarray, np.generic, int, float)):
         if (array := np.array(value)).dtype.kind in "biuf":
             yield array
     elif isinstance(value, (list, tuple)):

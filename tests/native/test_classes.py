@@ -94,6 +94,17 @@ class Weighted(Plain):
         self.V[h, s] += classes.CONFIG.kappa
 
 
+class Flagged(Plain):
+    is_positive = True
+
+    def observe(self, h, s, a, reward, next_state):
+        self.is_positive = self.V[h, s] > 0
+
+
+def test_an_attribute_that_turns_into_numpys_bool_stays_compiled():
+    assert_same(played(Flagged), played(Flagged, compile=False))
+
+
 def test_machine_code_comes_from_the_disk_until_what_it_reads_changes(monkeypatch):
     before = played(Weighted, 20)
     monkeypatch.setattr(program, "_BUILT", type(program._BUILT)())

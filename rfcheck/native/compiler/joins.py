@@ -57,7 +57,8 @@ def _join_two(one: Value, other: Value) -> Value:
             return replace(one, code="")
         case (Generator(), Generator()) if one.is_legacy == other.is_legacy:
             return replace(one, code="")
-    raise Unsupported(f"one name holds {described(one)} at one time and {described(other)} at another")
+    first, second = described(one), described(other)
+    raise Unsupported(f"one name holds {first} at one time, and later {'another' if second == first else second}")
 
 
 def leaves(kind: Value) -> list[Value]:
