@@ -30,6 +30,7 @@ SidesOfARun = Callable[[RunState], Any]
 Layout = tuple[tuple[str, Any], ...]
 
 NOW = ("episodes", "batch", "stopped", "loss", "regret")
+_DENSE = ("P", "transitions", "P_hat")
 
 
 @per_model
@@ -91,6 +92,10 @@ def mentioned(function: SidesOfARun, names: tuple[str, ...]) -> frozenset[str]:
     return frozenset(name for name in names if user_code.may_read(function, name))
 
 
+def reads_dense_tables(function: SidesOfARun | None) -> bool:
+    return function is not None and bool(mentioned(function, _DENSE))
+
+
 @once_per_job
 def _compiled(function: SidesOfARun, view: StructType) -> Shadowed | None:
     if is_distrusted(name := user_code.describe(function)):
@@ -146,7 +151,7 @@ def compile_lemma(
         return Code(view, derived, compiled)
 
     # Dense tables are built only for code that is known to compile. Python gets all that is sparse.
-    dense, no_table = names & {"P", "transitions", "P_hat"}, np.zeros((0,) * AXES)
+    dense, no_table = names & set(_DENSE), np.zeros((0,) * AXES)
     found = code(blank_derived(mdp, names - dense), no_table)
     if found.code is None:
         return found._replace(derived=blank_derived(mdp, DERIVED - {"P_hat"}))

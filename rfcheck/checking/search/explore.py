@@ -31,6 +31,7 @@ from rfcheck.checking.work import START_WORK, affordable_episodes
 from rfcheck.claims.case import Case
 from rfcheck.claims.monitor import Detail
 from rfcheck.claims.run_claim import RunClaim
+from rfcheck.claims.run_view import reads_dense_tables
 from rfcheck.judge import evidence, sizes
 from rfcheck.judge.budget import SECOND
 from rfcheck.judge.sample import Sample, sample_until
@@ -87,7 +88,7 @@ class _ModelSearch:
         self.doubts: list[Result] = []  # what speaks against the claim, and could not be confirmed
         self.work = self.work_per_run = 0.0
         self.is_computed = False  # a computed margin has covered the sizes, which leaves the climb less to do
-        self.is_dense = not request.algorithm.takes_nominal_sizes
+        self.is_dense = not request.algorithm.takes_nominal_sizes or reads_dense_tables(claim.function)
 
     @property
     def is_over(self) -> bool:
