@@ -20,7 +20,6 @@ from rfcheck.checking.request import Request
 from rfcheck.checking.results import Outcome, Result, SearchSummary, claim_verdicts
 from rfcheck.checking.run_results import run_result
 from rfcheck.checking.search.explore import search_claim
-from rfcheck.checking.search.shared_work import SharedSearchWork
 from rfcheck.checking.search.smaller_cases import smaller_refutation
 from rfcheck.checking.vacuity import advice, shorter_horizon
 from rfcheck.checking.work import OWN_MODEL_WORK, PANEL_WORK, QUICK_WORK
@@ -94,7 +93,6 @@ class _Check:
         about_all_models = [claim for claim in claims if search and claim.models is None and claim.prior is None]
         self._searched = [claim for claim in about_all_models if not claim.open_constant]
         self._fitted = [claim for claim in about_all_models if claim.open_constant]
-        self._shared = SharedSearchWork(request, self._searched)
 
     @property
     def refuted(self) -> dict[str, Result]:
@@ -118,13 +116,7 @@ class _Check:
         for mdp, claims in by_model.items():
             if self.is_over:
                 return
-            found = judge_model(self.request, list(filter(self._is_wanted, claims)), mdp, self.work)
-            self.results += found
-            for claim_id in self.refuted:
-                self._shared.drop(claim_id)
-            was_played = any(result.sample and result.claim in self._shared.waiting for result in found)
-            if was_played and self.models is None and not self.refuted:
-                self._shared.begin()
+            self.results += judge_model(self.request, list(filter(self._is_wanted, claims)), mdp, self.work)
 
     def _is_wanted(self, claim: RunClaim) -> bool:
         """Once the check's verdict is settled, the other claims make do with fewer of the panel's models."""
@@ -150,7 +142,6 @@ class _Check:
             if self.is_over:
                 return
             self.results += self._search_for(claim)
-            self._shared.drop(claim.id)
         for claim in self._fitted:
             if not self.is_over and (found := follow_rates(self.request, claim, self.models)) is not None:
                 self.results.append(found)
@@ -162,7 +153,7 @@ class _Check:
             return [] if smaller is None else [run_result(smaller, found_by="search", stage=known.stage)]
         share = (_SHARE_ONCE_REFUTED if self.refuted else 1.0) / len(self._searched)
         shrink = not self.request.fail_fast
-        results, summary = search_claim(self.request, claim, self.models, share, shrink=shrink, shared=self._shared)
+        results, summary = search_claim(self.request, claim, self.models, share, shrink=shrink)
         self.searches.append(summary)
         return results
 

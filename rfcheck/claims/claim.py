@@ -51,6 +51,7 @@ class Claim:
     quantifier: Quantifier = field(default_factory=WithProbability)
     needs: frozenset[str] = frozenset()
     function: Callable[..., Any] | None = None  # gives both sides; a built-in claim has only its monitor
+    open_constant: bool = False  # left ≲ right: it holds up to a constant and logarithms
     scale: float = 1.0  # a multiplier on the function's right side
     constants: Mapping[str, float] = field(default_factory=dict, hash=False)  # which the function takes by name
     corrected_by: str | None = None  # on a statement known to be false, the id of the form to use

@@ -42,7 +42,6 @@ class RunClaim(Claim):
     bound: Formula | None = None
     at_least: bool = False  # the bound is a lower one
     two_sided: bool = False  # there is a bound on each side, and a witness holds the one that was crossed
-    open_constant: bool = False
     delta: Formula | float | None = None  # that the theorem has the algorithm run with
     applies: tuple[Callable[[Any], bool], ...] = ()  # its hypotheses, as formulas
     rewards: Any = field(default=None, hash=False)

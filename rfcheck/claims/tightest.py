@@ -30,6 +30,7 @@ class Tally(Struct):
     grid: Ints1  # the episodes of a claim about each fixed one; empty for a claim about all at once
     violations: Ints1  # 1 for each of those episodes at which the claim was violated
     follows_on: bool  # after a violation, to find the deepest
+    keeps_deepest: bool = False  # in the place of the first violation
     passed: int = 0  # episodes of the grid
     ratio: float = 0.0  # 0 is far from a violation, and above 1 is one
     margin: float = math.inf  # the least right − left
@@ -56,11 +57,12 @@ def is_due(tally: Tally, run: Run) -> bool:
 @kernel
 def hold(tally: Tally, run: Run, violated: bool, ratio: float, left: float, right: float, cell: Any) -> None:
     """Take note of this replanning's tightest (stage, state, action), with −1 for an axis that the claim lacks."""
-    if not tally.violated and (violated or ratio > tally.ratio or tally.episode < 0):
+    is_first = violated and not tally.violated
+    if is_first or tally.episode < 0 or (ratio > tally.ratio and (tally.keeps_deepest or not tally.violated)):
         tally.episode, tally.left, tally.right = run.data.episodes, left, right
         tally.stage, tally.state, tally.action = cell
     tally.ratio = max(tally.ratio, ratio)
-    if violated and not tally.violated and not tally.follows_on and len(tally.grid) == 0:
+    if is_first and not tally.follows_on and len(tally.grid) == 0:
         settle(run)
     tally.violated |= violated
     while len(tally.grid) > 0 and is_due(tally, run):
@@ -98,6 +100,7 @@ class TightestMoment(Monitor):
         grid = np.array(self.grid, np.int64) if at_each else _NO_GRID
         follows_on = detail == Detail.TRACE or case.claim.open_constant
         self.tally = Tally(grid=grid, violations=np.zeros_like(grid), follows_on=follows_on)
+        self.tally.keeps_deepest = case.claim.open_constant
         self.trace: list[TracePoint] = []
         self.pauses = trace_pauses(case, detail)
         self.callbacks: list[Routine] = []

@@ -12,6 +12,9 @@ from rfcheck.judge import thresholds
 from rfcheck.judge.sample import Sample
 from rfcheck.judge.verdicts import Judgement
 
+LEAST_VALUES = 3  # that can tell a power from logarithms
+NO_CONSTANT = "Here the right side is 0 and the left is not, or the left is infinite. So no constant will do."
+
 
 def fit_exponent(values: Floats, logs: Floats, transient: bool = False) -> tuple[float, tuple[float, float]]:
     """The mean of each column's least-squares slope against log(values), with Student's interval over the columns.
@@ -28,15 +31,32 @@ def fit_exponent(values: Floats, logs: Floats, transient: bool = False) -> tuple
     return mean, (mean - margin, mean + margin)
 
 
-def diverges(values: Floats, log_constants: Floats, transient: bool) -> bool:
-    """Whether an open constant, with a column for each repeat, grows as a power: in the fit, and at every step.
+def diverges(values: Floats, log_constants: Floats) -> bool:
+    """Whether an open constant at three values, with a column for each repeat, surely grows, and as a power."""
+    least = fit_exponent(values, log_constants)[1][0]
+    return least > 0 and power_beyond_logarithms(values, np.exp(log_constants.mean(axis=1))) is not None
 
-    Its last step must also be steeper than one logarithm of the variable explains.
+
+def power_beyond_logarithms(values: Sequence[float] | Floats, constants: Sequence[float] | Floats) -> float | None:
+    """The exponent of the last of two steps, unless logarithms can explain them.
+
+    The last must be steeper than one logarithm. And either both together outgrow its square, or the fit of
+    xᵖ·logᵏ x leaves much to p.
     """
-    exponent, (least, _) = fit_exponent(values, log_constants, transient)
-    steps = np.diff(log_constants.mean(axis=1)) / np.diff(np.log(values))
-    is_past_a_logarithm = steps[-1] > 1 / np.log(values[-2:]).mean() + thresholds.BEYOND_A_LOGARITHM
-    return bool(least > 0 and is_past_a_logarithm and min(exponent, steps.min()) > thresholds.LEAST_DIVERGENCE)
+    if len(values) < LEAST_VALUES or min(constants[-3:]) <= 0:
+        return None
+    logs, margin = np.log(values[-3:]), thresholds.BEYOND_A_LOGARITHM
+    slopes, middles = np.diff(np.log(constants[-3:])) / np.diff(logs), (logs[1:] + logs[:-1]) / 2
+    if slopes[0] <= margin or slopes[1] <= 1 / middles[1] + margin:
+        return None
+    (power,) = np.diff(slopes * middles) / np.diff(middles)  # since each slope is p + k/log x
+    outgrows_the_square = slopes.mean() > (2 / middles).mean() + margin / 2
+    return float(slopes[1]) if outgrows_the_square or power > thresholds.LEAST_DIVERGENCE else None
+
+
+def has_no_constant(left: float, right: float) -> bool:
+    """Whether left ≤ C·right fails for every C, by far more than rounding."""
+    return (right <= 0 and left > thresholds.LEMMA_IN_DOUBLES) or right < left == math.inf
 
 
 def judge_open_constant(sample: Sample, is_growing: bool) -> Judgement:

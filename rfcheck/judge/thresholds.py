@@ -53,10 +53,12 @@ PERSISTS = 0.5
 # Growth with a size. tests/checking/test_sharpest_and_rates.py and tests/lemmas/test_search.py have rates on each side.
 
 GROWTH_CONFIDENCE = 0.95
-# From 8 to 64, a logarithm of SAH/δ adds about 0.12 to a fitted power. An open constant diverges only above this.
-LEAST_DIVERGENCE = 0.2
-# A factor log x has the slope 1/log x. The last step must pass that by this much, as √x does by 0.18 from x = 16 to 32.
+# A factor log x has the slope 1/log x. The last step must pass that by this much, as √x does by 0.26 from 32 to 128.
 BEYOND_A_LOGARITHM = 0.1
+# From 8 to 128, three logarithms of SAH/δ leave 0.18 to a power that is fitted beside a logarithm of S.
+LEAST_DIVERGENCE = 0.2
+# The share of K·H below which the worst regret must be. A learner that still plays at random has 0.25 or more.
+BEGUN_TO_LEARN = 0.1
 # A lemma's ratio is followed to sizes in the thousands, where a logarithm adds under 0.15. It must also keep this share
 # of its power from one step to the next, which the approach to a limit does not.
 LEAST_POWER = 0.15

@@ -37,6 +37,7 @@ def lemma(
     H: Size = None,
     relation: Literal["<=", "=="] = "<=",
     constants: Mapping[str, float] | None = None,
+    open_constant: bool = False,
     failure: Callable[..., float] | float | None = None,
     for_all: Literal["n"] | None = None,
     in_expectation: bool = False,
@@ -69,6 +70,8 @@ def lemma(
         An inequality or an identity.
     constants : mapping of str to float
         Arguments that take a fixed value, which `rfcheck.sharpest` can vary.
+    open_constant : bool
+        The lemma says left ≲ right. It is `measured`, or `diverges` if left ÷ right grows as a power.
     failure : float or callable
         The probability of failing, if it is not δ. A function takes inputs by name, or `c` for a lemma about a run.
     for_all : {None, "n"}
@@ -110,6 +113,8 @@ def lemma(
         names, fixed = _argument_names(sides), checked_constants(constants)
         name = id or getattr(sides, "__name__", "lemma").strip("<>_").replace("_", "-")
         _check_options(name, relation, failure, for_all, in_expectation, within)
+        if open_constant and (symbolic or relation != "<="):
+            raise InputError(f"{name} has an open constant, so it can be neither symbolic nor an identity.")
         common: dict[str, Any] = {
             "id": name,
             "statement": " ".join((inspect.getdoc(sides) or name).split()),
@@ -117,6 +122,7 @@ def lemma(
             "hypotheses": hypotheses,
             "function": sides,
             "constants": fixed,
+            "open_constant": open_constant,
             "corrected_by": corrected_by,
         }
         mean = InExpectation(within if within is None or callable(within) else checked_range(name, within))

@@ -268,6 +268,11 @@ def weights_of(point: Floats, full_support: bool = False) -> Floats:
     return np.exp(-24 * (1 - point) ** 3) * (full_support | (point > _ZERO_BELOW))
 
 
+def coordinates_of(weights: Floats) -> Floats:
+    """The inverse of `weights_of`."""
+    return 1 - np.cbrt(-np.log(np.maximum(weights, math.exp(-24))) / 24)
+
+
 class Unmoved(Input):
     """An input that the search does not move."""
 

@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 import rfcheck
-from rfcheck.checking.search import candidates, families
+from rfcheck.checking.request import Request
 from rfcheck.checking.search.edits import Draft
+from rfcheck.checking.search.model_space import ModelSpace
+from rfcheck.claims.known_claims import claims_made
 from rfcheck.mutants.mutant import mutants
 
 MUTANTS = mutants()
@@ -95,19 +97,20 @@ def test_a_shrunk_counterexample_stays_in_the_setting(setting):
 @pytest.mark.parametrize("setting", [{}, {"stationary_only": True}, {"total_reward": 1, "known_rewards": False}])
 def test_every_walk_from_every_probe_stays_in_the_setting(setting):
     algorithm, random = rfcheck.UCBVI(**setting), np.random.default_rng(0)
-    starts = [
-        candidate
-        for candidate in candidates.extremes(algorithm, is_batched=True)
-        if candidate.entries(dense=False) < 2000
-    ]
-    models = []
-    for candidate in starts + [candidates.draw_candidate(random, dense=True) for _ in range(20)]:
+    space, models = ModelSpace(Request(algorithm), claims_made(algorithm)[0], None), []
+    for point in (*space.extremes(), *(space.draw(random) for _ in range(40))):
         for _ in range(3):
-            candidate = candidates.neighbour(candidate, random)
-            models.append(candidate.model(algorithm))
+            candidate = space.candidate(point := space.move(point, random))
+            if candidate.entries(is_dense=False) < 2000:
+                models.append(candidate.model(algorithm))
     kept = [mdp for mdp in models if mdp is not None]
-    assert len(kept) > 0.9 * len(models) and all(algorithm.admits(mdp) and mdp.H >= 2 for mdp in kept)
+    assert len(kept) > 0.9 * len(models) > 100 and all(algorithm.admits(mdp) and mdp.H >= 2 for mdp in kept)
     assert any(mdp.noisy_rewards for mdp in kept) == algorithm.learns_rewards
+    for mdp in kept:  # its name is a SPEC that a user can give
+        named = rfcheck.resolve(mdp.name)
+        np.testing.assert_array_equal(named.transitions, mdp.transitions)
+        np.testing.assert_allclose(named.rewards, mdp.rewards)
+        assert named.noisy_rewards == mdp.noisy_rewards
 
 
 def test_an_algorithm_that_sees_each_episode_is_given_an_epsilon_at_which_it_stops():
@@ -115,19 +118,13 @@ def test_an_algorithm_that_sees_each_episode_is_given_an_epsilon_at_which_it_sto
     assert result.stopped == result.runs and result.verdict == "holds"
 
 
-def test_a_large_family_stores_only_its_successors():
-    assert len(families.forks(H=1000, width=20_000, rare=1e-6).lists.states) < 4 * 20_000
-
-
 def test_edits_agree_with_the_same_edits_of_dense_tables():
-    mdp = families.drawn(S=4, A=3, H=5, alpha=0.3, seed=1)
+    mdp = rfcheck.resolve("random:S=4,A=3,H=5,seed=1")
     states, actions, stages = np.array([2, 0, 3]), np.array([2, 0]), np.array([0, 1, 4])
     edited = Draft.of(mdp).with_states(states).with_actions(actions).with_stages(stages).model("edited")
     P = mdp.transitions[stages][:, states][:, :, actions][..., states]
     np.testing.assert_allclose(edited.transitions, P / P.sum(axis=3, keepdims=True))
     assert (edited.rewards == mdp.rewards[stages][:, states][:, :, actions]).all() and edited.start == 1
-    unrolled = Draft.of(mdp).unroll().model("unrolled")
-    assert unrolled.stationary and rfcheck.plan(unrolled).value == pytest.approx(rfcheck.plan(mdp).value)
 
 
 def test_the_mutants_are_varied():
@@ -145,3 +142,44 @@ def test_a_claim_at_each_episode_that_may_fail_most_of_the_time_is_followed_up(s
 
     lemma = rfcheck.lemma(late_and_long, algorithm="rlsvi", episodes="each", failure=0.9)
     assert rfcheck.check(lemma, fail_fast=True, workers=1).verdict == verdict
+
+
+def log_term(c):
+    return math.log(c.S * c.A * c.H * c.K / c.delta)
+
+
+@pytest.mark.parametrize(("power", "verdict"), [(2, "holds"), (1, "refuted")])
+def test_a_regret_bound_that_lacks_a_factor_fails_at_a_gap_that_is_tuned_to_k(power, verdict):
+    def bound(c):
+        return 2 * c.H**power * c.S * math.sqrt(c.A * c.K * log_term(c)) + c.H**2 * c.S * c.A
+
+    algorithm = rfcheck.UCBVI(guarantees=[rfcheck.Guarantee("regret", bound)])
+    assert rfcheck.check(algorithm, ["regret"], fail_fast=True, workers=1).verdict == verdict
+
+
+@pytest.mark.parametrize(("last_stage", "verdict"), [(0, "holds"), (1, "refuted")])
+def test_a_stop_that_forgets_the_error_of_the_last_rewards_is_refuted(last_stage, verdict):
+    def left(c):
+        return c.H - c.h
+
+    def backup(c):
+        radius = math.sqrt((c.S + math.log(c.S * c.A * c.H * c.n * (c.n + 1) / c.delta)) / (2 * c.n))
+        gap = 2 * (left(c) - last_stage) * radius + c.mean.G
+        return min(left(c), c.r + c.mean.upper + left(c) * radius), min(left(c), gap)
+
+    algorithm = rfcheck.ValueIteration(
+        backup,
+        {"upper": rfcheck.Max(unvisited=left), "G": rfcheck.AtPolicy(unvisited=left)},
+        gap_bound=lambda c: c.start.G,
+        stop=lambda c: c.gap_bound <= c.epsilon,
+        known_rewards=False,
+    )
+    assert rfcheck.check(algorithm, ["pac"], fail_fast=True, workers=1).verdict == verdict
+
+
+def test_a_lemma_that_reads_dense_tables_still_gets_many_small_models():
+    def rows_sum_to_one(run):
+        return run.P.sum(axis=3), 1.5
+
+    (search,) = rfcheck.check(rfcheck.lemma(rows_sum_to_one, algorithm="ucbvi"), effort=0.3, workers=1).searches
+    assert search.probes > 50

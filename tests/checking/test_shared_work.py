@@ -1,4 +1,4 @@
-"""Work that a check saves must change no run: restarts and shared extremes."""
+"""Work that a check saves must change no run."""
 
 from dataclasses import replace
 
@@ -8,11 +8,7 @@ from support.cases import case_of
 import rfcheck
 from rfcheck.algorithms.catalogue import built_ins
 from rfcheck.checking.playing import play_run
-from rfcheck.checking.request import Request
 from rfcheck.checking.run_experiment import RunExperiment, sample_of
-from rfcheck.checking.search.candidates import LONGEST, Candidate
-from rfcheck.checking.search.shared_work import SharedSearchWork
-from rfcheck.claims.known_claims import claims_made
 from rfcheck.claims.monitor import Detail
 from rfcheck.engine.executor import using
 from rfcheck.engine.simulation import Simulation
@@ -53,20 +49,6 @@ def test_a_rule_that_draws_noise_is_never_restarted():
         rfcheck.RLSVI(), (case := case_of(rfcheck.UCBVI(), "optimism", MODEL)).mdp, replace(case.settings, episodes=10)
     )
     assert not simulation.remember_start()
-
-
-@pytest.mark.parametrize(("episodes", "claims_sharing"), [(LONGEST, 3), (100, 1)])
-def test_a_later_claim_shares_a_candidate_only_if_its_runs_are_the_same(episodes, claims_sharing):
-    """Only a claim about every episode is cut short."""
-    algorithm = rfcheck.RFExpress()
-    request, chosen = Request(algorithm), [claim for claim in claims_made(algorithm) if claim.declared]
-    candidate, shared = Candidate("forks", {"H": 3}, episodes=episodes), SharedSearchWork(request, chosen)
-    cases = shared.fellows(candidate, candidate.case(request, chosen[0]))
-    assert len(cases) == claims_sharing
-    shared.keep(candidate, cases, [play_run(cases, index, Detail.PILOT) for index in range(2)])
-    for case in cases[1:]:
-        kept, alone = shared.take(case.claim.id, candidate), sample_of(case, 2, Detail.PILOT)
-        assert [(run.finding, run.ratio) for run in kept.trials] == [(run.finding, run.ratio) for run in alone.trials]
 
 
 def test_a_whole_search_of_several_claims_is_the_same_on_any_number_of_workers():

@@ -126,4 +126,24 @@ def test_the_claimed_power_is_read_off_the_bound(variable, power):
 def test_rates_are_followed_only_inside_the_hypotheses():
     guarantee = rfcheck.Guarantee("stopping-time", lambda c: 1.0, applies=lambda c: c.H <= 8 and c.epsilon <= 0.02)
     rates = {rate.variable: rate for rate in fitted_rates(rfcheck.RFExpress(guarantees=[guarantee]), effort=0.1)}
-    assert rates["H"].values == (4, 8) and min(rates["1/ε"].values) >= 50
+    assert rates["H"].values == (4,) and len(rates["S"].values) >= 3 and min(rates["1/ε"].values) >= 50
+
+
+@pytest.mark.parametrize(("power", "verdict"), [(1, "diverges"), (2, "measured")])
+def test_a_lower_order_term_is_tested_at_the_k_where_it_leads(power, verdict):
+    def log_term(c):
+        return math.log(c.S * c.A * c.H * c.K / c.delta)
+
+    def bonus(c):
+        return 3 * math.sqrt(c.variance * log_term(c) / c.n) + 14 * c.H * c.S * log_term(c) / c.n
+
+    def rate(c):
+        return math.sqrt(c.H**3 * c.S * c.A * c.K) * log_term(c) + c.H**3 * c.S**power * c.A * log_term(c) ** 2
+
+    algorithm = rfcheck.UCBVI(bonus, guarantees=[rfcheck.Guarantee("regret", rate, open_constant=True)])
+    assert rfcheck.check(algorithm, ["regret"], workers=1).verdict == verdict
+
+
+def test_sizes_that_could_not_be_followed_are_named():
+    outcome = rfcheck.check("q-ucb-h", ["regret"], effort=0.3, workers=1)
+    assert outcome.verdict == "measured" and "not followed along" in outcome.results[-1].notes[0]

@@ -101,10 +101,10 @@ def test_observed_rewards_have_the_bernoulli_law(engine):
 
 
 def test_noise_is_added_only_for_guarantees_that_cover_it():
-    planner, other, candidate = rfcheck.MDPGapE(), rfcheck.BPIUCRL(), candidates.Candidate("drawn")
+    planner, other, candidate = rfcheck.MDPGapE(), rfcheck.BPIUCRL(), candidates.Candidate({})
     assert any(mdp.noisy_rewards for mdp in default_panel(planner)) and candidate.model(planner).noisy_rewards
     assert not any(mdp.noisy_rewards for mdp in (*default_panel(other), candidate.model(other)))
-    assert candidates.Candidate(FORK).model(planner) is FORK
+    assert candidates.Candidate({}, own_model=FORK).model(planner) is FORK
 
 
 def test_a_witness_keeps_its_noise():

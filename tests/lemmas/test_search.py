@@ -16,7 +16,7 @@ from rfcheck.checking.lemmas.ridges import follow_ridge
 from rfcheck.checking.shrinking import shrink
 from rfcheck.claims.known_claims import lemmas
 from rfcheck.claims.proofs.mvp_optimism import mvp_monotonicity
-from rfcheck.lemmas import kl, l1, variance
+from rfcheck.lemmas import KLBall, Real, kl, l1, variance
 
 SLOW = (fresh.no_union_over_pairs, fresh.a_thin_iterated_logarithm, fresh.error_linear_in_h, fresh.kl_with_root_s)
 
@@ -143,3 +143,15 @@ def test_a_new_search_refutes_a_step_that_is_cut_to_below_its_tightest_ratio(ste
     step = replace(step, open_sizes=())
     (result,) = rfcheck.check(step, effort=0.2).results
     assert rfcheck.check(step.scaled(0.99 / result.slack), effort=0.2).verdict == "refuted"
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(("share", "verdict"), [(0.9, "refuted"), (2.0, "holds")])
+def test_a_bound_that_is_tight_inside_is_also_tried_at_a_vertex(share, verdict, seed):
+    """At q = (0, 1) the error is 1 − exp(−α), and the variance is 0."""
+
+    @rfcheck.lemma(over={"alpha": Real(1e-9, 10, log=True), "q": KLBall(lambda alpha: alpha, around="p", axes="")})
+    def bernstein(p, q, f, alpha):
+        return abs((p - q) @ f), math.sqrt(2 * variance(q, f) * alpha) + share * alpha
+
+    assert rfcheck.check(bernstein, seed=seed, workers=1).verdict == verdict

@@ -120,7 +120,7 @@ def _finalists(scorer: _CoinScorer, best: Point, is_violated: bool) -> list[Poin
         return [best]
     if is_violated:
         widening = InputSearch(coins, scorer.excess, request.seed, enough=1.7)
-        widest = widening.climb_from(max(_nearby(coins, best), key=scorer.excess), 60)
+        widest = widening.best_of([max(_nearby(coins, best), key=scorer.excess)], steps=60).point
         least = min(1 + (scorer.excess(widest) - 1) / 2, 1.35)
         return [simplest(coins, widest, lambda point: scorer.excess(point) > least), best]
     top = scorer.ratio(best)  # a huge n cannot be summed, and a smaller one is about as tight

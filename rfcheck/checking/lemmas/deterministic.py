@@ -28,7 +28,7 @@ ENGINE = "search"
 _CASES = 4000
 _SHARE_FOR_AN_IDENTITY = 0.15  # a false one fails almost everywhere
 _SHARE_FOR_WIDENING = 0.1
-_WORTH_POLISHING, _TIGHT = 0.7, 1 - 1e-6  # ratios between which a ridge may lead to a violation
+_WORTH_POLISHING, _TIGHT = 0.3, 1 - 1e-6  # ratios between which a ridge may lead to a violation
 _NEARLY_FLAT = 1e-12
 
 
@@ -57,9 +57,9 @@ def check(request: LemmaRequest, starts: list[Point] | None = None) -> Result:
     cases = int(request.effort * _CASES / lemma.cost * (_SHARE_FOR_AN_IDENTITY if lemma.relation == "==" else 1))
     search = InputSearch(lemma, scorer.verified, request.seed)
     for start in reversed(starts or ()):
-        search.climb_from(start, _steps_at(lemma, start, 0.05 * cases))
+        search.best_of([start], steps=_steps_at(lemma, start, 0.05 * cases))
     search.run(cases)
-    for best in search.best[: 4 if request.pushes else 1]:
+    for best in (*search.best[: 4 * request.pushes], *search.maximiser.best_of_each("kind")[:2]):
         if _WORTH_POLISHING < best.score / lemma.scale < _TIGHT:
             search.polish(best.point, cases // 8)
     larger = LargerSizes(search, cases, request.effort / lemma.cost)
@@ -92,9 +92,10 @@ def _finalists(request: LemmaRequest, search: InputSearch, scorer: _Scorer, case
         return [search.best[0].point]
     if request.pushes:
         further = InputSearch(lemma, scorer.in_doubles, request.seed, enough=math.inf)
-        return [further.polish(further.climb_from(found, _steps_at(lemma, found, 0.3 * cases)), cases // 4), found]
+        top = further.best_of([found], steps=_steps_at(lemma, found, 0.3 * cases))
+        return [further.polish(top.point, cases // 4), found]
     # The first violation is often a hair's breadth. A plain one reads better, and leaves room to simplify.
     widening = InputSearch(lemma, scorer.in_doubles, request.seed, enough=2.0)
-    widest = widening.climb_from(found, _steps_at(lemma, found, _SHARE_FOR_WIDENING * cases))
+    widest = widening.best_of([found], steps=_steps_at(lemma, found, _SHARE_FOR_WIDENING * cases)).point
     least = min(1 + (scorer.in_doubles(widest) - 1) / 2, 1.5)
     return [simplest(lemma, widest, lambda other: scorer.in_doubles(other) > least), widest, found]

@@ -6,7 +6,8 @@ from itertools import pairwise
 
 from rfcheck.checking.lemmas import point_moves
 from rfcheck.checking.lemmas.cases import Point, case_at, entries, is_slower_than
-from rfcheck.checking.lemmas.input_search import InputSearch, Scored, best_first
+from rfcheck.checking.lemmas.input_search import InputSearch
+from rfcheck.checking.maximising import Scored
 from rfcheck.checking.results import Result
 from rfcheck.errors import UserCodeError
 from rfcheck.judge import thresholds
@@ -30,6 +31,7 @@ class LargerSizes:
     def __init__(self, search: InputSearch, budget: int, effort: float, rise: float = 1.02) -> None:
         self.search, self.lemma, self.budget, self.effort, self.rise = search, search.lemma, budget, effort, rise
         self.notes: list[str] = []
+        self.walks: list[tuple[str, list[Scored]]] = []  # each size that was raised, with the best point at each value
         self.power: float | None = None  # at which the score still grew with a size that could be raised no further
         self.growth = ""  # that, in words
 
@@ -63,7 +65,7 @@ class LargerSizes:
     def _start(self, name: str, scored: list[Scored]) -> Scored:
         """Among the best candidates at the largest value of this size, the one whose other sizes are least."""
         if not scored:  # the hypotheses may ask for larger sizes
-            point = point_moves.random_point(self.lemma, self.search.random)
+            point = point_moves.random_point(self.lemma, self.search.maximiser.random)
             return Scored(SAYS_NOTHING, Point({**point.sizes, name: self.lemma.sizes[name][-1]}, point.blocks))
         largest = max(current.point.sizes[name] for current in scored)
         there = [current for current in scored if current.point.sizes[name] == largest]
@@ -73,6 +75,7 @@ class LargerSizes:
     def _follow(self, name: str, current: Scored, others: list[Scored], patience: int) -> Scored:
         smaller = (other.score for other in others if other.point.sizes[name] < current.point.sizes[name])
         scores = [next(smaller, SAYS_NOTHING), current.score]
+        self.walks.append((name, walk := [current]))
         while self.search.found is None:
             room = self._room(name, current.point)
             if room == 0 and self.effort >= 1:  # at smaller sizes, true lemmas often grow as a power too
@@ -88,6 +91,7 @@ class LargerSizes:
                 break
             current = larger
             scores.append(current.score)
+            walk.append(current)
         return current
 
     def _room(self, name: str, point: Point) -> int:
@@ -138,12 +142,11 @@ class LargerSizes:
                 self.notes.append(f"The search did not go past {name} = {size}, where the lemma is slow to evaluate.")
                 return None
             if search.score(pilot) > search.enough:
-                return search.visit(pilot)
+                return search.best_of([pilot])
         points = [point_moves.enlarge(self.lemma, current.point, sizes, pattern) for pattern in point_moves.PATTERNS]
-        lemma = point_moves.pin(self.lemma, points[0])[0]
         steps = max(int(_SHARE_PER_SIZE * self.budget / math.sqrt(1 + self._work(sizes) / 2000)), 6)
-        scored = [search.visit(point) for point in (*points, *point_moves.flatten(lemma, points[0]))]
-        best = best_first([*scored, *search.random_points(lemma, steps // 2)])[0]
+        if name == "H":
+            points += point_moves.slow_down(self.lemma, points[-1], _FACTOR)
+        best = search.best_of([*points, *point_moves.flatten(self.lemma, points[0])], draws=steps // 2).point
         # The tightest count often keeps in proportion to the size.
-        scored = [best, *map(search.visit, point_moves.scale_counts(lemma, best.point, _FACTOR))]
-        return search.climb(lemma, best_first(scored)[0], steps // 2)
+        return search.best_of([best, *point_moves.scale_counts(self.lemma, best, _FACTOR)], steps=steps // 2)

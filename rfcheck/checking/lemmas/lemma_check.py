@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from rfcheck.checking.lemmas import deterministic, sampled, symbolic
+from rfcheck.checking.lemmas import deterministic, open_constants, sampled, symbolic
 from rfcheck.checking.lemmas.case_experiment import CaseExperiment
 from rfcheck.checking.lemmas.cases import is_admitted, restore, summary
 from rfcheck.checking.lemmas.draws import SUMMED, CrossingExperiment, DrawExperiment
@@ -61,6 +61,8 @@ def _check_one(lemma: Lemma | str, fields: dict[str, Any]) -> list[Result]:
     request = LemmaRequest(found, **fields)
     if isinstance(found, SymbolicLemma):
         return [symbolic.check(request)]
+    if found.open_constant:
+        return [open_constants.check(request)]
     return sampled.check(request) if found.drawn else [deterministic.check(request)]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from rfcheck.arrays import Floats, Ints
 from rfcheck.checking.lemmas.cases import Point
-from rfcheck.lemmas.inputs import Count, Distribution
+from rfcheck.lemmas.inputs import Count, Distribution, coordinates_of
 from rfcheck.lemmas.statement import Lemma
 
 Change = tuple[str, Any, float]  # a size or an input; None, or the part of that input; the new value
@@ -19,6 +19,7 @@ PATTERNS: tuple[Pattern, ...] = (
     lambda index, old, new: index % max(old, 1),
     lambda index, old, new: index * old // max(new, 1),
 )
+_ON_AN_EDGE = 0.25  # the share of random points whose vectors all favour the same outcome
 
 
 def block_shapes(lemma: Lemma) -> dict[str, tuple[int, ...]]:
@@ -28,7 +29,7 @@ def block_shapes(lemma: Lemma) -> dict[str, tuple[int, ...]]:
 
 def random_point(lemma: Lemma, random: np.random.Generator) -> Point:
     """Tight cases tend to be symmetric, so each block is constant along some of its axes, and is often 0 or 1."""
-    blocks = {}
+    blocks, is_on_an_edge = {}, "S" in lemma.sizes and random.random() < _ON_AN_EDGE
     for name, shape in block_shapes(lemma).items():
         varying = [length if random.random() < 0.5 else min(length, 1) for length in shape]
         blocks[name] = np.broadcast_to(_fresh(varying, random), shape).copy()
@@ -38,7 +39,17 @@ def random_point(lemma: Lemma, random: np.random.Generator) -> Point:
             # Absorbing states keep whatever differences arise, which is how errors and variances grow with H.
             first_stage = random.integers(min(shape[0], 2)) if len(shape) > 3 else 0
             blocks[name][first_stage:] = np.eye(shape[-1])[:, None]
+        elif is_on_an_edge and lemma.inputs[name].value_axes.endswith("S") and blocks[name].size:
+            _put_on_an_edge(blocks[name], lemma.sizes["S"][-1], random)
     return Point({name: values[random.integers(len(values))] for name, values in lemma.sizes.items()}, blocks)
+
+
+def _put_on_an_edge(block: Floats, S: int, random: np.random.Generator) -> None:
+    """Each row at the first vertex, or near it. A ball has one more coordinate, and goes as far as it can that way."""
+    block[...] = 0
+    block[..., : block.shape[-1] - S + 1] = 1
+    if block.shape[-1] == S > 1 and random.random() < 0.5:
+        block[..., 1] = coordinates_of(10 ** random.uniform(-9, 0, 1))
 
 
 def _fresh(shape: list[int] | tuple[int, ...], random: np.random.Generator) -> Floats:
@@ -115,6 +126,17 @@ def flatten(lemma: Lemma, point: Point) -> Iterator[Point]:
     """The point with uniform distributions, at which most bounds that lack an S fail. Copies seldom come out so."""
     if names := [name for name, kind in lemma.inputs.items() if type(kind) is Distribution]:
         yield Point(point.sizes, {**point.blocks, **{name: np.ones_like(point.blocks[name]) for name in names}})
+
+
+def slow_down(lemma: Lemma, point: Point, factor: float) -> Iterator[Point]:
+    """The point with kernels that leave a state so many times more seldom, which suits a horizon that much longer."""
+    blocks = dict(point.blocks)
+    for name, kind in lemma.inputs.items():
+        if type(kind) is Distribution and kind.axes.endswith("SA"):
+            rows = kind.decode(blocks[name], {}) + (factor - 1) * np.eye(point.sizes["S"])[:, None]
+            blocks[name] = coordinates_of(rows / rows.max(axis=-1, keepdims=True))
+    if any(blocks[name] is not block for name, block in point.blocks.items()):
+        yield Point(point.sizes, blocks)
 
 
 def scale_counts(lemma: Lemma, point: Point, factor: float) -> Iterator[Point]:

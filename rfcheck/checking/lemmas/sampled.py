@@ -11,12 +11,13 @@ import numpy as np
 from rfcheck.checking.lemmas.cases import IN_DOUBLES, WHERE_IT_APPLIES, Point, case_at, entries, worked_again
 from rfcheck.checking.lemmas.coins import is_worth_judging, judge_coins
 from rfcheck.checking.lemmas.draws import MOST_OUTCOMES, SUMMED, DrawExperiment
-from rfcheck.checking.lemmas.input_search import InputSearch, Scored, best_first, simplest
+from rfcheck.checking.lemmas.input_search import InputSearch, simplest
 from rfcheck.checking.lemmas.larger_sizes import LargerSizes
 from rfcheck.checking.lemmas.lemma_request import LemmaRequest
 from rfcheck.checking.lemmas.lemma_results import bare_result, ranges
 from rfcheck.checking.lemmas.outcomes import Rows
 from rfcheck.checking.lemmas.point_moves import block_shapes, scale_counts
+from rfcheck.checking.maximising import Scored, best_first
 from rfcheck.checking.results import Result
 from rfcheck.judge.sample import Sample
 from rfcheck.judge.verdicts import is_only_tight, untested
@@ -136,7 +137,7 @@ def _with_draws_up_to(lemma: Lemma, most: Callable[[int], float]) -> Lemma:
     return replace(lemma, inputs={**lemma.inputs, **limited})
 
 
-def _pilot(request: LemmaRequest, point: Point, draws: int = _PILOT_DRAWS) -> Sample:
+def pilot(request: LemmaRequest, point: Point, draws: int = _PILOT_DRAWS) -> Sample:
     """A large case gets fewer draws, since they differ less."""
     draws = max(int(draws / math.sqrt(1 + entries(request.lemma, point.sizes) / _LARGE_CASE)), 3)
     experiment = DrawExperiment(request.lemma, request.case(point), request.delta)
@@ -155,14 +156,14 @@ def _mostly_fails(sample: Sample) -> bool:
 
 
 def _score(request: LemmaRequest, point: Point) -> float:
-    sample = _pilot(request, point)
+    sample = pilot(request, point)
     score = _pilot_score(sample)
     return _ENOUGH * score if score > 1 and _mostly_fails(sample) and _fails_plainly(request, point) else score
 
 
 def _fails_plainly(request: LemmaRequest, point: Point) -> bool:
     """Whether the case is as good a counterexample as is wanted."""
-    return not request.pushes and _mostly_fails(_pilot(request, point, 2 * _PILOT_DRAWS))
+    return not request.pushes and _mostly_fails(pilot(request, point, 2 * _PILOT_DRAWS))
 
 
 def _finalists(request: LemmaRequest, search: InputSearch) -> Iterator[DrawExperiment]:
@@ -180,7 +181,7 @@ def _ranked_afresh(request: LemmaRequest, points: list[Point]) -> list[Point]:
     lemma, draws = request.lemma, _DRAWS_OF_A_RETRIAL // (4 if request.lemma.for_all else 1)
 
     def ranked(points: Iterable[Point]) -> list[Scored]:
-        return best_first(Scored(_pilot_score(_pilot(request, point, draws)), point) for point in points)
+        return best_first(Scored(_pilot_score(pilot(request, point, draws)), point) for point in points)
 
     scored = ranked(points)
     for index, first in enumerate(scored[:_FINALISTS]):
@@ -195,7 +196,7 @@ def _judge_sums(request: LemmaRequest, cases: int) -> Iterator[Result]:
 
     def score(point: Point) -> float:
         can_sum = Rows(few.lemma, few.case(point)).outcome_count() <= MOST_OUTCOMES
-        return _pilot_score(_pilot(few, point)) if can_sum else SAYS_NOTHING
+        return _pilot_score(pilot(few, point)) if can_sum else SAYS_NOTHING
 
     search = InputSearch(few.lemma, score, request.seed, enough=math.inf)
     search.run(cases)

@@ -1,13 +1,13 @@
 """Optimises a computed margin over a family's numbers, to propose the model that is cheapest to refute a claim on."""
 
-import itertools
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
-from rfcheck.arrays import Floats
+from rfcheck.checking.grid import Grid, Point
+from rfcheck.checking.maximising import Maximiser, Scored, best_first
 from rfcheck.checking.request import Request
 from rfcheck.checking.search.candidates import SMALLEST_DELTA
 from rfcheck.checking.search.margin_families import MarginFamily, margin_families
@@ -26,16 +26,13 @@ LEAST_RUNS = 24
 _FAILURES_PER_STEP = 4.0
 _SUREST = 0.95  # no prediction is trusted beyond this failure rate
 _WORK, _WORK_ON_REAL_SIZES = 1.0 * SECOND, 3.0 * SECOND
-_RANDOM_POINTS = 24
-# Most faults show at moderate sizes, which are also the cheap ones, so random points lean that way.
-_SKEWS = {"H": 2.0, "A": 5.0, "depth": 3.0, "visits": 2.0, "eta": 3.0}
-_ROUNDS = ((3, 1), (2, 2))  # how many climbers go on, and for how many sweeps over the axes
-_PATIENCE, _PACE = 3, 0.1  # so many sweeps must close this share of the margin
-_JUMPS, _JUMPS_WITH_MEMORY = 80, 400
-_JAGGED, _CHEAP = -2.0, 5.0  # the scores between which those random jumps are made
-_JUST_SHORT = -1.0
-_REMOTE = -1e4
-_NEAR = -4.0  # a margin above this is worth a part of the work of confirming
+# It is spent only on a model where failure is predicted, so a correct algorithm never pays it.
+_CONFIRMING_WORK = 30 * SECOND
+_DRAWS = 24
+_PATIENCE, _PATIENCE_IF_NEAR = 20, 80
+_MOST_STARTS, _CHEAP = 4, 0.5  # it starts again until it has found a failure with this score
+_NEAR, _JUST_SHORT = -5.0, -1.5  # a margin above these is worth a part of the work of confirming
+_FAR = -200.0  # below this no luck that was tried breaks the claim
 _OUT_OF_REACH = -1e9
 _LIKING_FOR_LARGE_DELTA = 0.15
 
@@ -64,40 +61,8 @@ def margin(prediction: Prediction, allowance: float) -> float:
 
 
 @dataclass
-class _Climber:
-    """A compass search in the unit cube. The margin is often best at a face, which this reaches quickly."""
-
-    x: Floats
-    score: float
-    steps: Floats
-
-    def sweep(self, score: Callable[[Floats], float]) -> None:
-        """Try both ways along each axis, and then repeat the whole move, which follows a ridge."""
-        start = self.x
-        for axis, step in enumerate(np.diag(self.steps)):
-            if self.move(step, score):
-                self.steps[axis] *= 1.5
-            elif self.move(-step, score):
-                self.steps[axis] *= -1
-            else:  # once steps are small it tries a long one again, which can cross a plateau
-                self.steps[axis] = self.steps[axis] / 2.5 if abs(self.steps[axis]) > 0.02 else 0.15
-        self.move(self.x - start, score)
-
-    def move(self, step: Floats, score: Callable[[Floats], float]) -> bool:
-        x = np.clip(self.x + step, 0.0, 1.0)
-        if (x == self.x).all() or not (found := score(x)) > self.score:
-            return False
-        self.x, self.score = x, found
-        return True
-
-
-def _ranked(climbers: list[_Climber]) -> list[_Climber]:
-    return sorted(climbers, key=lambda climber: -climber.score)
-
-
-@dataclass
-class Optimiser:
-    """The search on one family. It keeps its best points, so that it can go on after a small change."""
+class MarginSearch:
+    """The search on one family. It keeps its best point, so that it can go on after a small change."""
 
     family: MarginFamily
     request: Request
@@ -107,28 +72,31 @@ class Optimiser:
     random: np.random.Generator
     trust: float = 1.0  # the share of predicted failures that real runs have borne out
     spent: float = 0.0
-    climbers: list[_Climber] = field(default_factory=list)
+    point: Point | None = None
+    peak: float = -math.inf  # its score
 
     def _limit(self, score: float) -> float:
         """The work that a search may take, once it has come this close."""
-        return self.work if score < _NEAR else max(self.work, self.allowance / 10)
+        if score < _NEAR:
+            return self.work / (4 if score < _FAR else 1)
+        return max(self.work, self.allowance / (3 if _JUST_SHORT < score < _CHEAP else 10))
 
-    def predict(self, x: Floats) -> Prediction:
-        most_feed_work = self._limit(self.climbers[0].score if self.climbers else -math.inf) / 50
+    def predict(self, point: Point) -> Prediction:
+        most_feed_work = (self.work if self.peak < _NEAR else max(self.work, self.allowance / 10)) / 50
         model = MarginModel(self.request, self.claim, self.allowance / LEAST_RUNS, most_feed_work)
         try:
             with np.errstate(all="ignore"):
-                found = self.family.predict(model, self.family.point(x))
+                found = self.family.predict(model, point)
         except UserCodeError:  # a formula may fail at sizes that nobody meant, which is no counterexample
             raise OutOfReach from None
         finally:
             self.spent += model.spent + 3 * START_WORK * (model.spent > 0)
         return found._replace(log_failures=found.log_failures + math.log(self.trust))
 
-    def score(self, x: Floats) -> float:
+    def score(self, point: Point) -> float:
         """The margin while that is negative. From there on, how much of the allowance is left over."""
         try:
-            prediction = self.predict(x)
+            prediction = self.predict(point)
         except OutOfReach as reason:
             return _OUT_OF_REACH - math.log(reason.excess)
         if (work := work_to_refute(prediction)) > self.allowance:
@@ -140,44 +108,33 @@ class Optimiser:
     def best(self, afresh: bool = True) -> Prediction | None:
         """The prediction at the best point found, or None if every point was out of reach.
 
-        The best few of some random points each climb for a while, and the better half go on. The last climbs for as
-        long as its pace could bring it to a failure, so a claim with much slack costs little.
+        A claim with much slack costs little. Near a failure the margin is jagged, and worth a longer hunt.
         """
-        random, size = self.random, len(self.family.ranges)
-        begun, climbers = self.spent, [_Climber(c.x, self.score(c.x), np.full(size, 0.06)) for c in self.climbers]
-        if afresh:
-            count = math.ceil(_RANDOM_POINTS * min(self.request.effort, 1) ** 0.5 * max(self.request.effort, 1))
-            strata = (random.permuted(np.tile(np.arange(count), (size, 1)), axis=1).T + 0.5) / count
-            starts = strata ** [_SKEWS.get(name, 1.0) for name in self.family.ranges]
-            new = [_Climber(x, self.score(x), np.full(size, 0.2)) for x in starts]
-            for kept, sweeps in _ROUNDS:
-                new = _ranked(new)[:kept]
-                for _, climber in itertools.product(range(sweeps), new):
-                    if self.spent < begun + self.work:
-                        climber.sweep(self.score)
-                if _OUT_OF_REACH < _ranked(new)[0].score < _REMOTE:  # the best one's pace decides from here
-                    break
-            climbers += new
-        self.climbers = _ranked(climbers)[:1]
-        best_climber, scores = self.climbers[0], [-math.inf] * _PATIENCE
-        while best_climber.score - scores[-_PATIENCE] > _PACE * (1 + max(-best_climber.score, 0)):
-            if self.spent > begun + self._limit(best_climber.score):
-                break
-            scores.append(best_climber.score)
-            best_climber.sweep(self.score)
-        # At small counts the margin is jagged, and its peaks are real. Close to a failure, they are worth a hunt.
-        jumps = _JUMPS if self.request.algorithm.count_based else _JUMPS_WITH_MEMORY
-        for _ in range(math.ceil(jumps * self.request.effort) if afresh else 0):
-            if not _JAGGED < best_climber.score < _CHEAP or self.spent > begun + self._limit(best_climber.score):
-                break
-            scales = random.choice([0.0, 0.0, 0.02, 0.1], size)
-            best_climber.move(scales * random.standard_normal(size), self.score)
-        return None if best_climber.score <= _OUT_OF_REACH else self.predict(best_climber.x)
+        begun, self.peak = self.spent, -math.inf
 
-    def best_of_fresh_starts(self) -> Prediction | None:
-        """As `best`. One that ends just short of a failure may be on a lesser peak, so it starts once more."""
-        found = self.best()
-        return self.best() if found is not None and _JUST_SHORT < self.climbers[0].score <= 0 else found
+        def is_over() -> bool:
+            return self.spent > begun + self._limit(self.peak)
+
+        draws = math.ceil(_DRAWS * max(self.request.effort, self.request.effort**0.5)) if afresh else 0
+        tops = [self._climb([self.point] if self.point else [], draws, is_over)]
+        while afresh and _NEAR < self.peak < _CHEAP and len(tops) < _MOST_STARTS and not is_over():
+            tops.append(self._climb([], draws, is_over))
+        self.point = best_first(tops)[0].point
+        return None if self.peak <= _OUT_OF_REACH else self.predict(self.point)
+
+    def _climb(self, starts: list[Point], draws: int, is_over: Callable[[], bool]) -> Scored:
+        maximiser = Maximiser(Grid(self.family.ranges, halved=("delta", "visits")), self._ratio, self.random)
+        first, *others = [*starts, *maximiser.draws(draws)]
+        maximiser.visit(first)
+        maximiser.visit_all(others, is_over)
+        maximiser.climb_all(_PATIENCE, is_over)
+        return maximiser.climb(maximiser.best[0], _PATIENCE_IF_NEAR if self.peak > _NEAR else 0, is_over)
+
+    def _ratio(self, point: Point) -> float:
+        """The score as a number that passes 1 where the claim can be refuted."""
+        score = self.score(point)
+        self.peak = max(self.peak, score)
+        return 1 + score if score > 0 else 1 / (1 - score)
 
     def try_out(self, prediction: Prediction) -> Sample | None:
         """Real runs at a prediction that can be confirmed, until they bear it out or fall well short of it."""
@@ -202,9 +159,10 @@ class Optimiser:
         return sample
 
 
-def optimisers(request: Request, claim: RunClaim, allowance: float) -> list[Optimiser]:
+def margin_searches(request: Request, claim: RunClaim, confirming_work: float | None = None) -> list[MarginSearch]:
     """One for each family."""
+    allowance = request.effort * (confirming_work or _CONFIRMING_WORK * (1 if request.algorithm.batchable else 2))
     found = list(margin_families(request, claim, allowance / LEAST_RUNS))
     work = request.effort * (_WORK if request.algorithm.takes_nominal_sizes else _WORK_ON_REAL_SIZES)
     share, randoms = work / math.sqrt(len(found) or 1), np.random.default_rng(request.fresh_seed()).spawn(len(found))
-    return [Optimiser(d, request, claim, allowance, share, rng) for d, rng in zip(found, randoms, strict=True)]
+    return [MarginSearch(one, request, claim, allowance, share, rng) for one, rng in zip(found, randoms, strict=True)]

@@ -10,8 +10,6 @@ from rfcheck.mdp.model import MDP
 from rfcheck.mdp.parts import Origin
 from rfcheck.mdp.successors import entry_rows, from_entries
 
-_MOST_UNROLLED_STATES = 200
-
 
 @dataclass(frozen=True)
 class Draft:
@@ -91,35 +89,6 @@ class Draft:
         entries[axes] = index[entries[axes]]
         stays = (entries >= 0).all(axis=0)
         return replace(self, entries=entries[:, stays], weights=self.weights[stays])
-
-    def unroll(self) -> Self:
-        """A stationary model on the reachable (stage, state) pairs; or, if those are many, the last stage repeated."""
-        reached = self.reachable()
-        if reached.sum() > _MOST_UNROLLED_STATES:
-            return self.repeat_stage(self.H - 1)
-        index, blocks, weights = np.cumsum(reached).reshape(reached.shape) - 1, [], []
-        stage, state, action, following = self.entries
-        for h in range(self.H - 1):
-            used = (stage == h % self.stages) & reached[h, state]
-            blocks.append([0 * action[used], index[h, state[used]], action[used], index[h + 1, following[used]]])
-            weights.append(self.weights[used])
-        rewards = np.broadcast_to(self.rewards, (self.H, self.S, self.A))[reached][None]
-        return type(self)(self.H, 1, np.concatenate(blocks, axis=1), np.concatenate(weights), rewards, 0)
-
-    def shuffle(self, random: np.random.Generator) -> Self:
-        """The states and actions under other numbers."""
-        return self.with_states(random.permutation(self.S)).with_actions(random.permutation(self.A))
-
-    def nudge(self, random: np.random.Generator) -> Self:
-        """One state's probabilities tilted, or its rewards pushed to an end."""
-        state = random.integers(self.S)
-        if random.random() < 0.5:
-            tilts = np.exp(random.normal(0, random.choice([0.5, 3.0]), len(self.weights)))
-            return replace(self, weights=np.where(self.entries[1] == state, tilts, 1.0) * self.weights)
-        rewards = self.rewards.copy()
-        stages = slice(None) if random.random() < 0.5 else random.integers(len(rewards))
-        rewards[stages, state] = random.integers(2, size=self.A if random.random() < 0.5 else 1)
-        return replace(self, rewards=rewards)
 
     def round_weights(self, grid: Floats | float) -> Self | None:
         """Probabilities as multiples of `grid`, with the rest on each row's largest. None if that is negative."""

@@ -1,4 +1,4 @@
-"""Predicts how often the reward-free claims fail on `fan`: one row's bad luck, times the number of rows."""
+"""Predicts how often the reward-free claims fail on one wide step: one row's bad luck, times the number of rows."""
 
 import math
 from dataclasses import replace
@@ -7,22 +7,21 @@ from functools import lru_cache
 import numpy as np
 
 from rfcheck.arrays import Floats
+from rfcheck.checking.grid import Point
 from rfcheck.checking.search import chances
 from rfcheck.checking.search.candidates import LONGEST, Candidate
-from rfcheck.checking.search.families import START
 from rfcheck.checking.search.margin_model import (
     UNREACHED,
     MarginModel,
     OutOfReach,
-    Point,
     Prediction,
     chance_of,
-    eta_of,
-    round_off,
 )
 from rfcheck.checking.search.scripted_episodes import SKIP, ScriptedEpisodes
+from rfcheck.checking.work import LARGEST_ETA
 from rfcheck.claims.trivial import limit_on_total
 from rfcheck.judge import thresholds
+from rfcheck.mdp.families.lumped import START
 from rfcheck.mdp.families.moves import Moves
 from rfcheck.mdp.model import MDP
 
@@ -37,16 +36,13 @@ def predict_fan(model: MarginModel, point: Point, *, at_stop: bool) -> Predictio
     true and estimated values turns that error into a planning gap.
     """
     algorithm, is_coin = model.request.algorithm, "odds" in point
-    H, rows = int(round_off(point["H"])), round(point.get("A", 1))
-    cells, A = 2 if is_coin else int(round_off(point["width"])) + 1, rows + at_stop
-    q, apart = chance_of(point["odds"]) if is_coin else 1 / cells, algorithm.stationary_only and H > 2
-    numbers = {"H": H, "A": A, "width": cells - 1, "rare": q if is_coin else round(1 - q, 1 + len(str(cells)))}
-    numbers |= ({"safe": True} if at_stop else {}) | ({"apart": True} if apart else {})
-    epsilon = model.request.epsilon or round_off(point["epsilon"]) if at_stop else UNREACHED
-    candidate = Candidate(
-        "fan", numbers, model.budget(point.get("visits", LONGEST) * A), epsilon, round_off(point["delta"])
-    )
-    candidate = replace(candidate, eta=min(eta_of(point), _ETA_WITH_CHOICES if A > 1 else 1))
+    H, rows, cells = point["H"], point.get("A", 1), point.get("width", 2)
+    A, q, paying = rows + at_stop, chance_of(point["odds"]) if is_coin else 1 / cells, cells // 2
+    options = {"H": H, "A": A, "split": q if is_coin else round(paying / cells, 6), "paying": paying}
+    options |= {"dead": cells - paying, "by": "safe" if at_stop else "chance"}
+    epsilon = model.request.epsilon or point["epsilon"] if at_stop else UNREACHED
+    eta = min(point.get("eta", LARGEST_ETA), _ETA_WITH_CHOICES if A > 1 else 1)
+    candidate = Candidate(options, model.budget(point.get("visits", LONGEST) * A), epsilon, point["delta"], eta)
 
     n = model.grid(candidate.episodes // A)
     ends, actions = (2, 1) if model.is_nominal else (cells, A)
@@ -62,9 +58,9 @@ def predict_fan(model: MarginModel, point: Point, *, at_stop: bool) -> Predictio
         counts = np.hstack([counts[:, : -2 * ends], 0 * arrivals, later, n[:, None], np.repeat(n[:, None] // A, A, 1)])
     readings, simulation, allowed, replan_work = model.read(
         candidate,
-        (cells + apart + at_stop, A),
+        (1 + cells + at_stop, A),
         cells * H,
-        lambda: _fan_paths(H, ends, actions, apart, at_stop and not model.is_nominal, algorithm.batchable),
+        lambda: _fan_paths(H, ends, actions, at_stop and not model.is_nominal, algorithm.batchable),
         counts,
         n * A,
     )
@@ -102,14 +98,14 @@ def _stop(n: Floats, bounds: Floats, epsilon: float) -> float:
 
 
 @lru_cache(maxsize=256)
-def _fan_paths(H: int, ends: int, A: int, apart: bool, safe: bool, in_pieces: bool) -> ScriptedEpisodes:
+def _fan_paths(H: int, ends: int, A: int, safe: bool, in_pieces: bool) -> ScriptedEpisodes:
     """For each action: the first step to each end, then the stay in each end. With `safe`, the same for its state."""
-    moves = Moves(1, ends + apart + safe, A)
-    S = ends + apart + safe
-    moves.add(START, np.arange(S), 1 / S)
+    S = 1 + ends + safe
+    moves = Moves(1, S, A)
+    moves.add(START, np.arange(1, S), 1 / (S - 1))
     moves.add(np.arange(1, S), np.arange(1, S))
     mdp = MDP.from_lists(moves.lists(), H, np.zeros((S, A)))
-    whole = np.roll(np.arange(S - safe), -1)[:ends, None].repeat(H + 1, axis=1)
+    whole = np.arange(1, 1 + ends)[:, None].repeat(H + 1, axis=1)
     whole[:, 0] = START
     if not in_pieces:
         return ScriptedEpisodes.through(mdp, whole, np.zeros(ends, int))

@@ -1,17 +1,19 @@
-"""Predicts how often optimism or pessimism fails on `forks`: one fork's bad luck, times the number of forks."""
+"""Predicts how often optimism or pessimism fails among many forks: one fork's bad luck, times the number of forks."""
 
 import math
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from rfcheck.arrays import Floats, Ints
-from rfcheck.checking.search import chances, families
+from rfcheck.checking.grid import Point
+from rfcheck.checking.search import chances
 from rfcheck.checking.search.candidates import Candidate
-from rfcheck.checking.search.families import DEAD, FIRST_FORK, PAYING, START
-from rfcheck.checking.search.margin_model import UNREACHED, MarginModel, Point, Prediction, chance_of, eta_of, round_off
+from rfcheck.checking.search.margin_model import UNREACHED, MarginModel, Prediction, chance_of
 from rfcheck.checking.search.scripted_episodes import ScriptedEpisodes
 from rfcheck.judge import thresholds
+from rfcheck.mdp.families.lumped import DEAD, FORK, PAYING, START, lumped
 
 _LEVELS = np.array([0.0, 2.0, 3.0, 4.0, 5.5, 8.0, 16.0])  # of bad luck, in standard deviations: a fork for each
 LEAST_REAL_WIDTH = len(_LEVELS)
@@ -29,9 +31,10 @@ def predict_forks(model: MarginModel, point: Point, *, output: str, noise: bool,
     likeliest way for an estimate that forgets to go wrong.
     """
     candidate, q = _choose_candidate(model, point, output, noise), chance_of(point["odds"])
-    numbers, is_upper = candidate.numbers, "upper" in output
-    H, width, rare, depth, A = (numbers.get(name, 1) for name in ("H", "width", "rare", "depth", "A"))
-    arms = 1 if "gap" in numbers else A  # that share a fork's visits
+    options, is_upper = candidate.options, "upper" in output
+    H, width, depth, A = (options[name] for name in ("H", "forks", "wait", "A"))
+    rare = options["reach"] / width / depth  # the chance that the start leads to one fork
+    arms = 1 if options["gap"] else A  # that share a fork's visits
     reach = min(H - 2 + noise, 2 * depth - 1)
     stages = np.unique(np.linspace(1, reach, _FED_STAGES).round().astype(int))
     rates = rare / arms * (1 - 1 / depth) ** (stages - 1)  # of a visit to one pair, by stage
@@ -50,21 +53,21 @@ def predict_forks(model: MarginModel, point: Point, *, output: str, noise: bool,
     paying = k if is_upper else n - k
     counts = np.concatenate([paying, n - paying, common[..., None].repeat(2, axis=2)], axis=2)
 
-    forks, once = len(_LEVELS) if model.is_nominal else width, "once" in numbers
+    forks, once = len(_LEVELS) if model.is_nominal else width, options["once"]
     total = model.request.algorithm.total_reward or math.inf
     pay = min(1.0, total if once else total / (H - 1))
     readings, _, allowed, replan_work = model.read(
         candidate,
-        (FIRST_FORK + width, A),
+        (FORK + width, A),
         2 * H + width * reach * min(1, mean),
         lambda: _fork_paths(H, forks, tuple(stages), pay, once, noise),
         counts.reshape(len(n), -1),
         episodes,
         output,
-        (stages[:, None] * (FIRST_FORK + forks) + FIRST_FORK + np.arange(len(_LEVELS))).ravel(),
+        (stages[:, None] * (FORK + forks) + FORK + np.arange(len(_LEVELS))).ravel(),
     )
     prize = 1.0 if noise else pay * (1 if once else H - 1 - stages[:, None])
-    margins = readings.values.reshape(-1, *k.shape[1:]) - numbers["split"] * prize
+    margins = readings.values.reshape(-1, *k.shape[1:]) - options["pay" if noise else "split"] * prize
     margins = (margins if is_upper else -margins) + 2 * thresholds.VALUE
 
     times = np.arange(1, len(margins))
@@ -100,22 +103,26 @@ def _read_margins(k: Floats, margins: Floats, has_memory: bool) -> tuple[Ints, F
 
 
 def _choose_candidate(model: MarginModel, point: Point, output: str, noise: bool) -> Candidate:
-    H, width = int(round_off(point["H"])), int(round_off(point["width"]))
-    depth, A, q = round(point.get("depth", 1)), round(point.get("A", 1)), chance_of(point["odds"])
-    rare, total = round_off(point["rarity"] / width / depth), model.request.algorithm.total_reward or math.inf
+    H, forks, wait, A, reach = (point.get(name, 1) for name in ("H", "width", "depth", "A", "rarity"))
+    q, total = chance_of(point["odds"]), model.request.algorithm.total_reward or math.inf
     # Each of several equal actions can break a bound on Q. For one on V to break, the others must be worse.
-    has_equal_arms = output.startswith("q_")
-    optional = {
-        "A": A > 1 and A,
-        "gap": float(A > 1 and not has_equal_arms),
-        "depth": depth > 1 and depth,
-        "noise": noise,
+    arms = A if output.startswith("q_") else 1
+    options = {
+        "H": H,
+        "A": A,
+        "forks": forks,
+        "reach": reach,
+        "wait": wait,
         "once": total <= 1 or (noise and total < H),
     }
-    numbers = {"H": H, "width": width, "rare": rare, "split": q if "upper" in output else round(1 - q, 14)}
-    numbers |= {name: value for name, value in optional.items() if value}
-    episodes = model.budget(point["visits"] * (A if has_equal_arms else 1) / rare)
-    return Candidate("forks", numbers, episodes, UNREACHED, round_off(point["delta"]), eta=eta_of(point))
+    options |= {**_luck(q if "upper" in output else round(1 - q, 14), noise), "gap": H if arms < A else 0}
+    episodes = model.budget(point["visits"] * arms * forks * wait / reach)
+    return Candidate(options, episodes, UNREACHED, point["delta"], point.get("eta"))
+
+
+def _luck(chance: float, noise: bool) -> dict[str, Any]:
+    """The options that make a fork a coin: in its own reward, or in where it leads."""
+    return {"pay": chance, "split": 0.0, "by": "reward"} if noise else {"split": chance}
 
 
 def _unlucky_blocks(n: Floats, q: float) -> Floats:
@@ -154,14 +161,14 @@ def _find_boundary(k: Floats, margins: Floats, moved: np.ndarray) -> Floats:
 @lru_cache(maxsize=256)
 def _fork_paths(H: int, width: int, stages: tuple[int, ...], pay: float, once: bool, noise: bool) -> ScriptedEpisodes:
     """For each fed stage: each level's lucky path, each level's unlucky one, and the two common ones."""
-    mdp = families.forks(H, 1, width, depth=2, rare=0.1 / width, once=once, noise=noise)
+    mdp = lumped(H, 1, forks=width, wait=2, reach=0.2, once=once, **_luck(0.5, noise))
     mdp = mdp.with_rewards(mdp.required_rewards() * pay)
     levels = len(_LEVELS)
     states = np.full((len(stages), 2 * levels + 2, H + 1), DEAD)
     rewards = np.full((len(stages), 2 * levels + 2, H), np.nan)
     for path, reward, h in zip(states, rewards, stages, strict=True):
         path[:, :h] = START
-        path[:-2, h] = FIRST_FORK + np.arange(2 * levels) % levels
+        path[:-2, h] = FORK + np.arange(2 * levels) % levels
         path[-2, h : h + 1 if once else None] = PAYING
         if noise:
             reward[:-2, h] = np.arange(2 * levels) < levels

@@ -7,20 +7,20 @@ from functools import partial
 from typing import NamedTuple
 
 from rfcheck.algorithms.algorithm import Algorithm
-from rfcheck.arrays import Floats
+from rfcheck.checking.grid import Point, Range, ladder
 from rfcheck.checking.request import Request
 from rfcheck.checking.search.candidates import FINEST_EPSILON, LONGEST, SMALLEST_DELTA
 from rfcheck.checking.search.fan_margin import predict_fan
 from rfcheck.checking.search.fork_margin import LEAST_REAL_WIDTH, predict_forks
-from rfcheck.checking.search.margin_model import MarginModel, Point, Prediction
+from rfcheck.checking.search.margin_model import MarginModel, Prediction
 from rfcheck.checking.work import LARGEST_ETA
 from rfcheck.claims.run_claim import RunClaim
 
-_FINEST_ETA = 0.01  # finer batches cost more, and show more of the crossings
-_ONE = 0.51  # the lower end of a whole number's range, so that a good part of it rounds to 1
+_FINENESS = 1.05  # the factor between neighbouring values
+_ETAS = (0.01, 0.02, 0.03, 0.05, 0.1, 0.2, LARGEST_ETA)  # finer batches cost more, and show more of the crossings
 _LEAST_WORK_PER_CELL, _LEAST_WORK_PER_DENSE_CELL = 500, 5000  # of a whole run
 
-Ranges = dict[str, tuple[float, float]]
+Ranges = dict[str, Range]
 
 
 class MarginFamily(NamedTuple):
@@ -29,9 +29,10 @@ class MarginFamily(NamedTuple):
     predict: Callable[[MarginModel, Point], Prediction]
     ranges: Ranges
 
-    def point(self, x: Floats) -> Point:
-        """Numbers from a point of the unit cube, on log scales."""
-        return {name: low * (high / low) ** t for (name, (low, high)), t in zip(self.ranges.items(), x, strict=True)}
+
+def _between(low: float, high: float, kind: type = float, skew: float = 1.0, usual: float | None = None) -> Range:
+    """Most faults show at moderate sizes, which are also the cheap ones, so a skew makes draws lean that way."""
+    return Range(ladder(low, high, _FINENESS, kind), usual, 0.0 if usual is None else 0.3, skew)
 
 
 class _Reach(NamedTuple):
@@ -39,7 +40,7 @@ class _Reach(NamedTuple):
 
     widest: float
     longest: float
-    visits: tuple[float, float]
+    visits: Range
     odds: tuple[float, float]
     settings: Ranges
     is_nominal: bool
@@ -65,32 +66,35 @@ def _find_reach(request: Request, is_batched: bool, run_work: float) -> _Reach:
     cells = max(run_work / (_LEAST_WORK_PER_CELL if is_nominal else _LEAST_WORK_PER_DENSE_CELL), 200.0)
     widest, longest = (cells / 3, cells / 50) if is_nominal else (math.sqrt(cells), math.sqrt(cells))
     least_delta = min(SMALLEST_DELTA, request.delta) if request.searches_delta else request.delta
-    settings = {"delta": (least_delta, request.delta)} | ({"eta": (LARGEST_ETA, _FINEST_ETA)} if is_batched else {})
-    visits, odds = (1.0, LONGEST if is_batched else max(cells / 10, 100.0)), (1e-6 if is_batched else 1e-3, 100.0)
+    settings = {"delta": Range([*ladder(least_delta, request.delta, 1.3)[:-1], request.delta], request.delta, 0.2)}
+    if is_batched:
+        settings["eta"] = Range(_ETAS, LARGEST_ETA, 0.6, weight=0.5)
+    visits = _between(1, LONGEST if is_batched else max(cells / 10, 100), skew=2)
+    odds = 1e-6 if is_batched else 1e-3, 100.0
     return _Reach(widest, longest, visits, odds, settings, is_nominal, is_batched)
 
 
 def _on_forks(algorithm: Algorithm, outputs: list[str], reach: _Reach) -> Iterator[MarginFamily]:
-    ranges: Ranges = {"width": (1 if reach.is_nominal else LEAST_REAL_WIDTH, reach.widest), "visits": reach.visits}
-    ranges |= {"odds": reach.odds, **reach.settings, "rarity": (1e-9 if reach.is_batched else 1e-3, 1)}
+    ranges = {"width": _between(1 if reach.is_nominal else LEAST_REAL_WIDTH, reach.widest, int), "visits": reach.visits}
+    ranges |= {**reach.settings, "rarity": _between(1e-9 if reach.is_batched else 1e-3, 1, usual=1.0)}
     if algorithm.batchable and algorithm.count_based and not algorithm.stationary_only:
-        ranges["depth"] = (_ONE, reach.longest)
+        ranges["depth"] = _between(1, reach.longest, int, skew=4)
     if reach.is_nominal and reach.is_batched and not algorithm.reads_episode:  # or its batches could not refute it
-        ranges["A"] = (_ONE, reach.longest)
+        ranges["A"] = _between(1, reach.longest, int, skew=6)
     noises = [False, True] if algorithm.learns_rewards and (algorithm.total_reward or 1) >= 1 else [False]
     for output, noise, recent in itertools.product(outputs, noises, sorted({False, not algorithm.count_based})):
         # At higher odds, no lucky block can make up for an unlucky one.
-        odds = (reach.odds[0], 2.0) if recent else reach.odds
+        odds = _between(reach.odds[0], 2.0 if recent else reach.odds[1], usual=1.0)
         predict = partial(predict_forks, output=output, noise=noise, recent=recent)
-        yield MarginFamily(predict, {"H": (3 - noise, reach.longest), **ranges, "odds": odds})
+        yield MarginFamily(predict, {"H": _between(3 - noise, reach.longest, int, skew=2), **ranges, "odds": odds})
 
 
 def _on_fan(reach: _Reach, at_stop: bool) -> Iterator[MarginFamily]:
     """One family for an even row over many states, and one for a coin."""
-    aim: Ranges = {"epsilon": (FINEST_EPSILON, 1.0)} if at_stop else {"visits": reach.visits}
-    ranges: Ranges = {"H": (2, reach.longest), **aim, **reach.settings}
+    aim = {"epsilon": _between(FINEST_EPSILON, 1)} if at_stop else {"visits": reach.visits}
+    ranges = {"H": _between(2, reach.longest, int, skew=2), **aim, **reach.settings}
     if reach.is_nominal:
-        ranges["A"] = (_ONE, reach.longest)
+        ranges["A"] = _between(1, reach.longest, int, skew=6)
     predict = partial(predict_fan, at_stop=at_stop)
-    yield MarginFamily(predict, {**ranges, "width": (1, reach.widest)})
-    yield MarginFamily(predict, {**ranges, "odds": reach.odds, "level": (0.5, 10.0)})
+    yield MarginFamily(predict, {**ranges, "width": _between(2, reach.widest, int)})
+    yield MarginFamily(predict, {**ranges, "odds": _between(*reach.odds), "level": _between(0.5, 10)})

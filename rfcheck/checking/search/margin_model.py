@@ -5,7 +5,7 @@ few states are fed.
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -24,8 +24,6 @@ _LEAST_ALLOWED = 1e-12  # in place of a failure probability of 0, whose divergen
 UNREACHED = 1e-12  # an ε at which nothing stops
 # The work of a run: each cell's share of its start; each batch's scan of a cell, and its draws at a live one.
 _CELL_WORK, _SCAN_WORK, _DRAW_WORK = 150.0, 8.0, 130.0
-
-Point = Mapping[str, float]
 
 
 class Prediction(NamedTuple):
@@ -86,7 +84,7 @@ class MarginModel:
 
         The real model has these (S, A), and `live` cells are played in a batch.
         """
-        (S, A), H, claim = sizes, candidate.numbers["H"], self.claim
+        (S, A), H, claim = sizes, candidate.options["H"], self.claim
         engine = H * S * A * _SCAN_WORK + live * (_DRAW_WORK if self.eta(candidate) else 0)
         least = H * S * A * _CELL_WORK + engine * self.batches(
             candidate, episodes[-1] if candidate.epsilon == UNREACHED else 1
@@ -137,10 +135,6 @@ class MarginModel:
 def round_off(value: float) -> float:
     """To two digits, so that a witness has round numbers."""
     return float(f"{value:.2g}")
-
-
-def eta_of(point: Point) -> float:
-    return float(f"{point.get('eta', LARGEST_ETA):.1g}")
 
 
 def chance_of(odds: float) -> float:

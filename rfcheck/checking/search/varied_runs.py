@@ -81,14 +81,14 @@ class VariedRuns:
         return start * _LEAST_FACTOR
 
     def _by_computing(self, tightening: Tightening, start: float) -> bool:
-        optimisers = computed.optimisers(*self.at(start), _CONFIRMING_WORK * self.request.effort)
-        edges = [(edge, optimiser) for optimiser in optimisers if (edge := self._computed_edge(optimiser, start))]
-        for edge, optimiser in sorted(edges, key=lambda pair: -pair[0].safer * pair[0].fails_at):
+        searches = computed.margin_searches(*self.at(start), _CONFIRMING_WORK)
+        edges = [(edge, search) for search in searches if (edge := self._computed_edge(search, start))]
+        for edge, search in sorted(edges, key=lambda pair: -pair[0].safer * pair[0].fails_at):
             for retreat in _RETREATS:
                 value = self.rounded(edge.fails_at / retreat**edge.safer, -edge.safer)
-                optimiser.request, optimiser.trust = self.at(value)[0], 1.0
-                prediction = optimiser.best(afresh=False)
-                if prediction is None or (sample := optimiser.try_out(prediction)) is None:
+                search.request, search.trust = self.at(value)[0], 1.0
+                prediction = search.best(afresh=False)
+                if prediction is None or (sample := search.try_out(prediction)) is None:
                     continue
                 if is_worth_confirming(sample) and (refutation := self._confirmed(sample)):
                     tightening.safer = edge.safer
@@ -98,18 +98,18 @@ class VariedRuns:
                     return True
         return False
 
-    def _computed_edge(self, optimiser: computed.Optimiser, start: float) -> Edge | None:
+    def _computed_edge(self, search: computed.MarginSearch, start: float) -> Edge | None:
         """In turn: the best model at a value, and the furthest value that this model is predicted to refute."""
 
         def fails(value: float) -> bool:
-            optimiser.request = self.at(value)[0]
-            return optimiser.score(optimiser.climbers[0].x) > 0
+            search.request = self.at(value)[0]
+            return search.point is not None and search.score(search.point) > 0
 
         value, furthest = start, None
         for _ in range(_MOST_ALTERNATIONS):
-            optimiser.request = self.at(value)[0]
+            search.request = self.at(value)[0]
             safer = 1 if furthest is None else furthest.safer
-            if optimiser.best() is None or (edge := bracket(fails, value, 1.01, safer)) is None:
+            if search.best() is None or (edge := bracket(fails, value, 1.01, safer)) is None:
                 break
             has_settled = furthest is not None and (edge.fails_at / furthest.fails_at) ** edge.safer < _SETTLED
             # Where it fails already, the best model is the cheapest. Just beyond, it is the one that comes closest.

@@ -7,6 +7,7 @@ from rfcheck.mdp.families.forks import fork
 from rfcheck.mdp.families.grids import rooms
 from rfcheck.mdp.families.hard import bandit, domingues, domingues_members, jin_gadget
 from rfcheck.mdp.families.linear import linear, linear_features
+from rfcheck.mdp.families.lumped import lumped
 
 __all__ = [
     "FAMILIES",
@@ -24,6 +25,7 @@ __all__ = [
     "linear",
     "linear_features",
     "lock",
+    "lumped",
     "random",
     "riverswim",
     "rooms",

@@ -67,7 +67,7 @@ def _row(catch: Catch) -> tuple[str, ...]:
         catch.way,
         catch.reason,
         catch.claim,
-        (catch.mdp or "missed").removeprefix("search: "),
+        catch.mdp or "missed",
         failing,
     )
 
