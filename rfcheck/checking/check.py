@@ -33,7 +33,7 @@ from rfcheck.mdp.model import MDP
 from rfcheck.mdp.specs import resolve
 
 _MODELS_ONCE_REFUTED = 2
-_SHARE_ONCE_REFUTED = 0.3  # of its search, that each other claim gets
+_SHARE_ONCE_REFUTED = 0.15  # of its search, that each other claim gets
 
 Models = Iterable[MDP | str | os.PathLike[str]] | MDP | str | os.PathLike[str]
 
@@ -151,7 +151,7 @@ class _Check:
         if (known := self.refuted.get(claim.id)) is not None:
             smaller = None if self.models else smaller_refutation(self.request, known.sample)
             return [] if smaller is None else [run_result(smaller, found_by="search", stage=known.stage)]
-        share = (_SHARE_ONCE_REFUTED if self.refuted else 1.0) / len(self._searched)
+        share = _SHARE_ONCE_REFUTED if self.refuted else 1.0
         shrink = not self.request.fail_fast
         results, summary = search_claim(self.request, claim, self.models, share, shrink=shrink)
         self.searches.append(summary)

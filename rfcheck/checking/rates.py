@@ -96,7 +96,7 @@ def follow_rates(request: Request, claim: RunClaim, models: Sequence[MDP] | None
 
 def _variables(request: Request, claim: RunClaim) -> list[str]:
     """The error of one final answer is too noisy to fit over the narrow range of a size."""
-    is_at_stop = request.algorithm.stops and not claim.time_uniform
+    is_at_stop = request.runs_to_the_stop(claim)
     aim, given = ("1/ε", request.epsilon) if is_at_stop else ("K", request.episodes)
     sizes = list(BASE) if is_at_stop or claim.length == "cost" or claim.function else []
     return [aim, *sizes] if given is None else sizes

@@ -65,6 +65,10 @@ class Request:
             return False
         return self.engine == "batched" or claim.id not in self.overshot
 
+    def runs_to_the_stop(self, claim: RunClaim) -> bool:
+        """Whether only the algorithm's own stop can end a run of this claim."""
+        return self.algorithm.stops and not claim.time_uniform
+
     def case(self, claim: RunClaim, mdp: MDP, *, episodes: int, epsilon: float) -> Case:
         """A case on the quickest engine, with the user's own ε and budget in the place of these where given."""
         is_endless = claim.length == "endless"

@@ -32,7 +32,7 @@ _DRAWS = 24
 _PATIENCE, _PATIENCE_IF_NEAR = 20, 80
 _MOST_STARTS, _CHEAP = 4, 0.5  # it starts again until it has found a failure with this score
 _NEAR, _JUST_SHORT = -5.0, -1.5  # a margin above these is worth a part of the work of confirming
-_FAR = -200.0  # below this no luck that was tried breaks the claim
+_FAR, _LEAST_SHARE = -12.0, 0.05  # below this margin the work falls in proportion, down to this share
 _OUT_OF_REACH = -1e9
 _LIKING_FOR_LARGE_DELTA = 0.15
 
@@ -78,7 +78,7 @@ class MarginSearch:
     def _limit(self, score: float) -> float:
         """The work that a search may take, once it has come this close."""
         if score < _NEAR:
-            return self.work / (4 if score < _FAR else 1)
+            return self.work * max(min(_FAR / score, 1), _LEAST_SHARE)
         return max(self.work, self.allowance / (3 if _JUST_SHORT < score < _CHEAP else 10))
 
     def predict(self, point: Point) -> Prediction:

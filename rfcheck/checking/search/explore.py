@@ -12,19 +12,19 @@ from rfcheck.checking.results import Result, SearchSummary
 from rfcheck.checking.search import computed, pilots
 from rfcheck.checking.search.margin_model import Prediction
 from rfcheck.checking.search.model_space import SIZES, ModelSpace
-from rfcheck.checking.search.probing import EXACT_RUN, WORK, Prober
+from rfcheck.checking.search.probing import EXACT_RUN, Prober
 from rfcheck.claims.run_claim import RunClaim
 from rfcheck.judge import evidence
+from rfcheck.judge.budget import SECOND
 from rfcheck.judge.verdicts import unconfirmed
 from rfcheck.mdp.model import MDP
 from rfcheck.progress import track
 
-# Shares of the allowance: what one run may take, among the extremes, in a climb and as sizes are raised.
-_EXTREME_RUN, _CHEAP_RUN, _DEAR_RUN, _LARGE_RUN = 1 / 12, 1 / 400, 1 / 40, 1 / 10
-_AFTER_CHEAP_RUNS, _AFTER_LARGER_SIZES = 0.45, 0.9  # and what is spent by then
-_LONG_RUN = 0.8
+_EXTREME_RUN, _ALL_EXTREMES, _LONG_RUN, _CHEAP_RUN = 0.12 * SECOND, 1.5 * SECOND, 1.2 * SECOND, 0.004 * SECOND
+_DEAR_RUN, _LARGE_RUN = 1 / 40, 1 / 8  # shares of the allowance: in the last climbs, and as sizes are raised
+_AFTER_DRAWS, _AFTER_CHEAP_RUNS, _AFTER_LARGER_SIZES = 0.4, 0.5, 0.9  # and what may be spent by then
 _DRAWS, _PATIENCE = 150, 20
-_RUNS_OF_AN_EXTREME = 2
+_RUNS_OF_AN_EXTREME, _AT_ONCE = 2, 22
 _KINDS_RAISED, _WORTH_RAISING = 2, 1.03
 _MOST_PREDICTIONS = 3
 
@@ -36,16 +36,19 @@ class _ModelSearch:
         self.maximiser = Maximiser(space, self.prober.score, np.random.default_rng(self.request.fresh_seed()))
 
     def try_extremes(self) -> None:
-        prober = self.prober
-        prober.stage, prober.share_of_a_run, prober.least_runs = "extremes", _EXTREME_RUN, _RUNS_OF_AN_EXTREME
-        for point in track(self.space.extremes(), f"Searching for a model that breaks {self.claim.id}"):
-            if prober.found is not None:
-                return
-            if prober.can_afford(point) and not prober.is_over():
-                self.maximiser.visit(point)
+        prober, points, work = self.prober, [], _ALL_EXTREMES * self.prober.effort
+        prober.work_of_a_run, prober.least_runs = _EXTREME_RUN * prober.effort, _RUNS_OF_AN_EXTREME
+        for point in self.space.extremes():
+            if (least := prober.least_work(point)) <= min(work, prober.work_of_a_run):
+                points.append(point)
+                work -= least
             else:
                 prober.not_reached.append(self.space.candidate(point).label)
-        prober.confirm_the_best()
+        with prober.beside_the_allowance("extremes"):
+            for first in track(range(0, len(points), _AT_ONCE), f"Searching for a model that breaks {self.claim.id}"):
+                if prober.found is None:
+                    prober.scores_of(points[first : first + _AT_ONCE])
+            self.maximiser.visit_all(points, lambda: prober.found is not None)
 
     def run_long(self) -> None:
         """One long run of two states and a coin, for a fault that only many visits show. Batched runs are that long.
@@ -55,22 +58,19 @@ class _ModelSearch:
         prober, stay = self.prober, 0.7 if self.claim.needs & {"lower", "q_lower"} else 0.3
         if prober.found is None and not self.request.is_batched(self.claim):
             point = self.space.point(H=2, A=1, stay=stay, split=1.0, pay=0.1 * self.request.algorithm.learns_rewards)
-            prober.stage, before = "long run", prober.spent
-            prober.score({**point, "patience": _LONG_RUN / EXACT_RUN})
-            prober.confirm_the_best()
-            prober.spent, prober.spent_beside = before, prober.spent_beside + prober.spent - before
+            with prober.beside_the_allowance("long run"):
+                prober.score({**point, "patience": _LONG_RUN / EXACT_RUN})
 
     def climb(self) -> None:
         """Cheap models first, so that dear ones are tried only where those lead."""
         prober, maximiser = self.prober, self.maximiser
-        prober.stage, prober.share_of_a_run, prober.least_runs = "climb", _CHEAP_RUN, 1
-        is_over = partial(prober.is_over, _AFTER_CHEAP_RUNS)
-        maximiser.visit_all(maximiser.draws(math.ceil(_DRAWS * prober.work / WORK)), is_over)
-        maximiser.climb_all(_PATIENCE, is_over)
-        prober.share_of_a_run, prober.least_runs = _LARGE_RUN, _RUNS_OF_AN_EXTREME
+        prober.stage, prober.work_of_a_run, prober.least_runs = "climb", _CHEAP_RUN * max(prober.effort, 1), 1
+        maximiser.visit_all(maximiser.draws(math.ceil(_DRAWS * prober.effort)), partial(prober.is_over, _AFTER_DRAWS))
+        maximiser.climb_all(_PATIENCE, partial(prober.is_over, _AFTER_CHEAP_RUNS))
+        prober.least_runs = _RUNS_OF_AN_EXTREME
         for peak in best_first([*maximiser.best_of_each("kind")[:_KINDS_RAISED], *maximiser.best_of_each("size")]):
             self._raise_sizes(peak)
-        prober.share_of_a_run, prober.least_runs = _DEAR_RUN, 1
+        prober.work_of_a_run, prober.least_runs = _DEAR_RUN * prober.allowance, 1
         maximiser.climb_all(_PATIENCE, prober.is_over)
         prober.confirm_the_best()
         prober.pursue_the_suspect()
@@ -79,6 +79,7 @@ class _ModelSearch:
         """Each in turn, for as long as that pays. A bound that lacks a factor of some size fails this way."""
         for names in SIZES:
             while not self.prober.is_over(_AFTER_LARGER_SIZES):
+                self.prober.work_of_a_run = _LARGE_RUN * self.prober.allowance
                 larger = self.maximiser.visit(self.space.raised(current.point, names))
                 if larger.score <= _WORTH_RAISING * current.score:
                     break

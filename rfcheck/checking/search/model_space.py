@@ -1,14 +1,14 @@
 """The space that the search ranges over: lumped models, with gaps in units of ε or 1/√K, and the settings of a run."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Any
 
 from rfcheck.checking.grid import Grid, Point, Range, ladder
 from rfcheck.checking.maximising import Region
 from rfcheck.checking.request import Request
 from rfcheck.checking.search.candidates import FINEST_EPSILON, LONGEST, SMALLEST_DELTA, Candidate
+from rfcheck.checking.search.extremes import WIDEST, extremes
 from rfcheck.checking.search.margin_model import round_off
 from rfcheck.checking.work import LARGEST_ETA, affordable_episodes
 from rfcheck.claims.run_claim import RunClaim
@@ -16,7 +16,6 @@ from rfcheck.claims.run_view import reads_dense_tables
 from rfcheck.mdp.families.lumped import PLACES, WAYS
 from rfcheck.mdp.model import MDP
 
-WIDEST = 1e9  # a gap that is as wide as the model allows
 _RARE = (1e-6, 1e-4, 1e-3, 0.01, 0.03, 0.1, 0.2, 0.3)
 _CHANCES = (0.0, *_RARE, 0.5, *(1 - chance for chance in reversed(_RARE)), 1.0)
 _FLAGS = (False, True)
@@ -57,7 +56,7 @@ def _setting_ranges(request: Request, claim: RunClaim) -> dict[str, Range]:
     """`patience` multiplies the work of a run whose episodes are played one by one."""
     algorithm, is_batched = request.algorithm, request.is_batched(claim)
     episodes, epsilon, delta, patience = (Range([value], value) for value in (LONGEST, FINEST_EPSILON, 1.0, 1.0))
-    if request.episodes is None and (claim.time_uniform or not algorithm.stops):
+    if request.episodes is None and not request.runs_to_the_stop(claim):
         usual: float = LONGEST if claim.time_uniform else 10**12
         episodes = Range(ladder(2, LONGEST if is_batched else 1e8, 1.6, int), usual, 0.4, weight=2)
     if request.epsilon is None and algorithm.stops:
@@ -68,34 +67,6 @@ def _setting_ranges(request: Request, claim: RunClaim) -> dict[str, Range]:
     if not is_batched:
         patience = Range(ladder(0.125, 64, 2), 0.5, 0.9, weight=2)
     return {"episodes": episodes, "epsilon": epsilon, "delta": delta, "patience": patience}
-
-
-def _extremes(request: Request) -> Iterator[dict[str, Any]]:
-    """Each kind of model while it is small, and then with one size or two as large as a first look can afford."""
-    rare, bandit = {"A": 1, "forks": 1, "reach": 1e-4}, {"stay": 1.0, "pay": 0.5, "by": "reward"}
-    mixing = {"paying": 10, "dead": 10, "mix": True}
-    lock = {"stay": 1.0, "pay": 1.0, "gap": WIDEST, "best": "varied"}
-    yield from ({**rare, "H": 3, "reach": 0.01}, {"H": 2}, {**rare, "H": 20, "reach": 1e-6}, {**bandit, "H": 4})
-    yield from ({**rare, "H": 10, "wait": 0.5}, {"H": 16, "by": "safe"}, {"H": 3, "by": "risky", "best": "first"})
-    yield from ({"H": 8, "back": 1.0, "forks": 3}, {"H": 20, "A": 1, "stay": 0.97, "split": 1.0})
-    yield from ({"H": 6, "A": 4, **lock, "late": True}, {"H": 3, "split": 0.03}, {"H": 3, "split": 0.97, "pay": 1.0})
-    yield from ({"H": 6, "low": 0.9, "gap": WIDEST}, {"H": 2, "forks": 6, "pay": 0.5, "by": "reward"})
-    yield from ({"H": 3, "A": 1, "split": 1e-6}, {"H": 3, "A": 1, "split": 1.0})
-    yield from ({**mixing, "H": 8, "A": 1, "split": 1.0, "pay": 1.0}, {**mixing, "H": 4, "by": "safe"})
-    yield {**bandit, "H": 5, "A": 4, "forks": 16, "mix": True}
-    yield from ({"H": 4, "episodes": 1000, "epsilon": 1.0}, {**rare, "H": 8, "A": 12, "gap": WIDEST})
-    for by, split in (("risky", 0.03), ("risky", 0.5), ("safe", 0.97)):  # a prize or a loss that few samples miss
-        yield {"H": 28 if split != 0.5 else 2, "by": by, "split": split, "episodes": 1000, "epsilon": 0.5}
-    if request.algorithm.total_reward is not None:
-        yield from ({**rare, "H": 12, "wait": 0.5, "once": True}, {"H": 6, "once": True})
-    before_any_data = {"stay": 1 - 1e-6, "split": 0.0, "pay": 1.0, "episodes": 2, "epsilon": 1.0}
-    for dead, A, H in ((10, 1, 1000), (300, 1, 8), (1, 300, 4), (40, 2, 100), (1, 1, 4000), (10_000, 1, 3)):
-        yield {**before_any_data, "dead": dead, "A": A, "H": H}
-    yield from ({"H": 2, "A": 1, "paying": 25, "dead": 25}, {**bandit, "H": 32, "A": 4}, {"H": 2, "A": 32})
-    yield from ({"H": 2, "A": 4, "forks": 40, "pay": 0.5, "by": "reward"}, {"H": 3, "A": 4, "forks": 40})
-    yield from ({"H": 26, "A": 4, **lock}, {**rare, "H": 40, "wait": 0.5, "reach": 1e-6}, {"H": 100})
-    for end in ("dead", "paying"):  # whose copies stay unexplored for long
-        yield {"H": 3, "A": 4, end: 1000, "gap": 0.0, "episodes": 10**6}
 
 
 class ModelSpace(Grid):
@@ -117,7 +88,7 @@ class ModelSpace(Grid):
 
     def extremes(self) -> list[Point]:
         if self.models is None:
-            return [self.point(**values) for values in _extremes(self.request)]
+            return [self.point(**values) for values in extremes(self.request, self.claim)]
         settings = ((10**4, 1.0), (10**7, 1e-3), (10**10, 0.1), (LONGEST, FINEST_EPSILON))
         return [self.point(model=i, episodes=K, epsilon=e) for K, e in settings for i in range(len(self.models))]
 
@@ -141,8 +112,6 @@ class ModelSpace(Grid):
         candidate = self.candidate(point)
         if candidate.own_model is not None:
             return 0.0
-        if self.request.algorithm.stops and not self.claim.time_uniform:
-            candidate = replace(candidate, episodes=LONGEST)
         (_, A, H), replans = candidate.sizes, _LEAST_EPISODES
         if self.request.is_batched(self.claim):
             replans = math.log(candidate.episodes) / LARGEST_ETA + _BATCHES_PER_CHOICE * (H + A if A > 1 else 0)
@@ -151,7 +120,9 @@ class ModelSpace(Grid):
 
     def within_work(self, point: Point, work: float) -> Point:
         """The point with no more episodes than this work plays one by one."""
-        if self.request.episodes or (case := self.candidate(point).case(self.request, self.claim)) is None:
+        if self.request.episodes or self.request.runs_to_the_stop(self.claim):
+            return point
+        if (case := self.candidate(point).case(self.request, self.claim)) is None:
             return point
         return {**point, "episodes": min(point["episodes"], affordable_episodes(case, work))}
 
@@ -170,7 +141,7 @@ class ModelSpace(Grid):
             1 / max(1 - point["stay"], 1e-9), point["H"] / (1 if point["stay"] else 2) if point["back"] else point["H"]
         )
         stake = max(point["H"] - 1 - (point["forks"] > 0), 1)
-        is_at_stop = self.request.algorithm.stops and (episodes >= LONGEST or not self.claim.time_uniform)
+        is_at_stop = self.request.algorithm.stops and episodes >= LONGEST
         unit = epsilon / reach / choices if is_at_stop else 2 * stake / math.sqrt(visits)
         options |= {"gap": round_off(min(point["gap"] * unit, point["H"])), "by": point["by"], "best": point["best"]}
         if point["by"] == "reward":

@@ -1,11 +1,13 @@
 """Pilot samples, which only steer. What they find goes to the judge, which confirms it on fresh runs."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
 
+from rfcheck.checking.playing import play
 from rfcheck.checking.request import Request
 from rfcheck.checking.run_experiment import RunExperiment
 from rfcheck.checking.work import START_WORK
@@ -29,6 +31,13 @@ _STRETCH = 60  # judged episodes
 def pilot_sample(request: Request, case: Case, run_work: float | None = None, label: str | None = None) -> Sample:
     """With a fresh seed, and no runs yet."""
     return Sample(RunExperiment(case, run_work, Detail.PILOT, label=label), request.fresh_seed())
+
+
+def first_runs(request: Request, cases: Sequence[Case]) -> list[Sample]:
+    """A sample of one run for each case, played on all workers."""
+    samples = [pilot_sample(request, case) for case in cases]
+    played = play([sample.experiment.order(sample.seed, range(1)) for sample in samples])
+    return [replace(sample, trials=list(runs[0])) for sample, runs in zip(samples, played, strict=True)]
 
 
 def nats(sample: Sample) -> float:
@@ -83,7 +92,8 @@ def _closeness_of_means(sample: Sample, errors: int) -> float:
     """1 plus the mean of left − right, moved by so many standard errors, as a share of the right side."""
     excesses = np.nan_to_num([np.max(run.excess.least) for run in sample.trials], neginf=-1e100, posinf=1e100)
     error = excesses.std(ddof=1) / math.sqrt(sample.size) if sample.size > 1 else abs(excesses[0])
-    right = fmean(abs(run.bound or 0) for run in sample.trials) + excesses.std() + thresholds.VALUE
+    lefts = np.nan_to_num([run.measured or 0 for run in sample.trials], posinf=1e100)
+    right = np.abs(lefts - excesses).mean() + excesses.std() + thresholds.VALUE
     return float(np.clip(1 + (excesses.mean() + errors * error) / right, 0, 2))
 
 

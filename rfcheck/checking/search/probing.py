@@ -1,7 +1,8 @@
 """Scores candidates by pilot runs, within one allowance of work, and takes those that fail too often to the judge."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from rfcheck.checking.grid import Point
 from rfcheck.checking.playing import runs_in_python
@@ -16,16 +17,19 @@ from rfcheck.judge import sizes
 from rfcheck.judge.budget import SECOND
 from rfcheck.judge.sample import Sample, sample_until
 
-WORK = 1.5 * SECOND
-EXACT_RUN = 1 / 200  # a share of the work, at a patience of 1
-_SLOWER_IN_PYTHON, _DEARER_IN_PYTHON = 3, 4  # the search may be so much slower, and each of its runs is
-_MORE_IF_NEAR = 5  # times the work, at a ratio of 1
+# The allowance is the least work, plus the most times a power of how near the claim has come to failing. The power is
+# high where a computed margin also looks for failures, since luck alone brings a sound bonus a good part of the way.
+_LEAST_WORK, _MOST_WORK = 0.1 * SECOND, 7 * SECOND
+_POWER, _POWER_WITH_A_MARGIN = 2, 4
+_MORE_IF_EXACT, _MORE_IN_PYTHON = 9, 3  # times the least work
+_DEARER_IN_PYTHON = 4
+EXACT_RUN = 0.0075 * SECOND  # at a patience of 1
 _BUILDING_WORK = 0.7e6  # of a candidate's model
 _EXPENSIVE = SECOND  # a run that takes this much has its score halved
 _RUNS, _RUNS_OF_A_MEAN = (2, 4), (2, 4, 16, 64)
 _CLOSE_BEHIND = 0.9
-_SHARE_OF_A_PILOT = 1 / 12  # of the allowance
-_WORK_TO_WIDEN = 0.4  # a share of the work
+_SHARE_OF_A_PILOT = 1 / 10  # of the allowance
+_WORK_TO_WIDEN, _WORK_TO_PURSUE = 0.6 * SECOND, 3 * SECOND
 _MOST_DISMISSED = 4
 
 
@@ -35,8 +39,8 @@ class Prober:
         cases = (space.candidate(point).case(self.request, self.claim) for point in space.extremes())
         first = next(filter(None, cases), None)
         self.in_python = first is not None and runs_in_python(first)
-        self.work = share * self.request.effort * WORK * (_SLOWER_IN_PYTHON if self.in_python else 1)
-        self.stage, self.share_of_a_run, self.least_runs = "", 1.0, 1
+        self.effort = share * self.request.effort
+        self.stage, self.work_of_a_run, self.least_runs = "", math.inf, 1
         self.spent, self.spent_beside, self.probes, self.runs, self.dismissed = 0.0, 0.0, 0, 0, 0
         self.scores: dict[str, float] = {}
         self.leader: Sample | None = None  # the best that rests on several runs
@@ -49,8 +53,10 @@ class Prober:
 
     @property
     def allowance(self) -> float:
-        """A claim that comes near to failing is worth more work."""
-        return self.work * (1 + _MORE_IF_NEAR * min(self.best_score, 1) ** 3)
+        is_exact = not self.request.is_batched(self.claim)
+        least = _LEAST_WORK * (_MORE_IF_EXACT if is_exact else 1) * (_MORE_IN_PYTHON if self.in_python else 1)
+        power = _POWER_WITH_A_MARGIN if self.claim.margin in ("values", "error bound") else _POWER
+        return self.effort * (least + _MOST_WORK * min(self.best_score, 1) ** power)
 
     def is_over(self, share: float = 1.0) -> bool:
         return self.spent >= share * self.allowance or self.dismissed >= _MOST_DISMISSED or self.found is not None
@@ -58,37 +64,39 @@ class Prober:
     def least_work(self, point: Point) -> float:
         return self.space.least_work(point) * (_DEARER_IN_PYTHON if self.in_python else 1)
 
-    def can_afford(self, point: Point) -> bool:
-        return self.least_work(point) <= self.share_of_a_run * self.allowance
-
     def score(self, point: Point) -> float:
-        self.spent += _BUILDING_WORK / 10
-        key = repr((self.space.candidate(point), point["patience"]))
-        if key not in self.scores and self.can_afford(point):
-            sample = self._first_run(point)
-            self.scores[key] = -math.inf if sample is None else self._follow_up(point, sample)
-        return self.scores.get(key, -math.inf)
+        return self.scores_of([point])[0]
 
-    def _first_run(self, point: Point) -> Sample | None:
-        """Batched runs end by themselves, and are cut off only if expensive. Exact ones take their share."""
-        least, self.spent = self.least_work(point), self.spent + _BUILDING_WORK
-        if self.request.is_batched(self.claim):
-            work = min(self.allowance * self.share_of_a_run, self.work / 20 + 4 * least) + least
-        else:
-            work = self.work * EXACT_RUN * point["patience"]
-            point = self.space.within_work(point, work)
-        if (case := self.space.candidate(point).case(self.request, self.claim)) is None:
+    def scores_of(self, points: Sequence[Point]) -> list[float]:
+        """Their first runs are played together. One that is too dear for now scores −∞."""
+        self.spent += _BUILDING_WORK / 10
+        keys = [repr((self.space.candidate(point), point["patience"])) for point in points]
+        new = {key: point for key, point in zip(keys, points, strict=True) if key not in self.scores}
+        cases = {key: case for key, point in new.items() if (case := self._case(point)) is not None}
+        for key, sample in zip(cases, pilots.first_runs(self.request, list(cases.values())), strict=True):
+            if self.found is None:
+                self.scores[key] = self._follow_up(new[key], sample)
+        return [self.scores.get(key, -math.inf) for key in keys]
+
+    def _case(self, point: Point) -> Case | None:
+        """Batched runs end by themselves, unless they are far dearer than foreseen. Exact ones are cut to fit."""
+        if (least := self.least_work(point)) > self.work_of_a_run:
             return None
-        sample = pilots.pilot_sample(self.request, case.but(work_limit=2 * work + least)).grow_to(1)
-        if self.leader is not None and pilots.rests_on_luck(self.leader) and self.least_runs > 1:
-            self._grow(sample, _RUNS[-1])
-        self._grow(sample, self.least_runs)
-        if self.stage == "extremes" and sample.trials[0].cut_off:
-            self.not_reached.append(_describe(case))
-        return sample
+        self.spent += _BUILDING_WORK
+        if self.request.is_batched(self.claim):
+            work = least + min(self.work_of_a_run, 4 * least + _EXPENSIVE / 20)
+        else:
+            work = self.effort * EXACT_RUN * point["patience"] * (_MORE_IN_PYTHON if self.in_python else 1)
+            point = self.space.within_work(point, work)
+        case = self.space.candidate(point).case(self.request, self.claim)
+        return case and case.but(work_limit=2 * work + least)
 
     def _follow_up(self, point: Point, sample: Sample) -> float:
         """One that is ahead gets more runs, and so does one that fails more often than it may. Gives its score."""
+        if self.stage == "extremes" and sample.trials[0].cut_off:
+            self.not_reached.append(_describe(sample.experiment.case))
+        if self.least_runs > 1:
+            self._grow(sample, _RUNS[-1] if self.leader and pilots.rests_on_luck(self.leader) else self.least_runs)
         for runs in _RUNS_OF_A_MEAN if sample.is_of_a_mean else _RUNS:
             is_ahead = _score_of(sample, is_hopeful=True) > _CLOSE_BEHIND * self.best_score
             if is_ahead and not pilots.is_steady(sample):
@@ -128,9 +136,10 @@ class Prober:
     def _shortest(self, point: Point, sample: Sample) -> Sample:
         """The same model at a larger ε or a smaller K, while it still fails. Short runs can be confirmed exactly."""
         while not self.claim.time_uniform and (shorter := self.space.shortened(point)) != point:
-            if (other := self._first_run(shorter)) is None:
+            if (case := self._case(shorter)) is None:
                 break
-            self._pursue(other.grow_to(_RUNS[-1]), self._is_too_expensive)
+            other = pilots.pilot_sample(self.request, case).grow_to(_RUNS[-1])
+            self._pursue(other, self._is_too_expensive)
             self.spent += cost_of(other)
             if not _is_ready(other) or _score_of(other) < _CLOSE_BEHIND * _score_of(sample):
                 break
@@ -139,20 +148,28 @@ class Prober:
 
     def _offer(self, sample: Sample) -> None:
         self.ready.append(sample)
-        wait = 0 if pilots.fails_plainly(sample) else _WORK_TO_WIDEN * self.work
+        wait = 0 if pilots.fails_plainly(sample) else _WORK_TO_WIDEN * self.effort
         self.confirm_by = min(self.confirm_by, self.spent + wait)
 
     def _is_too_expensive(self, sample: Sample) -> bool:
-        if cost_of(sample) > self.allowance and sample.failures < sample.size:
+        if cost_of(sample) > _WORK_TO_PURSUE * self.effort and sample.failures < sample.size:
             return True
-        runs = sizes.at_strength(promise(sample), self.request.budget)
-        return sample.size >= 16 and runs * cost_of(sample) / sample.size > 2 * self.work  # the climb may do better
+        needed = sizes.at_strength(promise(sample), self.request.budget) * cost_of(sample) / sample.size
+        return sample.size >= 16 and needed > _WORK_TO_PURSUE * self.effort  # the climb may do better
+
+    @contextmanager
+    def beside_the_allowance(self, stage: str) -> Iterator[None]:
+        self.stage, before = stage, self.spent
+        yield
+        self.confirm_the_best()
+        self.spent, self.spent_beside = before, self.spent_beside + self.spent - before
 
     def pursue_the_suspect(self) -> None:
         """One that fails only a little too often is worth a large sample, once nothing better has turned up."""
+        most = max(self.allowance, _WORK_TO_PURSUE * self.effort)
         for sample in (self.suspect, self.leader):
             if sample is not None and self.found is None and not _is_ready(sample):
-                self._pursue(sample, lambda sample: cost_of(sample) > self.allowance)
+                self._pursue(sample, lambda sample: cost_of(sample) > most)
                 self.spent += cost_of(sample)
                 if _is_ready(sample):
                     self.confirm(sample)

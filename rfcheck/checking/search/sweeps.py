@@ -11,7 +11,8 @@ from rfcheck.checking.grid import Grid, Point
 from rfcheck.checking.maximising import Maximiser, Region, Scored
 from rfcheck.checking.playing import runs_in_python
 from rfcheck.checking.request import Request
-from rfcheck.checking.search.model_space import WIDEST, ModelSpace
+from rfcheck.checking.search.extremes import WIDEST
+from rfcheck.checking.search.model_space import ModelSpace
 from rfcheck.checking.search.pilots import cost_of, pilot_sample
 from rfcheck.checking.work import START_WORK, affordable_episodes
 from rfcheck.claims.case import Case
@@ -177,7 +178,7 @@ class Sweep:
             placed |= dict.fromkeys(copied, (sizes["S"] - 4) // len(copied) + 1)
         if self.variable not in BASE:
             return placed | ({"episodes": value} if self.variable == "K" else {"epsilon": 1 / value})
-        if self.is_batched or self.request.algorithm.stops:
+        if self.is_batched:
             return placed
         return self.space.within_work(placed, _WORK_OF_AN_EXACT_RUN * self.request.effort)
 
