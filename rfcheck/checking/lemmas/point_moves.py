@@ -65,7 +65,8 @@ def move(lemma: Lemma, point: Point, random: np.random.Generator) -> Point:
     for _ in range(random.geometric(0.55)):
         if resizable and (not names or random.random() < 0.08):
             size = resizable[random.integers(len(resizable))]
-            sizes[size] = lemma.sizes[size][random.integers(len(lemma.sizes[size]))]
+            resized = {**sizes, size: lemma.sizes[size][random.integers(len(lemma.sizes[size]))]}
+            sizes = resized if _has_entries_for(lemma, point, resized) else sizes
         elif names:
             first = names[random.integers(len(names))]
             # Two distributions often have to move together, to stay close while they become lopsided.
@@ -75,6 +76,12 @@ def move(lemma: Lemma, point: Point, random: np.random.Generator) -> Point:
             _move_part([blocks[name] for name in chosen], lemma.inputs[first].cube_shape(sizes), random)
     moved = {n: block for n, block in blocks.items() if block is not (old := point.blocks[n]) and (block != old).any()}
     return Point(sizes, {**point.blocks, **moved}, dict(point.decoded)) if moved or sizes != point.sizes else point
+
+
+def _has_entries_for(lemma: Lemma, point: Point, sizes: Mapping[str, int]) -> bool:
+    """A point that was pinned to its sizes has none to spare."""
+    shapes = ((kind.cube_shape(sizes), point.blocks[name].shape) for name, kind in lemma.inputs.items())
+    return all(np.less_equal(needed, there).all() for needed, there in shapes)
 
 
 def _move_part(blocks: list[Floats], used: tuple[int, ...], random: np.random.Generator) -> None:

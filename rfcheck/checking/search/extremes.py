@@ -38,6 +38,8 @@ _EXTREMES: tuple[dict[str, Any], ...] = (
     {**_BRIEF, "H": 2, "by": "risky"},
     {**_BRIEF, "H": 28, "by": "risky", "split": 0.03},
     {**_BRIEF, "H": 28, "by": "safe", "split": 0.97},
+    {**_BRIEF, "H": 3, "A": 1, "dead": 60, "split": 0.2},
+    {**_BRIEF, "H": 3, "A": 1, "paying": 60, "split": 0.8},
     # One size or two, as large as a first look can afford.
     {"H": 2, "A": 1, "paying": 25, "dead": 25},
     {"H": 2, "A": 32},

@@ -20,7 +20,7 @@ _RARE = (1e-6, 1e-4, 1e-3, 0.01, 0.03, 0.1, 0.2, 0.3)
 _CHANCES = (0.0, *_RARE, 0.5, *(1 - chance for chance in reversed(_RARE)), 1.0)
 _FLAGS = (False, True)
 # What is raised together. A longer run has a narrower gap, unless that is raised too.
-SIZES = (("forks",), ("paying", "dead"), ("A",), ("H",), ("patience", "episodes", "gap"), ("patience",))
+SIZES = ("forks", "paying dead", "dead", "paying", "A", "H", "patience episodes gap", "patience")
 _RAISED_BY = 4
 _LEAST_EPISODES, _BATCHES_PER_CHOICE = 20.0, 6
 _WORK_PER_ENTRY, _WORK_PER_DENSE_ENTRY = 60, 20
@@ -98,8 +98,8 @@ class ModelSpace(Grid):
             return Candidate({}, *settings, own_model=self.models[point["model"]])
         return Candidate(self._options(point, *settings[:2]), *settings)
 
-    def raised(self, point: Point, names: Sequence[str]) -> Point:
-        larger = {name: _RAISED_BY * max(point[name], name == "forks") for name in names if name in point}
+    def raised(self, point: Point, names: str) -> Point:
+        larger = {name: _RAISED_BY * max(point[name], name == "forks") for name in names.split() if name in point}
         if point.get("forks") == 0 and "forks" in larger:  # which take a stage to reach
             larger["H"] = point["H"] + 1
         return self.point(**{**point, **larger})

@@ -122,7 +122,7 @@ class Sweep:
             return _VALUES[self.variable]
         case = self.space.candidate(self._placed(self.space.point(), 100)).case(self.request, self.claim)
         most = affordable_episodes(case, _WORK_OF_AN_EXACT_RUN * self.effort) if case else 0
-        return [K for power in range(-2, 2) if (K := int(most * 4**power)) > 1]
+        return [K for power in range(-2, 3) if (K := int(most * 4**power)) > 1]
 
     def _starts(self) -> Iterator[Point]:
         shapes = [{"model": index} for index in range(len(self.space.models))] if self.space.models else _SHAPES
