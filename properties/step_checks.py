@@ -58,9 +58,11 @@ def _on_inputs(step):
     outcome = rfcheck.check(step, **options)
     if outcome.verdict != "holds" or step.domain == "symbols":
         return outcome, None
-    tightest = min((result for result in outcome.results if result.engine != "crossing"), key=lambda r: r.slack)
     if step.drawn:
-        return outcome, rfcheck.check(step.scaled(0.6 / tightest.slack), **options).verdict
+        ratios = [1 / result.slack for result in outcome.results if result.engine != "crossing"]
+        is_tight = any("It is tight at" in note for result in outcome.results for note in result.notes)
+        return outcome, rfcheck.check(step.scaled(0.6 * (1 if is_tight else max(ratios))), **options).verdict
+    (tightest,) = outcome.results
     cut = CaseExperiment(step.scaled(0.99 / tightest.slack), restore(step, tightest.worst_case))
     return outcome, conclude(cut.exact()).verdict
 

@@ -12,7 +12,7 @@ from rfcheck.algorithms.context import Formula, MissingField, PlainContext
 from rfcheck.checking.request import Request
 from rfcheck.checking.results import Result
 from rfcheck.checking.run_results import run_result
-from rfcheck.checking.search.sweeps import BASE, REPEATS, Sweep, Worst, trivial_cost
+from rfcheck.checking.search.sweeps import BASE, REPEATS, RateSweep, Worst, trivial_cost
 from rfcheck.checking.stored import Record
 from rfcheck.claims.known_claims import claims_made
 from rfcheck.claims.run_claim import RunClaim
@@ -68,7 +68,7 @@ def _costliest(request: Request, claim: RunClaim, variable: str) -> list[Worst]:
     sweeps = []
     for epsilon in _EPSILONS if request.algorithm.stops and variable in BASE else _EPSILONS[:1]:
         settings = {"epsilon": epsilon} if request.algorithm.stops else {"episodes": _LONG_BUDGET}
-        sweeps.append(Sweep(request, claim, variable, None, settings).hardest_models())
+        sweeps.append(RateSweep(request, claim, variable, None, settings).hardest_models())
         if len(sweeps[-1]) >= LEAST_VALUES or not claim.applies:
             break
     return max(sweeps, key=len)
@@ -84,7 +84,7 @@ def follow_rates(request: Request, claim: RunClaim, models: Sequence[MDP] | None
     variables = [name for name in _variables(request, claim) if models is None or name == "1/ε"]
     rates, sample = list[Rate](), None
     for variable in track(variables, f"Following the constant of {claim.id}"):
-        worst = Sweep(request, claim, variable, models, {}).hardest_models()
+        worst = RateSweep(request, claim, variable, models, {}).hardest_models()
         rates.append(_rate(request, claim, variable, worst))
         sample = worst[-1].samples[0] if worst else sample
         if worst and all(has_no_constant(one.trials[0].measured, one.trials[0].bound) for one in worst[-1].samples):

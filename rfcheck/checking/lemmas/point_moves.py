@@ -41,6 +41,8 @@ def random_point(lemma: Lemma, random: np.random.Generator) -> Point:
             blocks[name][first_stage:] = np.eye(shape[-1])[:, None]
         elif is_on_an_edge and lemma.inputs[name].value_axes.endswith("S") and blocks[name].size:
             _put_on_an_edge(blocks[name], lemma.sizes["S"][-1], random)
+            if not isinstance(lemma.inputs[name], Distribution) and random.random() < 0.5:
+                blocks[name] = 1 - blocks[name].round()  # it pays on the rare outcomes
     return Point({name: values[random.integers(len(values))] for name, values in lemma.sizes.items()}, blocks)
 
 

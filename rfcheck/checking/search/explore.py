@@ -22,7 +22,8 @@ from rfcheck.progress import track
 
 _EXTREME_RUN, _ALL_EXTREMES, _LONG_RUN, _CHEAP_RUN = 0.12 * SECOND, 1.5 * SECOND, 1.2 * SECOND, 0.004 * SECOND
 _DEAR_RUN, _LARGE_RUN = 1 / 40, 1 / 8  # shares of the allowance: in the last climbs, and as sizes are raised
-_AFTER_DRAWS, _AFTER_CHEAP_RUNS, _AFTER_LARGER_SIZES = 0.4, 0.5, 0.9  # and what may be spent by then
+# The share of the allowance that may have been spent.
+_AFTER_DRAWS, _AFTER_CHEAP_RUNS, _AFTER_LARGER_SIZES, _AFTER_A_FAILURE = 0.4, 0.5, 0.9, 1.5
 _DRAWS, _PATIENCE = 150, 20
 _RUNS_OF_AN_EXTREME, _AT_ONCE = 2, 22
 _KINDS_RAISED, _WORTH_RAISING = 2, 1.03
@@ -67,23 +68,30 @@ class _ModelSearch:
         prober.stage, prober.work_of_a_run, prober.least_runs = "climb", _CHEAP_RUN * max(prober.effort, 1), 1
         maximiser.visit_all(maximiser.draws(math.ceil(_DRAWS * prober.effort)), partial(prober.is_over, _AFTER_DRAWS))
         maximiser.climb_all(_PATIENCE, partial(prober.is_over, _AFTER_CHEAP_RUNS))
-        prober.least_runs = _RUNS_OF_AN_EXTREME
         for peak in best_first([*maximiser.best_of_each("kind")[:_KINDS_RAISED], *maximiser.best_of_each("size")]):
-            self._raise_sizes(peak)
-        prober.work_of_a_run, prober.least_runs = _DEAR_RUN * prober.allowance, 1
+            if (top := self._raise_sizes(peak, _AFTER_LARGER_SIZES)).score >= maximiser.best[0].score:
+                maximiser.climb(top, _PATIENCE // 2, partial(prober.is_over, _AFTER_LARGER_SIZES))
+        prober.work_of_a_run = _DEAR_RUN * prober.allowance
         maximiser.climb_all(_PATIENCE, prober.is_over)
+        if prober.ready:  # a narrow failure often widens with the sizes
+            self._raise_sizes(maximiser.best[0], _AFTER_A_FAILURE)
         prober.confirm_the_best()
         prober.pursue_the_suspect()
 
-    def _raise_sizes(self, current: Scored) -> None:
-        """Each in turn, for as long as that pays. A bound that lacks a factor of some size fails this way."""
-        for names in SIZES:
-            while not self.prober.is_over(_AFTER_LARGER_SIZES):
-                self.prober.work_of_a_run = _LARGE_RUN * self.prober.allowance
-                larger = self.maximiser.visit(self.space.raised(current.point, names))
-                if larger.score <= _WORTH_RAISING * current.score:
-                    break
-                current = larger
+    def _raise_sizes(self, current: Scored, share: float) -> Scored:
+        """The one that pays most, for as long as any does. A bound that lacks a factor of some size fails this way."""
+        prober, sizes = self.prober, SIZES
+        prober.least_runs = _RUNS_OF_AN_EXTREME
+        while not prober.is_over(share):
+            prober.work_of_a_run = _LARGE_RUN * prober.allowance
+            points = [self.space.raised(current.point, names) for names in sizes]
+            prober.scores_of(points)
+            gains = {names: self.maximiser.visit(point) for names, point in zip(sizes, points, strict=True)}
+            if not (sizes := tuple(names for names in sizes if gains[names].score > _WORTH_RAISING * current.score)):
+                break
+            current = best_first(gains.values())[0]
+        prober.least_runs = 1
+        return current
 
     def compute(self) -> None:
         self.prober.stage = "computed margin"

@@ -20,7 +20,7 @@ _RARE = (1e-6, 1e-4, 1e-3, 0.01, 0.03, 0.1, 0.2, 0.3)
 _CHANCES = (0.0, *_RARE, 0.5, *(1 - chance for chance in reversed(_RARE)), 1.0)
 _FLAGS = (False, True)
 # What is raised together. A longer run has a narrower gap, unless that is raised too.
-SIZES = ("forks", "paying dead", "dead", "paying", "A", "H", "patience episodes gap", "patience")
+SIZES: tuple[str, ...] = ("forks", "paying dead", "dead", "paying", "A", "H", "patience episodes gap", "patience")
 _RAISED_BY = 4
 _LEAST_EPISODES, _BATCHES_PER_CHOICE = 20.0, 6
 _WORK_PER_ENTRY, _WORK_PER_DENSE_ENTRY = 60, 20
@@ -137,12 +137,10 @@ class ModelSpace(Grid):
         visits = episodes * reach / wait / max(point["forks"], 1) / point["A"]
         if point["by"] == "safe":  # the others have all the copies to explore
             visits /= (point["paying"] + point["dead"]) / 2
-        choices = min(
-            1 / max(1 - point["stay"], 1e-9), point["H"] / (1 if point["stay"] else 2) if point["back"] else point["H"]
-        )
-        stake = max(point["H"] - 1 - (point["forks"] > 0), 1)
+        stages = max(point["H"] - (point["forks"] > 0), 1)  # from the first choice on
+        choices = min(1 / max(1 - point["stay"], 1e-9) + point["back"] * stages / 3, stages)  # in one episode
         is_at_stop = self.request.algorithm.stops and episodes >= LONGEST
-        unit = epsilon / reach / choices if is_at_stop else 2 * stake / math.sqrt(visits)
+        unit = epsilon / reach / choices if is_at_stop else 2 * max(stages - 1, 1) / math.sqrt(visits)
         options |= {"gap": round_off(min(point["gap"] * unit, point["H"])), "by": point["by"], "best": point["best"]}
         if point["by"] == "reward":
             options["pay"] = point["pay"] or 0.5

@@ -30,6 +30,7 @@ _RUNS, _RUNS_OF_A_MEAN = (2, 4), (2, 4, 16, 64)
 _CLOSE_BEHIND = 0.9
 _SHARE_OF_A_PILOT = 1 / 10  # of the allowance
 _WORK_TO_WIDEN, _WORK_TO_PURSUE = 0.6 * SECOND, 3 * SECOND
+_RUNS_TO_CHEAPEN = 20  # of a candidate that fails plainly. Confirming it takes several times as much
 _MOST_DISMISSED = 4
 
 
@@ -148,7 +149,12 @@ class Prober:
 
     def _offer(self, sample: Sample) -> None:
         self.ready.append(sample)
-        wait = 0 if pilots.fails_plainly(sample) else _WORK_TO_WIDEN * self.effort
+        if pilots.fails_plainly(sample):
+            wait = _RUNS_TO_CHEAPEN * sample.work / sample.size
+        elif self.dismissed or (self.claim.is_cost and sample.experiment.eta):  # so it may well fade in smaller batches
+            wait = math.inf
+        else:
+            wait = _WORK_TO_WIDEN * self.effort
         self.confirm_by = min(self.confirm_by, self.spent + wait)
 
     def _is_too_expensive(self, sample: Sample) -> bool:
@@ -177,7 +183,10 @@ class Prober:
     def confirm_the_best(self) -> None:
         """The first failure is often narrow, and dear to confirm. So the search goes on a little, for a plainer one."""
         if self.ready and self.found is None:
-            self.confirm(max(self.ready, key=_score_of))
+            self.confirm(best := max(self.ready, key=_score_of))
+            shortest = min(self.ready, key=lambda sample: max(run.episodes for run in sample.trials))
+            if self.found is None and shortest is not best:
+                self.confirm(shortest)
         self.ready, self.confirm_by = [], math.inf
 
     def confirm(self, sample: Sample) -> None:

@@ -32,8 +32,9 @@ _VALUES = {
     "K": (10**8, 10**11, 10**14),
     "1/ε": (10, 100, 1000, 10_000, 100_000),
 }
-_WORK_OF_A_VALUE, _WORK_OF_A_RUN, _WORK_OF_AN_EXACT_RUN = 0.15 * SECOND, 0.15 * SECOND, 0.02 * SECOND
-_MORE_IF_RISING, _MORE_FOR_A_REPEAT, _SLOWER_IN_PYTHON = 3, 4, 2
+_WORK_OF_A_VALUE, _WORK_OF_A_RUN, _WORK_OF_AN_EXACT_RUN = 0.15 * SECOND, 0.25 * SECOND, 0.02 * SECOND
+_MORE_IF_RISING, _MORE_FOR_A_REPEAT, _SLOWER_IN_PYTHON = 3, 2, 2
+_WORK_OF_THE_STARTS = 0.1 * SECOND  # at least, however little the effort
 _PATIENCE, _REGIONS_KEPT = 8, 4
 _LONGER = 9  # about so much later does learning start at the next size
 _LIKING_FOR_LARGE_EPSILON = 0.1  # a power, so that logarithms do not lead to an ε that larger sizes cannot reach
@@ -69,7 +70,7 @@ class _Shapes(ModelSpace):
         return {**point, **Grid({name: self.ranges[name] for name in free}).move(point, random)}
 
 
-class Sweep:
+class RateSweep:
     """It seeks the largest constant, at any K or ε. If `settings` fixes those, it seeks the largest cost."""
 
     def __init__(
@@ -84,11 +85,7 @@ class Sweep:
         peaks: dict[float, Scored] = {}
         starts = list(self._starts())
         for value in self._values():
-            self.was_cut_off = False
-            best = self._search(value, starts)
-            if self.was_cut_off and len(peaks) >= LEAST_VALUES:  # perhaps on the hardest model
-                break
-            if best:
+            if best := self._search(value, starts, needs_the_first=bool(peaks)):
                 peaks[value] = best[0]
                 starts = list(self._carried_on(best if len(peaks) < LEAST_VALUES else best[:_REGIONS_KEPT]))
             elif peaks and self.variable != "K":  # a larger size would be no easier
@@ -140,11 +137,14 @@ class Sweep:
             if self.claim.applies:  # which may ask for a smaller ε at a larger size
                 yield self.space.point(**{**point, "epsilon": point["epsilon"] / _LONGER})
 
-    def _search(self, value: float, starts: list[Point]) -> list[Scored]:
-        scores: dict[str, float] = {}
-        maximiser = Maximiser(self.space, partial(self._score, value, scores), self.random)
-        begun, work = self.spent, self.effort * _WORK_OF_A_VALUE
-        maximiser.visit_all(starts, lambda: self.spent > begun + 2 * work)
+    def _search(self, value: float, starts: list[Point], needs_the_first: bool = False) -> list[Scored]:
+        """The best of each region. None count if the first start, which was the hardest so far, is cut off."""
+        maximiser = Maximiser(self.space, partial(self._score, value, {}), self.random)
+        begun, work, self.was_cut_off = self.spent, self.effort * _WORK_OF_A_VALUE, False
+        maximiser.visit(starts[0])
+        if needs_the_first and self.was_cut_off:
+            return []
+        maximiser.visit_all(starts, lambda: self.spent > begun + max(2 * work, _WORK_OF_THE_STARTS))
         begun = self.spent
         maximiser.climb_all(_PATIENCE, lambda: self.spent > begun + work)
         return maximiser.best
@@ -184,7 +184,7 @@ class Sweep:
 
     def _run(self, point: Point, is_pilot: bool) -> Sample | None:
         """One whole run, or None if it says nothing of the rate."""
-        work = self.effort * _WORK_OF_A_RUN * (1 if is_pilot else _MORE_FOR_A_REPEAT * _MORE_IF_RISING)
+        work = max(self.effort, 1) * _WORK_OF_A_RUN * (1 if is_pilot else _MORE_FOR_A_REPEAT * _MORE_IF_RISING)
         if (candidate := self.space.candidate(point)).entries(self.space.is_dense) > work / 500:
             return None
         self.spent += 2 * START_WORK
