@@ -24,9 +24,12 @@ def phases(c: Any) -> int:
 
 
 def phase_length(c: Any) -> int:
-    """T₀ = length·SA·(ι + S·log(SAH/ε))·log₂(2H)/ε², with ι = log(2/δ)."""
+    """T₀ = length·SA·(ι + S·log(SAH/ε))·log₂(2H)/ε², with ι = log(2/δ).
+
+    It is no shorter than at ε = 1/4. Until the bonuses fall below Z all actions tie, and that takes as long at any ε.
+    """
     level = math.log(2 / c.delta) + c.S * math.log(max(c.S * c.A * c.H / c.epsilon, 1.0))
-    return math.ceil(min(c.length * c.S * c.A * level * math.log2(2 * c.H) / c.epsilon**2, 2.0**53))
+    return math.ceil(min(c.length * c.S * c.A * level * math.log2(2 * c.H) / min(c.epsilon, 0.25) ** 2, 2.0**53))
 
 
 def samples_needed(c: Any, i: int) -> float:

@@ -91,6 +91,8 @@ def follow_rates(request: Request, claim: RunClaim, models: Sequence[MDP] | None
             return _result(sample, True, NO_CONSTANT)
         if rates[-1].diverges:
             return _result(sample, True, _describe(rates[-1]))
+        if variable == "K" and len(rates[-1].values) < 2:  # it barely begins to learn at the smallest sizes
+            break
     return None if sample is None else _result(sample, False, _what_was_followed(rates, is_on_any_model=not models))
 
 

@@ -29,7 +29,7 @@ _CASES = 4000
 _SHARE_FOR_AN_IDENTITY = 0.15  # a false one fails almost everywhere
 _SHARE_FOR_WIDENING = 0.1
 _WORTH_POLISHING, _TIGHT = 0.3, 1 - 1e-6  # ratios between which a ridge may lead to a violation
-_NEAR, _AS_GOOD_AS_TIGHT = 0.7, 0.9999  # and between which the search is repeated
+_NEAR, _AS_GOOD_AS_TIGHT = 0.7, 0.999  # and between which the search is repeated
 _MOST_ROUNDS, _PROGRESS = 6, 1.002
 _NEARLY_FLAT = 1e-12
 
@@ -62,9 +62,9 @@ def check(request: LemmaRequest, starts: list[Point] | None = None) -> Result:
         search.best_of([start], steps=_steps_at(lemma, start, 0.05 * cases))
     _search_own_sizes(search, cases, polished=4 if request.pushes else 1, steps=cases // 8)
     larger = LargerSizes(search, cases, request.effort / lemma.cost)
-    larger.run()
     if not request.pushes:
         _search_on_while_near(search, cases)
+    larger.run()
     if not search.best:
         reason = f"None of the {search.tried:,} cases tried met the hypotheses with a bound that says anything."
         return bare_result(lemma, untested(f"{reason} {WHERE_IT_APPLIES}"), engine=ENGINE).noting(*larger.notes)
@@ -95,10 +95,9 @@ def _search_on_while_near(search: InputSearch, cases: int) -> None:
     for _ in range(_MOST_ROUNDS):
         if search.found or not search.best or not _NEAR < search.best[0].score / lemma.scale < _AS_GOOD_AS_TIGHT:
             return
-        before = search.best[0]
-        search.best_of([before.point], steps=_steps_at(lemma, before.point, 0.3 * cases))
-        _search_own_sizes(search, cases // 2, polished=4, steps=cases // 3)
-        rounds_in_vain += search.best[0].score < before.score * _PROGRESS
+        before = search.best[0].score
+        _search_own_sizes(search, cases // 2, polished=4, steps=cases // 4)
+        rounds_in_vain += search.best[0].score < before * _PROGRESS
         if rounds_in_vain == 2:
             return
 

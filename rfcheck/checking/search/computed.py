@@ -117,7 +117,7 @@ class MarginSearch:
 
         draws = math.ceil(_DRAWS * max(self.request.effort, self.request.effort**0.5)) if afresh else 0
         tops = [self._climb([self.point] if self.point else [], draws, is_over)]
-        while afresh and _NEAR < self.peak < _CHEAP and len(tops) < _MOST_STARTS and not is_over():
+        while afresh and 2 * _JUST_SHORT < self.peak < _CHEAP and len(tops) < _MOST_STARTS and not is_over():
             tops.append(self._climb([], draws, is_over))
         self.point = best_first(tops)[0].point
         return None if self.peak <= _OUT_OF_REACH else self.predict(self.point)

@@ -11,6 +11,7 @@ _RARE_FORK = {"A": 1, "forks": 1, "reach": 1e-4}
 _BANDIT = {"stay": 1.0, "pay": 0.5, "by": "reward"}
 _LOCK = {"A": 4, "stay": 1.0, "pay": 1.0, "gap": WIDEST, "best": "varied"}
 _MIXING = {"paying": 10, "dead": 10, "mix": True}
+_STILL = {"stay": 1 - 1e-6, "split": 0.0, "pay": 1.0, "episodes": 2, "epsilon": 1.0}
 _BRIEF = {"episodes": 1000, "epsilon": 0.5}
 _EXTREMES: tuple[dict[str, Any], ...] = (
     # Each kind of model while it is small.
@@ -60,6 +61,6 @@ def extremes(request: Request, claim: RunClaim) -> Iterator[dict[str, Any]]:
         yield from ({**_RARE_FORK, "H": 12, "wait": 0.5, "once": True}, {"H": 6, "once": True})
     if not request.runs_to_the_stop(claim):  # so that a run can be short, and its model large
         for dead, A, H in _SIZES_BEFORE_ANY_DATA:
-            yield {"dead": dead, "A": A, "H": H, "stay": 1 - 1e-6, "split": 0.0, "pay": 1.0, "episodes": 2}
+            yield {**_STILL, "dead": dead, "A": A, "H": H}
         unexplored = "paying" if claim.needs & {"upper", "q_upper"} else "dead"
         yield {"H": 3, "A": 4, unexplored: 1000, "gap": 0.0, "episodes": 3 * 10**5}

@@ -105,7 +105,8 @@ class ModelSpace(Grid):
         return self.point(**{**point, **larger})
 
     def shortened(self, point: Point) -> Point:
-        return self.point(**{**point, "epsilon": _RAISED_BY * point["epsilon"], "episodes": point["episodes"] / 100})
+        """The same model in units of ε or 1/√K, with runs about a fifth as long."""
+        return self.point(**{**point, "epsilon": 2 * point["epsilon"], "episodes": point["episodes"] / 5})
 
     def least_work(self, point: Point) -> float:
         """About what a run takes, known without building its model. An exact run can be cut to a few episodes."""

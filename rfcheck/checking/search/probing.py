@@ -21,7 +21,9 @@ from rfcheck.judge.sample import Sample, sample_until
 # high where a computed margin also looks for failures, since luck alone brings a sound bonus a good part of the way.
 _LEAST_WORK, _MOST_WORK = 0.1 * SECOND, 7 * SECOND
 _POWER, _POWER_WITH_A_MARGIN = 2, 4
-_MORE_IF_EXACT, _MORE_IN_PYTHON = 9, 3  # times the least work
+# It gets only a share of that while it comes no nearer, plus so many times what it took to make its last progress.
+_IF_STUCK, _AFTER_PROGRESS, _PROGRESS = 0.25, 2, 1.1
+_MORE_IF_EXACT, _MORE_IN_PYTHON = 5, 3  # times the least work
 _DEARER_IN_PYTHON = 4
 EXACT_RUN = 0.0075 * SECOND  # at a patience of 1
 _BUILDING_WORK = 0.7e6  # of a candidate's model
@@ -31,7 +33,7 @@ _CLOSE_BEHIND = 0.9
 _SHARE_OF_A_PILOT = 1 / 10  # of the allowance
 _WORK_TO_WIDEN, _WORK_TO_PURSUE = 0.6 * SECOND, 3 * SECOND
 _RUNS_TO_CHEAPEN = 20  # of a candidate that fails plainly. Confirming it takes several times as much
-_MOST_DISMISSED = 4
+_MOST_DISMISSED, _MOST_MISSES = 4, 2
 
 
 class Prober:
@@ -48,6 +50,7 @@ class Prober:
         self.suspect: Sample | None = None  # with the most evidence against the claim, though too little
         self.ready: list[Sample] = []  # for the judge, once `confirm_by` has been spent
         self.confirm_by, self.best_score = math.inf, 0.0
+        self.score_at_progress, self.spent_at_progress = 0.0, 0.0
         self.found: Result | None = None
         self.doubts: list[Result] = []  # what speaks against the claim, and could not be confirmed
         self.not_reached: list[str] = []
@@ -57,7 +60,8 @@ class Prober:
         is_exact = not self.request.is_batched(self.claim)
         least = _LEAST_WORK * (_MORE_IF_EXACT if is_exact else 1) * (_MORE_IN_PYTHON if self.in_python else 1)
         power = _POWER_WITH_A_MARGIN if self.claim.margin in ("values", "error bound") else _POWER
-        return self.effort * (least + _MOST_WORK * min(self.best_score, 1) ** power)
+        most = self.effort * _MOST_WORK * min(self.best_score, 1) ** power
+        return self.effort * least + min(most, _IF_STUCK * most + _AFTER_PROGRESS * self.spent_at_progress)
 
     def is_over(self, share: float = 1.0) -> bool:
         return self.spent >= share * self.allowance or self.dismissed >= _MOST_DISMISSED or self.found is not None
@@ -114,6 +118,9 @@ class Prober:
         score, dismissed = _score_of(sample), self.dismissed
         if (sample.size > 1 or not self.leader) and score > self.best_score and _could_have_failed(sample):
             self.leader, self.best_score = sample, score
+            if score > _PROGRESS * self.score_at_progress:
+                self.score_at_progress = score
+                self.spent_at_progress = self.spent if self.stage == "climb" else 0.0
         if self.spent >= self.confirm_by:
             self.confirm_the_best()
         return score if self.dismissed == dismissed else 0.0
@@ -136,15 +143,17 @@ class Prober:
 
     def _shortest(self, point: Point, sample: Sample) -> Sample:
         """The same model at a larger ε or a smaller K, while it still fails. Short runs can be confirmed exactly."""
-        while not self.claim.time_uniform and (shorter := self.space.shortened(point)) != point:
-            if (case := self._case(shorter)) is None:
+        misses, best_score = 0, _score_of(sample)
+        while not self.claim.time_uniform and misses < _MOST_MISSES and self.space.shortened(point) != point:
+            if (case := self._case(point := self.space.shortened(point))) is None:
                 break
             other = pilots.pilot_sample(self.request, case).grow_to(_RUNS[-1])
             self._pursue(other, self._is_too_expensive)
             self.spent += cost_of(other)
-            if not _is_ready(other) or _score_of(other) < _CLOSE_BEHIND * _score_of(sample):
-                break
-            point, sample = shorter, other
+            if _is_ready(other) and _score_of(other) > _CLOSE_BEHIND * best_score:
+                sample = other
+            else:
+                misses += 1
         return sample
 
     def _offer(self, sample: Sample) -> None:
