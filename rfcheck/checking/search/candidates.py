@@ -36,6 +36,8 @@ class Candidate:
     @property
     def sizes(self) -> tuple[int, int, int]:
         """About (S, A, H), known without building the model."""
+        if self.own_model is not None:
+            return self.own_model.S, self.own_model.A, self.own_model.H
         options = {**_DEFAULTS, **self.options}
         return 1 + options["forks"] + options["paying"] + options["dead"], options["A"], options["H"]
 

@@ -1,7 +1,8 @@
 """The search for one claim: try the extremes, follow the computed margin, and climb in the space of lumped models."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
@@ -34,22 +35,30 @@ class _ModelSearch:
     def __init__(self, space: ModelSpace, share: float, shrink: bool) -> None:
         self.space, self.request, self.claim = space, space.request, space.claim
         self.prober = Prober(space, share, shrink and space.models is None)
+        self.allowance, self.suspects = self.prober.allowance, self.prober.suspects
         self.maximiser = Maximiser(space, self.prober.score, np.random.default_rng(self.request.fresh_seed()))
 
+    @contextmanager
+    def _beside_the_allowance(self, stage: str) -> Iterator[None]:
+        self.suspects.stage = stage
+        with self.allowance.beside():
+            yield
+            self.suspects.confirm_the_best()
+
     def try_extremes(self) -> None:
-        prober, points, work = self.prober, [], _ALL_EXTREMES * self.prober.effort
-        prober.work_of_a_run, prober.least_runs = _EXTREME_RUN * prober.effort, _RUNS_OF_AN_EXTREME
+        prober, points, work = self.prober, [], _ALL_EXTREMES * self.allowance.effort
+        prober.work_of_a_run, prober.least_runs = _EXTREME_RUN * self.allowance.effort, _RUNS_OF_AN_EXTREME
         for point in self.space.extremes():
             if (least := prober.least_work(point)) <= min(work, prober.work_of_a_run):
                 points.append(point)
                 work -= least
             else:
                 prober.not_reached.append(self.space.candidate(point).label)
-        with prober.beside_the_allowance("extremes"):
+        with self._beside_the_allowance("extremes"):
             for first in track(range(0, len(points), _AT_ONCE), f"Searching for a model that breaks {self.claim.id}"):
-                if prober.found is None:
+                if self.suspects.found is None:
                     prober.scores_of(points[first : first + _AT_ONCE])
-            self.maximiser.visit_all(points, lambda: prober.found is not None)
+            self.maximiser.visit_all(points, lambda: self.suspects.found is not None)
 
     def run_long(self) -> None:
         """One long run of two states and a coin, for a fault that only many visits show. Batched runs are that long.
@@ -57,33 +66,35 @@ class _ModelSearch:
         The coin is uneven, in the way that makes a drift towards an even one break the claim.
         """
         prober, stay = self.prober, 0.7 if self.claim.needs & {"lower", "q_lower"} else 0.3
-        if prober.found is None and not self.request.is_batched(self.claim):
+        if self.suspects.found is None and not self.request.is_batched(self.claim):
             point = self.space.point(H=2, A=1, stay=stay, split=1.0, pay=0.1 * self.request.algorithm.learns_rewards)
-            with prober.beside_the_allowance("long run"):
+            with self._beside_the_allowance("long run"):
                 prober.score({**point, "patience": _LONG_RUN / EXACT_RUN})
 
     def climb(self) -> None:
         """Cheap models first, so that dear ones are tried only where those lead."""
         prober, maximiser = self.prober, self.maximiser
-        prober.stage, prober.work_of_a_run, prober.least_runs = "climb", _CHEAP_RUN * max(prober.effort, 1), 1
-        maximiser.visit_all(maximiser.draws(math.ceil(_DRAWS * prober.effort)), partial(prober.is_over, _AFTER_DRAWS))
+        self.suspects.stage = "climb"
+        prober.work_of_a_run, prober.least_runs = _CHEAP_RUN * max(self.allowance.effort, 1), 1
+        maximiser.visit_all(
+            maximiser.draws(math.ceil(_DRAWS * self.allowance.effort)), partial(prober.is_over, _AFTER_DRAWS)
+        )
         maximiser.climb_all(_PATIENCE, partial(prober.is_over, _AFTER_CHEAP_RUNS))
         for peak in best_first([*maximiser.best_of_each("kind")[:_KINDS_RAISED], *maximiser.best_of_each("size")]):
             if (top := self._raise_sizes(peak, _AFTER_LARGER_SIZES)).score >= maximiser.best[0].score:
                 maximiser.climb(top, _PATIENCE // 2, partial(prober.is_over, _AFTER_LARGER_SIZES))
-        prober.work_of_a_run = _DEAR_RUN * prober.allowance
+        prober.work_of_a_run = _DEAR_RUN * self.allowance.total
         maximiser.climb_all(_PATIENCE, prober.is_over)
-        if prober.ready:  # a narrow failure often widens with the sizes
+        if self.suspects.ready:  # a narrow failure often widens with the sizes
             self._raise_sizes(maximiser.best[0], _AFTER_A_FAILURE)
-        prober.confirm_the_best()
-        prober.pursue_the_suspect()
+        self.suspects.confirm_at_last(prober.leader)
 
     def _raise_sizes(self, current: Scored, share: float) -> Scored:
         """The one that pays most, for as long as any does. A bound that lacks a factor of some size fails this way."""
         prober, sizes = self.prober, SIZES
         prober.least_runs = _RUNS_OF_AN_EXTREME
         while not prober.is_over(share):
-            prober.work_of_a_run = _LARGE_RUN * prober.allowance
+            prober.work_of_a_run = _LARGE_RUN * self.allowance.total
             points = [self.space.raised(current.point, names) for names in sizes]
             prober.scores_of(points)
             gains = {names: self.maximiser.visit(point) for names, point in zip(sizes, points, strict=True)}
@@ -94,14 +105,14 @@ class _ModelSearch:
         return current
 
     def compute(self) -> None:
-        self.prober.stage = "computed margin"
+        self.suspects.stage = "computed margin"
         searches = computed.margin_searches(self.request, self.claim)
         for search in track(searches, f"Computing where {self.claim.id} is closest to failing"):
-            if self.prober.found is not None:
+            if self.suspects.found is not None:
                 return
             unsettled = self._try_predictions(search)
-            self.prober.spent_beside += search.spent
-            if unsettled is not None and self.prober.found is None:
+            self.allowance.spent_beside += search.spent
+            if unsettled is not None and self.suspects.found is None:
                 self._doubt(unsettled, search.allowance)
 
     def _try_predictions(self, search: computed.MarginSearch) -> Prediction | None:
@@ -113,8 +124,8 @@ class _ModelSearch:
                 return prediction
             self.prober.count(sample)
             if pilots.is_worth_confirming(sample):
-                self.prober.confirm(sample)
-            if self.prober.found is not None or (attempt == _MOST_PREDICTIONS - 1 and evidence.strength(sample) == 0):
+                self.suspects.confirm(sample)
+            if self.suspects.found is not None or (attempt == _MOST_PREDICTIONS - 1 and evidence.strength(sample) == 0):
                 return None
         return prediction
 
@@ -127,7 +138,7 @@ class _ModelSearch:
         failure = f"the claim is predicted to fail in {rate:.2g} of runs, where {prediction.allowed:.2g} may"
         self.prober.not_reached.append(f"{label}, where {failure}")
         judgement = unconfirmed(f"Here {failure}. Confirming that takes an effort of about {effort:.2g}.")
-        self.prober.doubts.append(
+        self.suspects.doubts.append(
             Result(
                 algorithm=self.request.algorithm.name,
                 claim=self.claim.id,
@@ -150,5 +161,5 @@ def search_claim(
         search.compute()
         search.run_long()
     search.climb()
-    prober = search.prober
-    return prober.doubts if prober.found is None else [prober.found], prober.summary()
+    suspects = search.suspects
+    return suspects.doubts if suspects.found is None else [suspects.found], search.prober.summary()

@@ -26,7 +26,7 @@ _LEAST_EPISODES, _BATCHES_PER_CHOICE = 20.0, 6
 _WORK_PER_ENTRY, _WORK_PER_DENSE_ENTRY = 60, 20
 
 
-def model_ranges(request: Request) -> dict[str, Range]:
+def _model_ranges(request: Request) -> dict[str, Range]:
     """The options of `lumped`. `wait` is a share of H, and `gap` is in units of the least gap that matters."""
     is_free = not request.algorithm.stationary_only
     copies = Range(ladder(1, 10_000, 1.6, int), 1, 0.7, skew=2, weight=2)
@@ -52,6 +52,10 @@ def model_ranges(request: Request) -> dict[str, Range]:
     }
 
 
+def _own_ranges(models: Sequence[MDP]) -> dict[str, Range]:
+    return {"model": Range(range(len(models)), 0), "gap": Range([0], 0)}
+
+
 def _setting_ranges(request: Request, claim: RunClaim) -> dict[str, Range]:
     """`patience` multiplies the work of a run whose episodes are played one by one."""
     algorithm, is_batched = request.algorithm, request.is_batched(claim)
@@ -73,9 +77,7 @@ class ModelSpace(Grid):
     """With models of the user's own, only the settings range."""
 
     def __init__(self, request: Request, claim: RunClaim, models: Sequence[MDP] | None) -> None:
-        ranges = (
-            model_ranges(request) if models is None else {"model": Range(range(len(models)), 0), "gap": Range([0], 0)}
-        )
+        ranges = _model_ranges(request) if models is None else _own_ranges(models)
         super().__init__(ranges | _setting_ranges(request, claim))
         self.request, self.claim, self.models = request, claim, models
         self.is_dense = not request.algorithm.takes_nominal_sizes or reads_dense_tables(claim.function)
@@ -111,8 +113,6 @@ class ModelSpace(Grid):
     def least_work(self, point: Point) -> float:
         """About what a run takes, known without building its model. An exact run can be cut to a few episodes."""
         candidate = self.candidate(point)
-        if candidate.own_model is not None:
-            return 0.0
         (_, A, H), replans = candidate.sizes, _LEAST_EPISODES
         if self.request.is_batched(self.claim):
             replans = math.log(candidate.episodes) / LARGEST_ETA + _BATCHES_PER_CHOICE * (H + A if A > 1 else 0)

@@ -15,6 +15,7 @@ from rfcheck.claims.case import Case
 from rfcheck.claims.monitor import Detail
 from rfcheck.claims.tightest import episode_grid
 from rfcheck.judge import evidence, thresholds
+from rfcheck.judge.budget import SECOND
 from rfcheck.judge.decide import confirm
 from rfcheck.judge.experiment import Trial
 from rfcheck.judge.sample import Sample
@@ -23,6 +24,7 @@ from rfcheck.judge.verdicts import Judgement
 
 _WORTH_CONFIRMING = 7.0  # nats of evidence
 _RUNS_FOR_A_UNION = 256
+_EXPENSIVE = SECOND  # a run that takes this much has its score halved
 _PLAIN_COST = 1.5  # times its bound
 _STEADY, _LUCKY = 1.1, 10  # factors between the ratios of a sample's runs
 _STRETCH = 60  # judged episodes
@@ -74,7 +76,12 @@ def rests_on_luck(sample: Sample) -> bool:
     return not sample.is_of_a_mean and max(_ratios(sample)) > _LUCKY * min(_ratios(sample))
 
 
-def closeness(sample: Sample, is_hopeful: bool = False) -> float:
+def score_of(sample: Sample, is_hopeful: bool = False) -> float:
+    """What the search maximises. Of two candidates that come as near, it prefers the cheaper."""
+    return _closeness(sample, is_hopeful) / (1 + sample.work / sample.size / _EXPENSIVE)
+
+
+def _closeness(sample: Sample, is_hopeful: bool) -> float:
     """About 1 where the claim begins to fail. Unless hopeful it is a low estimate, so that luck does not lead long."""
     if sample.is_of_a_mean:
         return _closeness_of_means(sample, 1 if is_hopeful else -1)
