@@ -3,10 +3,12 @@
 mutants    rfcheck/mutants, each on the first claim that it breaks, or on those that it keeps.
 held-out   Only those of mutants/held_out.py.
 lemmas     The false lemmas of the proofs, and tests/support/fresh_lemmas.py.
+blind      benchmarks/blind, which was written from the guides alone. Tuning the search on it would spoil it.
 truths     The tight true statements of tests/support/tight_truths.py.
 built-ins  The default check of each built-in algorithm, and of each built-in lemma that is not known to be false.
 
-It exits with 1 if a true statement is refuted, or a false one is missed under most seeds.
+It exits with 1 if a true statement is caught, or a false one is missed under most seeds. To be caught is to be
+refuted, or to diverge.
 """
 
 import argparse
@@ -54,10 +56,18 @@ def truths() -> Iterator[Known]:
         yield Known(name, True, arguments)
 
 
+def blind() -> Iterator[Known]:
+    statements = run_path(str(Path(__file__).parent / "blind" / "statements.py"))
+    for is_true, group in ((False, "WRONG"), (True, "CORRECT")):
+        for name, arguments in statements[group].items():
+            yield Known(name, is_true, {"fail_fast": True, **arguments()})
+
+
 SETS = {
     "mutants": lambda: map(of_mutant, mutants().values()),
     "held-out": lambda: map(of_mutant, held_out.MUTANTS),
     "lemmas": known_lemmas,
+    "blind": blind,
     "truths": truths,
     "built-ins": lambda: (Known(id, True, {"algorithm": id}) for id in (*built_ins(), "lemmas")),
 }
@@ -89,8 +99,8 @@ def main() -> int:
     for known in (one for name in options.sets for one in SETS[name]() if one.name in (options.only or [one.name])):
         found = score(known, range(options.seeds))
         totals[known.is_true] += found
-        refuted = sum(one.startswith("refuted") for one in found)
-        if refuted > 0 if known.is_true else 2 * refuted < options.seeds:
+        caught = sum(one.startswith(("refuted", "diverges")) for one in found)
+        if caught > 0 if known.is_true else 2 * caught < options.seeds:
             wrong.append(known.name)
     print(f"False statements: {listed(totals[False])}\nTrue statements: {listed(totals[True])}")
     print("Wrong:", ", ".join(wrong) or "none")

@@ -76,9 +76,8 @@ class _ModelSearch:
         prober, maximiser = self.prober, self.maximiser
         self.suspects.stage = "climb"
         prober.work_of_a_run, prober.least_runs = _CHEAP_RUN * max(self.allowance.effort, 1), 1
-        maximiser.visit_all(
-            maximiser.draws(math.ceil(_DRAWS * self.allowance.effort)), partial(prober.is_over, _AFTER_DRAWS)
-        )
+        draws = maximiser.draws(math.ceil(_DRAWS * self.allowance.effort))
+        maximiser.visit_all(draws, partial(prober.is_over, _AFTER_DRAWS))
         maximiser.climb_all(_PATIENCE, partial(prober.is_over, _AFTER_CHEAP_RUNS))
         for peak in best_first([*maximiser.best_of_each("kind")[:_KINDS_RAISED], *maximiser.best_of_each("size")]):
             if (top := self._raise_sizes(peak, _AFTER_LARGER_SIZES)).score >= maximiser.best[0].score:
