@@ -124,9 +124,9 @@ class MarginSearch:
 
     def _climb(self, starts: list[Point], draws: int, is_over: Callable[[], bool]) -> Scored:
         maximiser = Maximiser(Grid(self.family.ranges, halved=("delta", "visits")), self._ratio, self.random)
-        first, *others = [*starts, *maximiser.draws(draws)]
-        maximiser.visit(first)
-        maximiser.visit_all(others, is_over)
+        points = [*starts, *maximiser.draws(draws)]
+        maximiser.visit(points[0])
+        maximiser.visit_all(points[1:], is_over)
         maximiser.climb_all(_PATIENCE, is_over)
         return maximiser.climb(maximiser.best[0], _PATIENCE_IF_NEAR if self.peak > _NEAR else 0, is_over)
 

@@ -37,9 +37,10 @@ def predict_fan(model: MarginModel, point: Point, *, at_stop: bool) -> Predictio
     """
     algorithm, is_coin = model.request.algorithm, "odds" in point
     H, rows, cells = point["H"], point.get("A", 1), point.get("width", 2)
-    A, q, paying = rows + at_stop, chance_of(point["odds"]) if is_coin else 1 / cells, cells // 2
-    options = {"H": H, "A": A, "split": q if is_coin else round(paying / cells, 6), "paying": paying}
-    options |= {"dead": cells - paying, "by": "safe" if at_stop else "chance"}
+    A, q = rows + at_stop, chance_of(point["odds"]) if is_coin else 1 / cells
+    apart = H > 2  # otherwise the start can be one of the cells, and bounds grow with each state
+    options = {"H": H, "A": A, "dead": cells - 1, "by": "safe" if at_stop else "chance"}
+    options |= {"split": round(q, 14)} if apart else {"split": 0.0, "stay": round(1 - q if is_coin else q, 14)}
     epsilon = model.request.epsilon or point["epsilon"] if at_stop else UNREACHED
     eta = min(point.get("eta", LARGEST_ETA), _ETA_WITH_CHOICES if A > 1 else 1)
     candidate = Candidate(options, model.budget(point.get("visits", LONGEST) * A), epsilon, point["delta"], eta)
@@ -58,9 +59,9 @@ def predict_fan(model: MarginModel, point: Point, *, at_stop: bool) -> Predictio
         counts = np.hstack([counts[:, : -2 * ends], 0 * arrivals, later, n[:, None], np.repeat(n[:, None] // A, A, 1)])
     readings, simulation, allowed, replan_work = model.read(
         candidate,
-        (1 + cells + at_stop, A),
+        (cells + apart + at_stop, A),
         cells * H,
-        lambda: _fan_paths(H, ends, actions, at_stop and not model.is_nominal, algorithm.batchable),
+        lambda: _fan_paths(H, ends, actions, apart, at_stop and not model.is_nominal, algorithm.batchable),
         counts,
         n * A,
     )
@@ -98,14 +99,14 @@ def _stop(n: Floats, bounds: Floats, epsilon: float) -> float:
 
 
 @lru_cache(maxsize=256)
-def _fan_paths(H: int, ends: int, A: int, safe: bool, in_pieces: bool) -> ScriptedEpisodes:
+def _fan_paths(H: int, ends: int, A: int, apart: bool, safe: bool, in_pieces: bool) -> ScriptedEpisodes:
     """For each action: the first step to each end, then the stay in each end. With `safe`, the same for its state."""
-    S = 1 + ends + safe
+    S = ends + apart + safe
     moves = Moves(1, S, A)
-    moves.add(START, np.arange(1, S), 1 / (S - 1))
+    moves.add(START, np.arange(S), 1 / S)
     moves.add(np.arange(1, S), np.arange(1, S))
     mdp = MDP.from_lists(moves.lists(), H, np.zeros((S, A)))
-    whole = np.arange(1, 1 + ends)[:, None].repeat(H + 1, axis=1)
+    whole = np.roll(np.arange(S - safe), -1)[:ends, None].repeat(H + 1, axis=1)
     whole[:, 0] = START
     if not in_pieces:
         return ScriptedEpisodes.through(mdp, whole, np.zeros(ends, int))

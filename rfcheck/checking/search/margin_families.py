@@ -91,10 +91,11 @@ def _on_forks(algorithm: Algorithm, outputs: list[str], reach: _Reach) -> Iterat
 
 def _on_fan(reach: _Reach, at_stop: bool) -> Iterator[MarginFamily]:
     """One family for an even row over many states, and one for a coin."""
-    aim = {"epsilon": _between(FINEST_EPSILON, 1)} if at_stop else {"visits": reach.visits}
-    ranges = {"H": _between(2, reach.longest, int, skew=2), **aim, **reach.settings}
+    aim = {"epsilon": _between(FINEST_EPSILON, 1, skew=0.4)} if at_stop else {"visits": reach.visits}
+    ranges = {"H": _between(2, reach.longest, int, skew=2, usual=2), **aim, **reach.settings}
     if reach.is_nominal:
         ranges["A"] = _between(1, reach.longest, int, skew=6)
     predict = partial(predict_fan, at_stop=at_stop)
-    yield MarginFamily(predict, {**ranges, "width": _between(2, reach.widest, int)})
-    yield MarginFamily(predict, {**ranges, "odds": _between(*reach.odds), "level": _between(0.5, 10)})
+    yield MarginFamily(predict, {**ranges, "width": _between(2, reach.widest, int, usual=2)})
+    odds = _between(reach.odds[0], reach.odds[1], usual=1.0)
+    yield MarginFamily(predict, {**ranges, "odds": odds, "level": _between(0.5, 10)})

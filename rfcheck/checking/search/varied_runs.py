@@ -23,6 +23,7 @@ _RETREATS = (1.0, 1.04, 1.1, 1.25, 1.6)  # from a computed edge that real runs d
 _PILOT_RUNS = 32
 _SURPRISE = 4.0  # so many times the failures predicted show that the edge lies further out
 _QUICK_SHARE = 0.2
+_SHARE_BESIDE_A_MARGIN = 0.2  # of a check's climb, which at the edge would take all of its allowance every time
 _QUICK_FACTORS = (1.0, 16.0**-1, 16.0**2, 16.0**-4, 16.0**5, 16.0**-7)
 _LEAST_FACTOR = 16.0**-10
 
@@ -41,8 +42,9 @@ class VariedRuns:
             return self.request, self.claim.with_constants(**change)
         return self.request.but(algorithm=self.request.algorithm.with_constants(**change)), self.claim
 
-    def search(self, value: float, share: float = 1.0) -> Searched:
+    def search(self, value: float, share: float | None = None) -> Searched:
         """A value survives unless it is refuted: next to the edge, some failure is always predicted."""
+        share = share or (_SHARE_BESIDE_A_MARGIN if self.claim.margin else 1.0)
         results, _ = search_claim(*self.at(value), None, share, shrink=False)
         refutation = next((result for result in results if result.verdict == "refuted"), None)
         return Searched("holds" if refutation is None else refutation.verdict, refutation)
