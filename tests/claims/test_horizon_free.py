@@ -34,7 +34,7 @@ class PlainSSTP:
         self.S, self.A, self.H, self.epsilon, self.samples, self.scale = S, A, H, epsilon, samples, scale
         self.k, self.iota = math.floor(math.log2(2 * H / epsilon)), math.log(20)
         level = self.iota + S * math.log(S * A * H / epsilon)
-        self.T = math.ceil(length * S * A * level * math.log2(2 * H) / epsilon**2)
+        self.T = math.ceil(length * S * A * level * math.log2(2 * H) * max(1 / epsilon**2, 16))
         self.left, self.part = set(itertools.product(range(S), range(A))), {}
         self.seen, self.used = {pair: [] for pair in self.left}, dict.fromkeys(self.left, ())
 
@@ -66,7 +66,7 @@ class PlainSSTP:
 
 
 def test_sampling_agrees_with_a_plain_reference_in_lockstep():
-    constants = {"length": 0.02, "samples": 1.5}
+    constants = {"length": 0.008, "samples": 1.5}
     run = Simulation(rfcheck.SSTP(constants=constants, scale=0.02), RIVER, Settings("exact", 0.1, epsilon=0.4))
     plain, strict = PlainSSTP(3, 2, 5, 0.4, **constants, scale=0.02), 0
     while plain.left and (phase := run.data.episodes // plain.T + 1) <= plain.k:
