@@ -82,18 +82,19 @@ def follow_rates(request: Request, claim: RunClaim, models: Sequence[MDP] | None
     if (claim.bound is None and claim.function is None) or claim.at_least:
         return None
     variables = [name for name in _variables(request, claim) if models is None or name == "1/ε"]
-    rates, sample = list[Rate](), None
+    rates, last = list[Rate](), None
     for variable in track(variables, f"Following the constant of {claim.id}"):
         worst = RateSweep(request, claim, variable, models, {}).hardest_models()
-        rates.append(_rate(request, claim, variable, worst))
-        sample = worst[-1].samples[0] if worst else sample
-        if worst and all(has_no_constant(one.trials[0].measured, one.trials[0].bound) for one in worst[-1].samples):
-            return _result(sample, True, NO_CONSTANT)
-        if rates[-1].diverges:
-            return _result(sample, True, _describe(rates[-1]))
-        if variable == "K" and len(rates[-1].values) < 2:  # it barely begins to learn at the smallest sizes
-            break
-    return None if sample is None else _result(sample, False, _what_was_followed(rates, is_on_any_model=not models))
+        rates.append(rate := _rate(request, claim, variable, worst))
+        if worst:
+            last = worst[-1].samples[0]
+            if all(has_no_constant(one.trials[0].measured, one.trials[0].bound) for one in worst[-1].samples):
+                return _result(last, True, NO_CONSTANT)
+            if rate.diverges:
+                return _result(last, True, _describe(rate))
+        if variable == "K" and len(rate.values) < 2 and not request.is_batched(claim):
+            break  # its runs are too short for learning to begin, even at the smallest sizes
+    return None if last is None else _result(last, False, _what_was_followed(rates, is_on_any_model=not models))
 
 
 def _variables(request: Request, claim: RunClaim) -> list[str]:
@@ -104,8 +105,7 @@ def _variables(request: Request, claim: RunClaim) -> list[str]:
     return [aim, *sizes] if given is None else sizes
 
 
-def _result(sample: Sample | None, is_growing: bool, note: str) -> Result:
-    assert sample is not None
+def _result(sample: Sample, is_growing: bool, note: str) -> Result:
     return run_result(judge_open_constant(sample, is_growing), found_by="search", stage="rates", notes=(note,))
 
 
@@ -139,7 +139,7 @@ def _has_begun_to_learn(worst: Worst) -> bool:
 
 
 def _rate(request: Request, claim: RunClaim, variable: str, worst: list[Worst]) -> Rate:
-    if variable == "K":
+    if variable == "K" and not request.is_batched(claim):  # batched runs are far longer than any start-up
         worst = list(filter(_has_begun_to_learn, worst))
     values, runs = np.array([one.value for one in worst], float), [s.trials[0] for one in worst for s in one.samples]
     costs = np.log([max(run.measured, thresholds.VALUE) for run in runs]).reshape(-1, REPEATS)

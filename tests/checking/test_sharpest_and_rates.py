@@ -147,3 +147,10 @@ def test_a_lower_order_term_is_tested_at_the_k_where_it_leads(power, verdict):
 def test_sizes_that_could_not_be_followed_are_named():
     outcome = rfcheck.check("q-ucb-h", ["regret"], effort=0.3, workers=1)
     assert outcome.verdict == "measured" and "not followed along" in outcome.results[-1].notes[0]
+
+
+def test_a_regret_that_stays_linear_diverges():
+    guarantee = rfcheck.Guarantee("regret", lambda c: c.H**2 * c.S * math.sqrt(c.A * c.K), open_constant=True)
+    always_capped = rfcheck.UCBVI(lambda c: 1.0 * c.H, guarantees=[guarantee])
+    outcome = rfcheck.check(always_capped, ["regret"], effort=0.3, workers=1)
+    assert outcome.verdict == "diverges" and "K^0.5" in outcome.results[-1].notes[0]
