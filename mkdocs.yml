@@ -58,6 +58,7 @@ nav:
       - planning.md
   - Run it:
       - commands.md
+      - proofs.md
       - sharpest.md
       - compare.md
       - report.md

@@ -47,6 +47,7 @@ _HOMES = {
     "sharpest": "api",
     "check_proof": "checking.lemmas.whole_proofs",
     "check_planner": "checking.planner_check",
+    "prove": "checking.prove",
     "Outcome": "checking.results",
     "Witness": "checking.witness",
     "Claim": "claims.claim",
@@ -118,10 +119,10 @@ if TYPE_CHECKING:
     from rfcheck.algorithms.uniform import Uniform as Uniform
     from rfcheck.api import check as check
     from rfcheck.api import replay as replay
-
-    pass
+    from rfcheck.api import sharpest as sharpest
     from rfcheck.checking.lemmas.whole_proofs import check_proof as check_proof
     from rfcheck.checking.planner_check import check_planner as check_planner
+    from rfcheck.checking.prove import prove as prove
     from rfcheck.checking.results import Outcome as Outcome
     from rfcheck.checking.witness import Witness as Witness
     from rfcheck.claims.claim import Claim as Claim
@@ -144,14 +145,13 @@ if TYPE_CHECKING:
     from rfcheck.planning.values import evaluate as evaluate
     from rfcheck.planning.values import occupancies as occupancies
     from rfcheck.planning.values import plan as plan
-    from rfcheck.reports import census as census
-
-    pass
     from rfcheck.reporting.sections.double_chain import reproduce_double_chain as reproduce_double_chain
     from rfcheck.reporting.sections.rewards import compare_reward_searches as compare_reward_searches
     from rfcheck.reporting.sections.rooms import reproduce_rooms as reproduce_rooms
     from rfcheck.reporting.sections.stopping_times import compare_stopping_times as compare_stopping_times
     from rfcheck.reporting.sections.waterfalls import waterfall as waterfall
+    from rfcheck.reports import census as census
+    from rfcheck.reports import compare as compare
     from rfcheck.reports import report as report
     from rfcheck.testing import parametrize_with_checks as parametrize_with_checks
 

@@ -13,7 +13,7 @@ from rfcheck.checking.census import take_census
 from rfcheck.checking.check import Models, chosen_claims, own_models
 from rfcheck.checking.request import DEFAULT_DELTA, Request
 from rfcheck.checking.results import Result
-from rfcheck.checking.witness import RunWitness
+from rfcheck.checking.witness import CalculatedWitness, RunWitness
 from rfcheck.engine.executor import spread, using
 from rfcheck.errors import InputError, unknown, whole_number
 from rfcheck.progress import track
@@ -207,7 +207,7 @@ def _do(task: SectionTask, workers: int | None) -> Any:
 
 def _with_origin(part: Any, origins: dict[str, str]) -> Any:
     """A witness is told where its algorithm came from, so that the command to replay it can be shown."""
-    if isinstance(part, RunWitness) and part.target is None:
+    if isinstance(part, RunWitness | CalculatedWitness) and part.target is None:
         built_in = part.algorithm if part.algorithm in catalogue.built_ins() else None
         return part.model_copy(update={"target": origins.get(part.algorithm, built_in)})
     return part

@@ -10,11 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from rfcheck.algorithms.algorithm import Algorithm
+from rfcheck.checking.calculated import refute_by_calculation, sizes_to_calculate
 from rfcheck.checking.fitting import planned_case
 from rfcheck.checking.hypotheses import panel_within_hypotheses
 from rfcheck.checking.outcome import on_interrupt, outcome_of
 from rfcheck.checking.panel import judge_model, prior_model
 from rfcheck.checking.playing import runs_in_python
+from rfcheck.checking.prove import ProofOutcome
+from rfcheck.checking.proved_claims import beside_its_proof, proof_in_a_check
 from rfcheck.checking.rates import follow_rates
 from rfcheck.checking.request import Request
 from rfcheck.checking.results import Outcome, Result, SearchSummary, claim_verdicts
@@ -77,6 +80,7 @@ def run_check(
     check = _Check(request, claims, models, work or usual, search)
     with on_interrupt(check.outcome):
         check.judge_models()
+        check.prove()
         check.search()
         check.advise()
     return check.outcome()
@@ -89,6 +93,7 @@ class _Check:
         self.request, self.claims, self.models, self.work = request, claims, models, work
         self.results: list[Result] = []
         self.searches: list[SearchSummary] = []
+        self.proofs: dict[str, ProofOutcome] = {}
         self._by_name: dict[str, MDP] = {}
         about_all_models = [claim for claim in claims if search and claim.models is None and claim.prior is None]
         self._searched = [claim for claim in about_all_models if not claim.open_constant]
@@ -105,8 +110,8 @@ class _Check:
     def outcome(self) -> Outcome:
         order = [claim.id for claim in self.claims]
         results = sorted(self.results, key=lambda result: order.index(result.claim))
-        request, searches = self.request, tuple(self.searches)
-        return outcome_of(request.algorithm.name, results, request.seed, request.effort, searches=searches)
+        request, more = self.request, {"searches": tuple(self.searches), "proofs": dict(self.proofs)}
+        return outcome_of(request.algorithm.name, results, request.seed, request.effort, **more)
 
     def judge_models(self) -> None:
         by_model: dict[MDP, list[RunClaim]] = {}
@@ -137,11 +142,19 @@ class _Check:
         """The same object for a model each time, so that the claims on it share their runs."""
         return [self._by_name.setdefault(mdp.name, mdp) for mdp in panel_within_hypotheses(self.request, claim)]
 
+    def prove(self) -> None:
+        for claim in self.claims:
+            on_own_models = [result for result in self.results if result.claim == claim.id and self.models]
+            if (proof := proof_in_a_check(self.request, claim, on_own_models)) is not None:
+                self.proofs[claim.id] = proof
+        self.results = [beside_its_proof(result, self.proofs.get(result.claim)) for result in self.results]
+
     def search(self) -> None:
         for claim in self._searched:
             if self.is_over:
                 return
-            self.results += self._search_for(claim)
+            if (proof := self.proofs.get(claim.id)) is None or proof.sizes:
+                self.results += [beside_its_proof(result, proof) for result in self._search_for(claim)]
         for claim in self._fitted:
             if not self.is_over and (found := follow_rates(self.request, claim, self.models)) is not None:
                 self.results.append(found)
@@ -155,6 +168,10 @@ class _Check:
         shrink = not self.request.fail_fast
         results, summary = search_claim(self.request, claim, self.models, share, shrink=shrink)
         self.searches.append(summary)
+        if self.models is None and all(result.verdict != "refuted" for result in results):
+            for size in sizes_to_calculate(self.request, claim):
+                if (refutation := refute_by_calculation(self.request.algorithm, claim, size)) is not None:
+                    return [refutation]
         return results
 
     def advise(self) -> None:

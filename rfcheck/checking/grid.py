@@ -33,11 +33,21 @@ class Range(NamedTuple):
         is_at_an_end = self.shifted(value, steps) == value
         return self.shifted(value, -steps if is_at_an_end else steps)
 
+    def up_to(self, most: Any) -> "Range":
+        """The values below this one, and itself."""
+        most = max(most, self.values[0])
+        usual = None if self.usual is None else min(self.usual, most)
+        return self._replace(values=[*(value for value in self.values if value < most), most], usual=usual)
+
     def place(self, value: Any) -> int:
         return min(bisect.bisect_left(self.values, value), len(self.values) - 1)
 
     def shifted(self, value: Any, steps: int) -> Any:
         return self.values[min(max(self.place(value) + steps, 0), len(self.values) - 1)]
+
+
+def fixed(value: Any) -> Range:
+    return Range([value], value)
 
 
 def ladder(low: float, high: float, factor: float, kind: type = float) -> list[Any]:

@@ -3,21 +3,33 @@
 import math
 from dataclasses import replace
 
+import numpy as np
+
 from rfcheck.algorithms import catalogue as algorithms
 from rfcheck.algorithms.algorithm import Algorithm
+from rfcheck.checking.calculated import Coins, calculated_result, calculation_at
 from rfcheck.checking.check import chosen_claims, with_saved_witnesses
 from rfcheck.checking.lemmas.lemma_check import replay_lemma
 from rfcheck.checking.lemmas.targets import Target, subject
 from rfcheck.checking.outcome import outcome_of
 from rfcheck.checking.panel import judge_model
+from rfcheck.checking.prove import proof_of
 from rfcheck.checking.request import DEFAULT_DELTA, Request
 from rfcheck.checking.results import Outcome, Result
 from rfcheck.checking.run_experiment import RunExperiment
 from rfcheck.checking.run_results import run_result
-from rfcheck.checking.witness import AnyWitness, LemmaWitness, RunWitness, does_not_show, recorded_verdict
+from rfcheck.checking.witness import (
+    AnyWitness,
+    CalculatedWitness,
+    LemmaWitness,
+    RunWitness,
+    does_not_show,
+    recorded_verdict,
+)
 from rfcheck.claims.case import Case
 from rfcheck.claims.known_claims import built_ins
 from rfcheck.claims.monitor import Place
+from rfcheck.claims.run_claim import RunClaim
 from rfcheck.engine.settings import Settings
 from rfcheck.errors import InputError
 from rfcheck.judge import thresholds
@@ -25,13 +37,15 @@ from rfcheck.judge.decide import retest
 from rfcheck.mdp.json_form import from_json_dict
 from rfcheck.mdp.limits import check_memory
 from rfcheck.oracles.reward_classes import RewardClass
+from rfcheck.proving.linear_forms import NotCovered
+from rfcheck.proving.theorems import Size
 
 _BYTES_PER_RUN = 1000
 
 
 def replay_witness(witness: AnyWitness, target: Target | None) -> Outcome:
     """Try a witness of any claim on this target. With none, only on a built-in: a file never decides what is run."""
-    if target is None and isinstance(witness, RunWitness) and witness.target in algorithms.built_ins():
+    if target is None and not isinstance(witness, LemmaWitness) and witness.target in algorithms.built_ins():
         target = witness.target
     found, own_claims = (None, None) if target is None else subject(target)
     if isinstance(witness, LemmaWitness):
@@ -39,7 +53,7 @@ def replay_witness(witness: AnyWitness, target: Target | None) -> Outcome:
             raise InputError(f"This witness is of the lemma {witness.claim}, so it is replayed with one lemma.")
         outcome = replay_lemma(witness, found[0] if found else None)
     elif found is None:
-        outcome = _recheck(witness)
+        outcome = _recheck(witness) if isinstance(witness, RunWitness) else _as_calculated(witness)
     elif isinstance(found, list):
         raise InputError(f"This witness is of runs of {witness.algorithm}, so it is replayed with an algorithm.")
     else:  # a mended lemma may have another name
@@ -47,16 +61,19 @@ def replay_witness(witness: AnyWitness, target: Target | None) -> Outcome:
     return with_saved_witnesses(outcome, None, witness.target if target is None else target)
 
 
-def replay_on(witness: RunWitness, algorithm: Algorithm) -> Outcome:
+def replay_on(witness: RunWitness | CalculatedWitness, algorithm: Algorithm) -> Outcome:
     """Play the witness's own runs. If they no longer refute the claim, judge it afresh on the witness's model."""
-    check_memory(_BYTES_PER_RUN * witness.runs, f"The witness's {witness.runs:,} runs", "Was it edited?")
-    mdp, settings = from_json_dict(witness.model).with_fixed_start(), Settings(**witness.settings.model_dump())
+    settings = Settings(**witness.settings.model_dump())
     rewards = None if witness.reward_class is None else RewardClass.from_json_dict(witness.reward_class)
     (claim,) = chosen_claims(algorithm, [witness.claim], None, rewards)
     if algorithm.stops != (settings.epsilon is not None):
         raise InputError(
             f"One of {algorithm.name} and {witness.algorithm} has a stopping rule, and the other has none."
         )
+    if isinstance(witness, CalculatedWitness):
+        return _calculate_again(witness, algorithm, claim)
+    check_memory(_BYTES_PER_RUN * witness.runs, f"The witness's {witness.runs:,} runs", "Was it edited?")
+    mdp = from_json_dict(witness.model).with_fixed_start()
     case = Case(algorithm, claim, mdp, settings)
     if case.hypotheses_met and (algorithm.batchable or settings.engine == "exact"):
         judgement = retest(RunExperiment(case, label=f"Replaying {claim.id}"), settings.seed, witness.runs)
@@ -72,6 +89,45 @@ def replay_on(witness: RunWitness, algorithm: Algorithm) -> Outcome:
         results = judge_model(request, [claim], mdp)
     notes = ("The witness's own runs no longer refute the claim.",)
     return outcome_of(algorithm.name, results, request.seed, notes=notes)
+
+
+def _calculate_again(witness: CalculatedWitness, algorithm: Algorithm, claim: RunClaim) -> Outcome:
+    """The same calculation on this algorithm. If that no longer refutes the claim, a proof can settle it."""
+    model, settings = witness.model, witness.settings
+    if why := witness.why_no_violation():
+        raise does_not_show(why)
+    size = Size(model.S, 1, model.H, settings.episodes or settings.limit, settings.delta, settings.epsilon)
+    coins = Coins(model.stage, witness.draws, model.heads)
+    try:
+        calculation = calculation_at(algorithm, claim, size)
+        if coins.stage not in calculation.stages() or coins.draws not in calculation.counts(
+            coins.stage, np.array([coins.draws])
+        ):
+            raise NotCovered("the witness's model or count lies outside its setting")
+    except NotCovered as reason:
+        raise InputError(f"This witness is a calculation, which does not cover {algorithm.name}: {reason}.") from None
+    if (result := calculated_result(calculation, coins)).verdict == "refuted":
+        return outcome_of(algorithm.name, [result], notes=("The witness's calculation refutes the claim again.",))
+    proof, notes = proof_of(algorithm, claim, size), ("The witness's calculation no longer refutes the claim.",)
+    if proof.failure is None:
+        return outcome_of(algorithm.name, [result.noting(proof.sentence)], notes=notes)
+    result = calculated_result(calculation, coins, at_most=proof.failure)
+    return outcome_of(algorithm.name, [result], notes=notes, proofs={claim.id: proof})
+
+
+def _as_calculated(witness: CalculatedWitness) -> Outcome:
+    result = Result(
+        algorithm=witness.algorithm,
+        claim=witness.claim,
+        mdp=witness.model.name,
+        verdict=recorded_verdict(witness),
+        engine="calculated",
+        failures=None,
+        informative=True,
+        counterexample=witness,
+    )
+    note = "The algorithm was not loaded. This is the calculation as it was recorded."
+    return outcome_of(witness.algorithm, [result], notes=(note,))
 
 
 def _recheck(witness: RunWitness) -> Outcome:

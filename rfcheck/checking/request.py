@@ -7,12 +7,11 @@ from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.checking.work import COARSE_ETA, LARGEST_ETA, PANEL_WORK
 from rfcheck.claims.case import Case
 from rfcheck.claims.run_claim import RunClaim
-from rfcheck.engine.settings import DEFAULT_EPSILON, MOST_EPISODES, Settings
+from rfcheck.engine.settings import DEFAULT_DELTA, DEFAULT_EPSILON, MOST_EPISODES, Settings
 from rfcheck.errors import InputError, number_between, unknown, whole_number
 from rfcheck.judge.budget import Budget
 from rfcheck.mdp.model import MDP
 
-DEFAULT_DELTA = 0.1
 MOST_RUNS = 10**6  # each run's measurements are kept, in about a kilobyte
 
 
@@ -31,6 +30,7 @@ class Request:
     fail_fast: bool = False  # end at the first refutation, and do not shrink it
     quick: bool = False
     searches_delta: bool = False  # the user gave no δ, so the claims are made for every δ
+    sizes: tuple[int, int, int] | None = None  # the one (S, A, H) that the search keeps to
     overshot: set[str] = field(default_factory=set)  # the claims that batches were seen to violate by themselves
     budget: Budget = field(init=False)
 

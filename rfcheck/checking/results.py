@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from rfcheck.checking.prove import ProofOutcome
 from rfcheck.checking.run_experiment import played_case
 from rfcheck.checking.stored import Record, versions
 from rfcheck.checking.witness import AnyWitness
@@ -113,6 +114,8 @@ class Outcome(Record):
         For each claim, the quantifiers and setting that were tested, and how far the runs reached.
     results : tuple of Result
         One for each claim and model.
+    proofs : dict
+        By id, for each claim that could be proved: what `prove` returns.
     unchecked : tuple of str
         The algorithm's outputs that no claim read.
 
@@ -124,7 +127,7 @@ class Outcome(Record):
     """
 
     format: Literal["rfcheck-check"] = "rfcheck-check"
-    format_version: int = 2  # version 1 had no `diverges`, and recorded no scopes or unchecked outputs
+    format_version: int = 3  # 2 had no proofs; 1 also had no `diverges`, scopes or unchecked outputs
     algorithm: str
     verdict: Verdict
     claims: dict[str, Verdict]
@@ -132,6 +135,7 @@ class Outcome(Record):
     effort: float
     results: tuple[Result, ...]
     scopes: dict[str, str] = Field(default_factory=dict)  # of each claim, over all of its models
+    proofs: dict[str, ProofOutcome] = Field(default_factory=dict)
     unchecked: tuple[str, ...] = ()  # the algorithm's outputs that no claim read
     searches: tuple[SearchSummary, ...] = ()
     drift: tuple[Drift, ...] | None = None  # None if no baseline was given

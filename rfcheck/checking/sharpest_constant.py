@@ -9,7 +9,9 @@ from rfcheck.checking.lemmas.lemma_request import lemma_requests
 from rfcheck.checking.lemmas.symbolic import on_numbers
 from rfcheck.checking.lemmas.targets import Target, refuse_options, subject
 from rfcheck.checking.lemmas.varied_lemma import VariedLemma
+from rfcheck.checking.prove import size_of
 from rfcheck.checking.request import DEFAULT_DELTA, Request
+from rfcheck.checking.rigorous_ends import rigorous_ends
 from rfcheck.checking.search.varied_runs import VariedRuns
 from rfcheck.checking.stored import Record
 from rfcheck.checking.tightening import Tightening
@@ -20,11 +22,12 @@ from rfcheck.claims.run_claim import RunClaim
 from rfcheck.engine.executor import using
 from rfcheck.errors import InputError, unknown
 from rfcheck.lemmas.statement import Lemma
+from rfcheck.proving.theorems import Size
 from rfcheck.shadowing.fallback import falls_back
 
 
 class Sharpest(Record):
-    """A bracket on the sharpest value of a constant, over all the models that the search reaches.
+    """A bracket on the sharpest value of a constant, over the models of one size or of all sizes.
 
     Attributes
     ----------
@@ -34,27 +37,40 @@ class Sharpest(Record):
         The largest value refuted, or None if none was. For a constant that is safer when smaller, the least.
     holds_at : float or None
         The nearest value beyond it that survived the search, or None if none did. This is evidence, never proof.
+    proved_at : float or None
+        The nearest value at which the claim is proved, or None if it is at none.
+    scope : str
+        The size, or the range of sizes and of δ, that these values belong to.
     witness : Witness or None
         The counterexample at `refuted_at`.
     """
 
     format: Literal["rfcheck-sharpest"] = "rfcheck-sharpest"
-    format_version: int = 1
+    format_version: int = 2  # version 1 had no `proved_at` or `scope`
     algorithm: str
     claim: str
     constant: str
     given: float
     refuted_at: float | None
     holds_at: float | None
+    proved_at: float | None = None
+    scope: str = ""
     witness: AnyWitness | None
     seed: int = 0
     effort: float = 1.0
 
     def __repr__(self) -> str:
-        refuted = "no value was refuted" if self.refuted_at is None else f"refuted at {self.refuted_at:.4g}"
-        holds = "no value survived" if self.holds_at is None else f"survives the search at {self.holds_at:.4g}"
+        ends = ["no value was refuted" if self.refuted_at is None else f"refuted at {self.refuted_at:.6g}"]
+        if self.holds_at != self.proved_at or self.holds_at is None:
+            ends.append("no value survived" if self.holds_at is None else f"survives the search at {self.holds_at:.6g}")
+        if self.proved_at is not None:
+            ends.append(f"proved at {self.proved_at:.6g}")
         subject = ", ".join(dict.fromkeys((self.algorithm, self.claim)))
-        return f"{subject}, with {self.constant} given as {self.given:g}: {refuted}; {holds}."
+        scope = f"Over {self.scope}" if self.scope else "Over the sizes that the search reached"
+        return (
+            f"{subject}, with {self.constant} given as {self.given:g}: {'; '.join(ends)}.\n"
+            f"{scope}. Effort {self.effort:g}, seed {self.seed}."
+        )
 
     __str__ = __repr__
 
@@ -65,12 +81,16 @@ def sharpest(
     constant: str | None = None,
     claim: str | None = None,
     *,
+    S: int | None = None,
+    A: int | None = None,
+    H: int | None = None,
+    episodes: float | None = None,
     delta: float | None = None,
     seed: int = 0,
     effort: float = 1.0,
     workers: int | None = None,
 ) -> Sharpest:
-    """Bracket the least value of a constant at which a claim holds on all models.
+    """Bracket the least value of a constant at which a claim holds on all models, or on all those of one size.
 
     Parameters
     ----------
@@ -81,38 +101,54 @@ def sharpest(
         By default "scale", or the first named constant of an algorithm that has no scale.
     claim : str, optional
         A claim's id. By default, the first that the algorithm makes, such as "optimism".
+    S, A, H, episodes : int, optional
+        One size, as for `prove`. By default, all sizes.
     delta : float, optional
-        Fixes δ. By default every δ up to 0.1 is searched.
+        Fixes δ. By default it is 0.1 at one size; and over all sizes, anything from 1e-100 to 0.1.
     seed, effort, workers
         As for `check`. More effort affords larger counterexamples, which can raise both ends.
 
     Returns
     -------
     Sharpest
-        With `refuted_at`, `holds_at` and `witness`.
+        With `refuted_at`, `holds_at`, `proved_at` and `witness`.
 
     Examples
     --------
     >>> import rfcheck
-    >>> found = rfcheck.sharpest("ucbvi", claim="optimism", effort=0.02)
-    >>> 0.1 < found.refuted_at < found.holds_at < 0.71
+    >>> found = rfcheck.sharpest("ucbvi", claim="optimism")
+    >>> 0.6 < found.refuted_at < found.proved_at < 0.71
     True
     """
     with using(workers):
         found, own_claims = subject(target)
         if isinstance(found, list):
-            refuse_options(claim=claim)
+            refuse_options(claim=claim, S=S, A=A, H=H, episodes=episodes)
             return _of_lemma(found, constant, delta, seed, effort)
-        fixed = DEFAULT_DELTA if delta is None else delta
-        request = Request(found, fixed, seed=seed, effort=effort, searches_delta=delta is None)
+        is_sized = any(value is not None for value in (S, A, H, episodes))
+        size = size_of(found, S, A, H, episodes, delta) if is_sized else None
+        request = Request(found, DEFAULT_DELTA if delta is None else delta, seed=seed, effort=effort)
+        if size is None:
+            request.searches_delta = delta is None
+        else:
+            request.sizes, request.episodes = size[:3], size.episodes
         searched = _claim_about_all_models(found, own_claims if claim is None else [claim])
-        of_claim = claim is None and own_claims is not None
-        name, given = _constant_of(searched if of_claim else found, constant)
-        varied = VariedRuns(request, searched, name, math.copysign(1, given), of_claim)
-        tightening = Tightening(varied)
-        holds_at = tightening.close(varied.begin(tightening, abs(given) or 1.0))
-    return _record(tightening, holds_at, found.name, searched.id, name, given).but(
-        seed=request.seed, effort=request.effort
+        return _of_runs(request, searched, size, constant, of_claim=claim is None and own_claims is not None)
+
+
+def _of_runs(request: Request, claim: RunClaim, size: Size | None, constant: str | None, of_claim: bool) -> Sharpest:
+    """First the two ends that need no run. The search then has only the room between them."""
+    name, given = _constant_of(claim if of_claim else request.algorithm, constant)
+    varied, start = VariedRuns(request, claim, name, math.copysign(1, given), of_claim), abs(given) or 1.0
+    tightening = Tightening(varied)
+    proved_at = None if of_claim else rigorous_ends(varied, tightening, size, start)
+    holds_at = tightening.close(varied.begin(tightening, start))
+    deltas = f"every δ ≤ {request.delta:g}" if request.searches_delta else f"δ = {request.delta:g}"
+    return _record(tightening, holds_at, request.algorithm.name, claim.id, name, given).but(
+        proved_at=None if proved_at is None else math.copysign(proved_at, given),
+        scope=f"all sizes and every K, with {deltas}" if size is None else f"every model with {size}",
+        seed=request.seed,
+        effort=request.effort,
     )
 
 
@@ -126,7 +162,9 @@ def _of_lemma(lemmas: list[Lemma], constant: str | None, delta: float | None, se
     name, given = _constant_of(lemma, constant)
     tightening = Tightening(VariedLemma(replace(request, pushes=True), name, math.copysign(1, given)))
     holds_at = tightening.close(abs(given) or 1.0)
-    return _record(tightening, holds_at, lemma.id, lemma.id, name, given).but(seed=seed, effort=effort)
+    return _record(tightening, holds_at, lemma.id, lemma.id, name, given).but(
+        scope="the inputs that the lemma ranges over", seed=seed, effort=effort
+    )
 
 
 def _claim_about_all_models(algorithm: Algorithm, claims: list[Any] | None) -> RunClaim:

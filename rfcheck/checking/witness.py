@@ -15,6 +15,7 @@ from rfcheck.errors import InputError
 from rfcheck.judge.verdicts import Verdict, judge_record
 from rfcheck.mdp.json_form import from_json_dict
 from rfcheck.mdp.model import MDP
+from rfcheck.proving.coin_model import CoinModel
 
 DRAWN_MODEL = "drawn model"  # in the evidence of a run that had a model of its own
 Method = Literal["draws", "paths", "sum", "crossing"]
@@ -76,6 +77,8 @@ class Witness(Record):
         Of runs: the earliest, with its run, episode, stage, state and action, and both sides there.
     case, left, right
         Of a lemma over inputs: the inputs, and both sides there.
+    model, draws, probability
+        Of a calculation: the few numbers that describe `mdp`, a coin's draws, and the least chance of failing.
 
     Examples
     --------
@@ -101,8 +104,8 @@ class Witness(Record):
     def load(cls, path: str | os.PathLike[str]) -> Any:
         """Read a witness of any claim: about runs, inputs or symbols. This runs no code."""
         data = read_json(path)
-        is_of_a_lemma = isinstance(data, dict) and data.get("format") == LemmaWitness.model_fields["format"].default
-        return (LemmaWitness if is_of_a_lemma else RunWitness)._from_json(data, path)
+        kinds = {kind.model_fields["format"].default: kind for kind in (LemmaWitness, CalculatedWitness)}
+        return kinds.get(str(data.get("format")) if isinstance(data, dict) else "", RunWitness)._from_json(data, path)
 
     def save_under(self, folder: Path) -> Path:
         """Save it under a name made from its content, so that parallel checks never overwrite one another's."""
@@ -149,6 +152,44 @@ class RunWitness(Witness):
         return f"its violation is in run {self.violation.run} of {self.runs}" if self.violation.run >= self.runs else ""
 
 
+class CalculatedWitness(Witness):
+    """On `model`, once a coin's estimate rests on `draws` draws, the claim fails with at least this `probability`.
+
+    `heads` is the likeliest count of heads that breaks it, and `measured` and `bound` are the two sides there.
+    """
+
+    format: Literal["rfcheck-calculated-witness"] = "rfcheck-calculated-witness"
+    format_version: int = 1
+    algorithm: str
+    sides: tuple[str, str]
+    model: CoinModel
+    settings: StoredSettings
+    reward_class: dict[str, Any] | None = None
+    draws: int = Field(ge=1, le=2**53)
+    heads: int = Field(ge=0)
+    probability: float = Field(ge=0, le=1)
+    allowed_failure: float = Field(ge=0)
+    measured: float
+    bound: float
+
+    @property
+    def mdp(self) -> MDP:
+        """The model itself, unless it is too large to build."""
+        return self.model.build()
+
+    @property
+    def label(self) -> str:
+        return f"{self.algorithm[:60]}-{self.claim[:60]}"
+
+    @property
+    def sample(self) -> StoredSample:
+        numbers: dict[str, Any] = self.model_dump(include={"probability", "allowed_failure"})
+        return StoredSample.model_construct(method="sum", seed=0, draws=1, failures=1, p_value=0.0, **numbers)
+
+    def why_no_violation(self) -> str:
+        return "" if self.model.is_valid and self.heads <= self.draws else "its numbers describe no model"
+
+
 class LemmaWitness(Witness):
     """At `case`, the left side is above the right one, or differs from it if the lemma is an identity.
 
@@ -179,7 +220,7 @@ class LemmaWitness(Witness):
         return "" if is_violated else f"its sides, {self.left:.9g} and {self.right:.9g}, satisfy the lemma"
 
 
-AnyWitness = RunWitness | LemmaWitness
+AnyWitness = RunWitness | CalculatedWitness | LemmaWitness
 
 
 def recorded_verdict(witness: AnyWitness) -> Verdict:

@@ -53,7 +53,7 @@ def worst_loss(mdp: MDP) -> float:
     return loss if loss > thresholds.VALUE else 0.0
 
 
-def limit_on_total(algorithm: Algorithm, rewards: RewardClass | None, H: int) -> float | None:
+def limit_on_total(algorithm: Algorithm, rewards: RewardClass | None, H: float) -> float | None:
     """What the rewards of a reward-free claim total at most on every path. None if that limits nothing."""
     total = algorithm.total_reward if rewards is None else None
     if isinstance(rewards, TotalAtMostOne):

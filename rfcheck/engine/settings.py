@@ -13,6 +13,7 @@ ENGINES = ("reference", "exact", "batched")
 MOST_EPISODES = 2**53
 DEFAULT_EPISODES = 100_000
 DEFAULT_EPSILON = 0.1
+DEFAULT_DELTA = 0.1
 DEFAULT_ETA = 0.01
 # `auto` plays every episode where that takes a run at most this much work.
 _EXACT_WORK = 2e8

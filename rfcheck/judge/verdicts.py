@@ -36,6 +36,11 @@ def doubted(verdict: Verdict) -> Verdict:
     return combined([verdict, "inconclusive"])
 
 
+def once_proved(verdict: Verdict) -> Verdict:
+    """The verdict of trials, once the statement has a proof. A bound that says nothing stays vacuous."""
+    return "holds" if verdict == "inconclusive" else verdict
+
+
 def untested(reason: str) -> Judgement:
     """The judgement where no instance met the hypotheses, so that nothing could have failed."""
     return Judgement("vacuous", Sample(None), reason)

@@ -6,7 +6,14 @@ from itertools import groupby, islice
 
 import numpy as np
 
-from rfcheck.checking.witness import DRAWN_MODEL, AnyWitness, LemmaWitness, RunWitness
+from rfcheck.checking.witness import (
+    DRAWN_MODEL,
+    AnyWitness,
+    CalculatedWitness,
+    LemmaWitness,
+    RunWitness,
+    StoredSettings,
+)
 from rfcheck.engine.settings import MOST_EPISODES
 from rfcheck.mdp.model import MDP
 from rfcheck.reporting import lemma_text
@@ -21,15 +28,50 @@ def describe(witness: AnyWitness, path: str | None = None) -> str:
     """The claim, the model, what happened on it, and how to see it again."""
     if isinstance(witness, LemmaWitness):
         return lemma_text.describe(witness, path)
-    mdp, settings = witness.mdp, witness.settings
-    aim = f"ε = {number(settings.epsilon)}" if settings.episodes is None else f"K = {number(settings.episodes)}"
+    lines = [
+        f"Counterexample to {witness.claim} for {witness.algorithm}",
+        f"Claim. {witness.statement}",
+        *(_lines_of_runs(witness) if isinstance(witness, RunWitness) else _lines_of_a_calculation(witness)),
+    ]
+    if path is not None:
+        lines.append(f"Replay. rfcheck replay {shlex.join([path, witness.target or 'FILE.py:NAME'])}")
+    return "\n".join(lines)
+
+
+def _aim(settings: StoredSettings) -> str:
+    return f"ε = {number(settings.epsilon)}" if settings.episodes is None else f"K = {number(settings.episodes)}"
+
+
+def _lines_of_a_calculation(witness: CalculatedWitness) -> list[str]:
+    model, settings, (paying, dead) = witness.model, witness.settings, witness.model.ends
+    toss = f"goes to {paying} ({number(model.heads, 6)}), {dead} ({number(1 - model.heads, 6)})"
+    if model.stage:
+        forks = "state 3" if model.S == 4 else f"each of the states 3 to {model.S - 1:,}"
+        when = "" if model.stage == 1 else f" stays until stage {model.stage - 1}, and then"
+        coins = [
+            f"state 0{when} goes to a fork ({number(model.reach)}), or else to 1 or 2 at even odds",
+            f"{forks} is a fork, and {toss}",
+        ]
+    else:
+        coins = [f"state 0, stage 0: {toss}"]
+    chances = f"{number(witness.probability)}, where {number(witness.allowed_failure)} is allowed"
+    return [
+        f"Model. S = {number(model.S)}, A = 1, H = {model.H}, start 0; δ = {number(settings.delta)}, {_aim(settings)}.",
+        *(f"  {line}" for line in coins),
+        f"  from then on, state {paying} pays {number(model.pay, 4)} and stays, and state {dead} pays 0 and stays",
+        f"Result. It fails with probability at least {chances}. {witness.confirmed}",
+        f"Violation. If {witness.heads:,} of {witness.draws:,} draws at stage {model.stage} go to state {paying}: "
+        f"{_both_sides(witness.sides, witness.measured, witness.bound)}.",
+    ]
+
+
+def _lines_of_runs(witness: RunWitness) -> list[str]:
+    mdp, settings, aim = witness.mdp, witness.settings, _aim(witness.settings)
     if settings.limit < (settings.episodes or MOST_EPISODES):
         aim += f"; the runs were cut off after {number(settings.limit)} episodes"
     start = _state(mdp, int(mdp.start_distribution.argmax()))
     is_drawn = DRAWN_MODEL in witness.violation.evidence
-    lines = [
-        f"Counterexample to {witness.claim} for {witness.algorithm}",
-        f"Claim. {witness.statement}",
+    return [
         f"Model. S = {mdp.S}, A = {mdp.A}, H = {mdp.H}, start {start}; δ = {number(settings.delta)}, {aim}.",
         *(f"  {line}" for line in _capped(_model_lines(mdp))),
         *(["  Rewards are observed as Bernoulli draws with these means."] if mdp.noisy_rewards else []),
@@ -37,9 +79,6 @@ def describe(witness: AnyWitness, path: str | None = None) -> str:
         f"Result. {_rate(witness)} {witness.confirmed}",
         *_violation_lines(witness, mdp),
     ]
-    if path is not None:
-        lines.append(f"Replay. rfcheck replay {shlex.join([path, witness.target or 'FILE.py:NAME'])}")
-    return "\n".join(lines)
 
 
 def _rate(witness: RunWitness) -> str:
@@ -75,12 +114,17 @@ def _violation_lines(witness: RunWitness, mdp: MDP) -> Iterator[str]:
         f", at {cell}" if cell else ""
     )
     if found.measured is not None:
-        digits = next((d for d in range(4, 16) if number(found.measured, d) != number(found.bound, d)), 4)
-        text += f": {witness.sides[0]} = {number(found.measured, digits)}"
-        text += "" if found.bound is None else f", but {witness.sides[1]} = {number(found.bound, digits)}"
+        text += f": {_both_sides(witness.sides, found.measured, found.bound)}"
     yield text + "."
     if "reward" in found.evidence:
         yield from (f"  {line}" for line in _capped(_worst_case_lines(found.evidence, mdp)))
+
+
+def _both_sides(names: tuple[str, str], measured: float, bound: float | None) -> str:
+    """With enough digits to tell them apart."""
+    digits = next((d for d in range(4, 16) if number(measured, d) != number(bound, d)), 4)
+    text = f"{names[0]} = {number(measured, digits)}"
+    return text if bound is None else f"{text}, but {names[1]} = {number(bound, digits)}"
 
 
 def _worst_case_lines(evidence: dict[str, list], mdp: MDP) -> Iterator[str]:

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, SerializeAsAny
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.checking.census import ClaimCensus
 from rfcheck.checking.critical_scale import ScaleCurve
+from rfcheck.checking.prove import ProofOutcome
 from rfcheck.checking.results import Result, SearchSummary, claim_verdicts, overall_verdict
 from rfcheck.checking.stored import Record, versions
 from rfcheck.claims import known_claims
@@ -62,7 +63,7 @@ class ModelSummary(Record):
 
 class Report(Record):
     format: Literal["rfcheck-report"] = "rfcheck-report"
-    format_version: int = 2
+    format_version: int = 3  # 2 had no `proofs`, `sharpest_at_size`, `proved_at` or `scope`
     seed: int
     effort: float
     delta: float
@@ -73,7 +74,9 @@ class Report(Record):
     results: tuple[Result, ...] = ()
     omissions: tuple[Omission, ...] = ()
     census: tuple[ClaimCensus, ...] = ()
+    proofs: tuple[ProofOutcome, ...] = ()
     sharpest: tuple[SharpestConstant, ...] = ()
+    sharpest_at_size: tuple[SharpestConstant, ...] = ()
     sweeps: tuple[Marginal, ...] = ()
     courses: tuple[LearningCurve, ...] = ()
     curves: tuple[ScaleCurve, ...] = ()

@@ -102,6 +102,7 @@ def remarks(outcome: Outcome) -> list[str]:
     """What the table cannot hold."""
     shown = {result.claim for result in outcome.results if result.declared or result.verdict == "refuted"}
     lines = [f"{claim}: {scope}." for claim, scope in outcome.scopes.items() if claim in shown]
+    lines += [proof.sentence for proof in outcome.proofs.values()]
     lines += [*outcome.notes, *_notes(outcome), *wording.critical_scales(outcome.results)]
     others = dict.fromkeys(result.claim for result in outcome.results if not result.declared)
     if others:

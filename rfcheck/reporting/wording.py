@@ -123,4 +123,10 @@ def _basis_of_runs(outcome: Outcome) -> str:
     models = len({result.mdp for result in outcome.results if result.verdict == "holds" and result.declared})
     tried = sum(summary.probes for summary in outcome.searches)
     searched = f"and a search of {tried:,} candidates" if tried else "with no search"
-    return f"This is evidence from {models} {'model' if models == 1 else 'models'} {searched}, not a proof."
+    evidence = f"evidence from {models} {'model' if models == 1 else 'models'} {searched}, not a proof"
+    proved = {claim: proof for claim, proof in outcome.proofs.items() if outcome.claims[claim] == "holds"}
+    if not proved:
+        return f"This is {evidence}."
+    where = "at the sizes above" if any(proof.sizes for proof in proved.values()) else "for all sizes"
+    held = {result.claim for result in outcome.results if result.declared and outcome.claims[result.claim] == "holds"}
+    return f"Proved {where}: {', '.join(proved)}." + (f" The rest is {evidence}." if held - proved.keys() else "")

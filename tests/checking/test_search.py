@@ -20,7 +20,7 @@ def check(name, claims, **options):
     return rfcheck.check(MUTANTS[name].algorithm, claims, **{"workers": 1, **options})
 
 
-@pytest.mark.parametrize("name", ["anytime-hoeffding", "simulation-lemma-bound"])
+@pytest.mark.parametrize("name", ["peeled-hoeffding", "peeled-weissman"])
 def test_a_correct_variant_with_little_slack_holds(name):
     outcome = check(name, MUTANTS[name].keeps[:1], effort=0.3)
     assert outcome.verdict == "holds" and outcome.searches[0].closest > 0.1
@@ -54,7 +54,7 @@ def test_failing_fast_ends_at_the_first_refutation():
 
 
 def test_probes_that_the_budget_does_not_cover_are_listed():
-    (search,) = rfcheck.check("ucbvi", ["optimism"], effort=0.003).searches
+    (search,) = rfcheck.check("euler", ["optimism"], effort=0.003).searches
     assert search.not_reached
 
 

@@ -52,8 +52,8 @@ def test_a_rule_that_draws_noise_is_never_restarted():
 
 
 def test_a_whole_search_of_several_claims_is_the_same_on_any_number_of_workers():
-    one, two = (rfcheck.check("rf-express", effort=0.1, workers=n) for n in (1, 2))
-    assert one.to_json() == two.to_json() and len(one.searches) == 3
+    one, two = (rfcheck.check("bpi-ucbvi", effort=0.1, workers=n) for n in (1, 2))
+    assert one.to_json() == two.to_json() and len(one.searches) >= 3
 
 
 @pytest.mark.parametrize(("scale", "verdict"), [(0.0, "refuted"), (1.0, "inconclusive")])

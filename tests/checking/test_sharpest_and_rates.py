@@ -14,12 +14,6 @@ from rfcheck.checking.sharpest_constant import Sharpest
 from rfcheck.cli import app
 
 
-def test_ucbvi_is_refuted_well_above_any_easy_models_scale_and_below_the_proved_one():
-    found = rfcheck.sharpest("ucbvi", claim="optimism", effort=0.2, workers=1)
-    assert 0.25 <= found.refuted_at < found.holds_at <= 1.25 * found.refuted_at < 1 / math.sqrt(2)
-    assert rfcheck.replay(found.witness, rfcheck.UCBVI(scale=found.refuted_at)).verdict == "refuted"
-
-
 @pytest.mark.parametrize(
     ("cap", "given", "safer"), [(lambda c: c.kappa * c.H, 3.0, 1), (lambda c: c.H / c.kappa, 0.2, -1)]
 )

@@ -221,7 +221,7 @@ def test_the_advice_on_a_vacuous_bound_can_be_followed(claim):
     assert quick_check("ucbvi", [claim], mdps=[MODEL], episodes=K, effort=0.02).verdict == "holds"
 
 
-@pytest.mark.parametrize(("algorithm", "claim"), [("ucbvi", "optimism"), ("rf-express", "pac")])
+@pytest.mark.parametrize(("algorithm", "claim"), [("ucbvi", "optimism"), ("bpi-ucbvi", "pac")])
 def test_the_horizon_that_is_named_for_a_model_beyond_the_budget_gives_a_verdict(algorithm, claim):
     mdp = rfcheck.resolve("garnet:S=12,A=4,H=40,branching=1,stationary=true")
     (result,) = quick_check(algorithm, [claim], mdps=mdp, effort=0.003).results
@@ -240,4 +240,5 @@ def test_a_bound_that_no_run_can_make_non_vacuous_has_its_constant_named():
 def test_a_verdict_prints_its_quantifiers_setting_and_reach():
     outcome = quick_check(rfcheck.UCBVI(stationary_only=True), ["optimism"], quick=True)
     line = "optimism: with probability ≥ 0.9, at all episodes at once; stationary models, known rewards; batched runs"
-    assert line in str(outcome) and "exact runs reached" in str(outcome) and "with no search" in str(outcome)
+    assert line in str(outcome) and "exact runs reached" in str(outcome) and "Proved for all sizes" in str(outcome)
+    assert "with no search" in str(quick_check("euler", ["optimism"], quick=True))

@@ -28,7 +28,10 @@ def test_a_budget_too_small_to_leave_the_cap_is_vacuous(algorithm, claims):
 
 @pytest.mark.parametrize(
     "options",
-    [{"algorithm": rfcheck.RFExpress(bound=lambda w, c: 1 + w)}, {"algorithm": "rf-express", "episodes": 1000}],
+    [
+        {"algorithm": rfcheck.RFExpress(bound=lambda w, c: 1 + round(w))},
+        {"algorithm": "bpi-ucbvi", "episodes": 1000},
+    ],
 )
 def test_runs_that_never_stop_leave_pac_inconclusive(options):
     (result,) = quick_check(claims=["pac"], mdps=[MODEL], **options).results
@@ -74,9 +77,14 @@ def test_a_small_delta_gets_the_runs_that_it_needs():
 
 
 def test_a_delta_too_small_to_show_is_inconclusive_without_spending_the_budget():
-    (result,) = quick_check("ucbvi", ["optimism"], mdps=[MODEL], delta=1e-9, effort=0.01).results
+    (result,) = quick_check("bpi-ucbvi", ["q-bracket"], mdps=[MODEL], delta=1e-9, effort=0.01).results
     assert (result.verdict, result.notes) == ("inconclusive", ("It takes 5.3e9 runs to show this δ.",))
     assert result.runs < 500 and "probability ≥ 1 − 1e-09" in result.scope
+
+
+def test_a_proof_settles_what_runs_leave_open():
+    (result,) = quick_check("ucbvi", ["optimism"], mdps=[MODEL], delta=1e-9, effort=0.01).results
+    assert (result.verdict, result.notes[-1]) == ("holds", "The proof settles it.")
 
 
 def test_the_critical_scale_parts_the_bonuses_that_fail_from_those_that_hold():

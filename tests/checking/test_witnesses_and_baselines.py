@@ -197,10 +197,10 @@ def test_a_released_witness_of_a_lemma_is_refused_once_its_sides_satisfy_it(tmp_
         rfcheck.replay(edited(STORED / "lemma-1.json", tmp_path, lambda data: data.update(left=0.1)))
 
 
-def test_a_check_of_version_1_gets_the_fields_of_version_2_empty_and_still_prints(tmp_path):
+def test_a_check_of_version_1_gets_the_later_fields_empty_and_still_prints(tmp_path):
     old = rfcheck.Outcome.load(STORED / "check-1.json")
     assert (old.format_version, old.scopes, old.unchecked, old.results[0].scope) == (1, {}, (), "")
     assert f"{old.algorithm}: {old.verdict}" in str(old)
     quick_check("ucbvi", ["optimism"], mdps=MODELS[:1], effort=0.02).save(tmp_path / "new.json")
     new = rfcheck.Outcome.load(tmp_path / "new.json")
-    assert (new.format_version, list(new.scopes)) == (2, ["optimism"])
+    assert (new.format_version, list(new.scopes)) == (3, ["optimism"])

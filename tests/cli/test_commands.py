@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -39,7 +40,7 @@ def applies(c):
     if c.K != 1e6:  # the search has begun
         raise KeyboardInterrupt
     return True
-mine = rfcheck.UCBVI(guarantees=[rfcheck.Guarantee("optimism", applies=applies)], name="mine")
+mine = rfcheck.UCBVI(scale=0.6, guarantees=[rfcheck.Guarantee("optimism", applies=applies)], name="mine")
 """
 
 
@@ -83,7 +84,7 @@ def test_run_shows_values_in_the_models_own_units():
 def test_check_prints_one_json_object_with_the_designed_fields():
     result = rfcheck("check", "rf-express", "--claim", "pac", *QUICK, "--effort", "0.2", "--critical-scale", "--json")
     data = strict_json(result.stdout)
-    assert (result.exit_code, data["verdict"], data["format_version"]) == (0, "holds", 2)
+    assert (result.exit_code, data["verdict"], data["format_version"]) == (0, "holds", 3)
     (item,) = data["results"]
     assert item.keys() >= FIELDS
     assert item["slack"] > 100 and 0 < item["critical_scale"] < 1e-3 and item["witness"] is None
@@ -100,11 +101,25 @@ def test_a_refutation_exits_1_and_its_witness_replays():
     assert f"rfcheck replay {witness} variants.py:none" in replays[0].stdout
 
 
-def test_other_verdicts_exit_3_and_holds_is_never_called_proved():
+def test_other_verdicts_exit_3_and_evidence_is_never_called_proved():
     assert rfcheck("check", "ucbvi", *QUICK, "--episodes", "3").exit_code == 3
-    held = rfcheck("check", "ucbvi", *QUICK)
+    held = rfcheck("check", "ucbvi", "--claim", "regret", *QUICK)
     assert (held.exit_code, "not a proof" in held.stdout) == (0, True)
     assert "proved" not in held.stdout and "verified" not in held.stdout
+
+
+def test_prove_exits_0_if_every_claim_is_proved_and_3_if_not():
+    general, sized = rfcheck("prove", "euler"), rfcheck("prove", "euler", "--S", "5", "--A", "2", "--H", "5", "--json")
+    assert (general.exit_code, sized.exit_code, rfcheck("prove", "ucbvi").exit_code) == (3, 0, 0)
+    assert "give --S, --A and --H" in general.stdout
+    assert [json.loads(line)["claim"] for line in sized.stdout.splitlines()] == ["optimism", "pessimism"]
+    assert rfcheck("prove", "q-ucb-h").exit_code == 3 and rfcheck("prove", "ucbvi", "--S", "5").exit_code == 2
+
+
+def test_prove_compiles_nothing(tmp_path):
+    environment = {**os.environ, "RFCHECK_CACHE": str(tmp_path / "cache")}
+    subprocess.run([sys.executable, "-m", "rfcheck", "prove", "ucbvi"], env=environment, check=True)
+    assert not [path for path in (tmp_path / "cache").rglob("*") if path.suffix in (".nbc", ".nbi", ".o")]
 
 
 def test_a_note_that_several_models_share_is_shown_once():

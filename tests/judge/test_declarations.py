@@ -64,7 +64,10 @@ def test_a_mean_that_one_rare_outcome_carries_is_refuted():
 
 
 def test_a_failure_that_is_predicted_and_not_confirmed_is_inconclusive_and_shown():
-    outcome = rfcheck.check(rfcheck.UCBVI(scale=0.31), ["optimism"], effort=0.1, workers=1)
+    def bonus(c):  # `tanh` keeps it from being calculated
+        return 0.31 * c.H * math.sqrt(math.log(c.S * c.A * c.H * c.K / c.delta) / c.n) + 0 * math.tanh(c.n)
+
+    outcome = rfcheck.check(rfcheck.UCBVI(bonus), ["optimism"], effort=0.1, workers=1)
     assert outcome.verdict == "inconclusive" and "predicted to fail" in " ".join(str(outcome).split())
 
 

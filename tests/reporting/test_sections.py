@@ -57,10 +57,14 @@ def test_the_answer_has_the_census_and_the_sharpest_constant_beside_the_given_on
     assert f"rfcheck replay {found['witness']}</pre>" in page and rfcheck.replay(found["witness"]).verdict == "refuted"
     table = summary.table(report)
     optimism, regret = (dict(zip(table.columns, row, strict=True)) for row in table.rows)
-    assert optimism["sharpest constant"] == f"{found['refuted_at']:g} to {found['holds_at']:g}"
+    assert optimism["sharpest constant, all sizes"] == f"{found['refuted_at']:g} to {found['proved_at']:g}"
+    assert optimism["sharpest constant at (S, A, H) = (10, 2, 10)"].endswith(
+        f"{report.sharpest_at_size[0].proved_at:g}"
+    )
+    assert (optimism["proved"], regret["proved"]) == ("for all sizes", "–")
     assert optimism["as given"] == "scale = 1" and regret["the step that loses most"].startswith("optimism (×")
     assert summary.table(Report.load(tmp_path / "report.json")) == table
-    assert page.index("sharpest constant</th>") < page.index("<figure")
+    assert page.index("sharpest constant, all sizes</th>") < page.index("<figure")
 
 
 def test_a_counterexample_beyond_the_given_constant_refutes_the_algorithm_as_it_is(write):

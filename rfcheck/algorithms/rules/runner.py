@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.algorithms.context import Formula
 from rfcheck.algorithms.learner import Routines
 from rfcheck.algorithms.rules import steps
@@ -33,7 +34,7 @@ _COMPILED_WORK = 6.0
 _PYTHON_WORK, _WORK_PER_LINE = 4000.0, 100.0
 _PROBLEMS_REMEMBERED = 64
 _MADE_UP_COUNT = 7.0
-_SLIPS = (InputError, NameError, TypeError, AttributeError)  # errors that no run is needed to show
+SLIPS = (InputError, NameError, TypeError, AttributeError)  # errors that no run is needed to show
 _NO_CALL = Call()
 _NO_TASK = TaskCall(python=_NO_CALL, compiled=idle_watch(), has_formulas=False)
 
@@ -211,6 +212,12 @@ class Runner:
         self.state.bounds[:], self.state.is_stale = bounds, False
 
 
+def rules_of(algorithm: Algorithm) -> Rules | None:
+    """None for a planner or a class."""
+    start = algorithm.start
+    return start.args[0] if isinstance(start, partial) and start.func is Runner else None
+
+
 def _where(task: Task, block: Block, data: Data, lanes: int, index: int) -> str:
     place = f"stage {block.h}"
     if task.name in ("visit", "backup") and lanes == 1:  # a block of visits is a range of the steps just played
@@ -272,7 +279,7 @@ def _work_in_python(task: Task, block: Block) -> float:
             lines = count_lines(step.in_python)
             answers.append([row.tolist() for row in step.results(is_compiled=False).values()])
         except UserCodeError as error:  # a run that comes to any other fault reports it, with its cell
-            if isinstance(error, WrongCount) or isinstance(error.__context__, _SLIPS):
+            if isinstance(error, WrongCount) or isinstance(error.__context__, SLIPS):
                 raise
     if answers[1:] and answers[0] != answers[1]:
         raise InputError(

@@ -12,11 +12,11 @@ from rfcheck.checking.lemmas.cases import answer_at, situation
 from rfcheck.checking.lemmas.outcomes import Rows
 from rfcheck.claims.claim import checked_range
 from rfcheck.errors import UserCodeError
+from rfcheck.intervals import INTERVAL_MATH, Interval, as_interval
 from rfcheck.judge import thresholds
 from rfcheck.judge.experiment import Excess, Trial
 from rfcheck.judge.sample import Sample
 from rfcheck.lemmas.inputs import Known
-from rfcheck.lemmas.intervals import INTERVAL_MATH, Interval, as_interval
 from rfcheck.lemmas.precision import with_math
 from rfcheck.lemmas.scoring import Sides, as_arrays, compare
 from rfcheck.lemmas.statement import Lemma
@@ -123,8 +123,11 @@ def _enclosed_sides(lemma: Lemma, case: Known) -> list[tuple[float, float]] | No
     """The range of each side as each drawn frequency goes over [0, 1]. None if the function takes no intervals."""
     drawn = {name: np.full(np.shape(case[name]), Interval(0.0, 1.0)) for name in lemma.drawn}
     try:
-        answer = answer_at(lemma, {**case, **drawn}, with_math(lemma.function, INTERVAL_MATH))
+        with np.errstate(all="ignore"):
+            answer = answer_at(lemma, {**case, **drawn}, with_math(lemma.function, INTERVAL_MATH))
         sides = [[as_interval(entry) for entry in np.ravel(side)] for side in answer[:2]]
     except (UserCodeError, ArithmeticError, TypeError):
+        return None
+    if not all(math.isfinite(entry.high - entry.low) for side in sides for entry in side):
         return None
     return [(min(entry.low for entry in side), max(entry.high for entry in side)) for side in sides]

@@ -1,7 +1,7 @@
 """A candidate for a counterexample: a model with a budget, an ε and a δ."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rfcheck.algorithms.algorithm import Algorithm
@@ -57,9 +57,19 @@ class Candidate:
         name = f"{plain.name},reward_factor={factor}" if factor < 1 else plain.name
         return mdp.renamed(f"{name},noisy=true" if mdp.noisy_rewards else name)
 
+    def _model_of_size(self, request: Request) -> MDP | None:
+        """Where the request fixes the sizes, dead states make up the number."""
+        mdp = self.model(request.algorithm)
+        if mdp is None or request.sizes is None:
+            return mdp
+        if (lacking := request.sizes[0] - mdp.S) > 0:
+            padded = replace(self, options={**self.options, "dead": self.options.get("dead", 1) + lacking})
+            mdp = padded.model(request.algorithm)
+        return mdp if mdp is not None and request.sizes == (mdp.S, mdp.A, mdp.H) else None
+
     def case(self, request: Request, claim: RunClaim, mdp: MDP | None = None) -> Case | None:
         """Its case, or None if it lies outside the setting or the hypotheses. `mdp` stands in for its own model."""
-        if (mdp := mdp or self.model(request.algorithm)) is None:
+        if (mdp := mdp or self._model_of_size(request)) is None:
             return None
         case = request.case(claim, mdp, episodes=self.episodes, epsilon=self.epsilon)
         if request.searches_delta and self.delta < request.delta:

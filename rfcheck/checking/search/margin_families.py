@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from rfcheck.algorithms.algorithm import Algorithm
-from rfcheck.checking.grid import Point, Range, ladder
+from rfcheck.checking.grid import Point, Range, fixed, ladder
 from rfcheck.checking.request import Request
 from rfcheck.checking.search.candidates import FINEST_EPSILON, LONGEST, SMALLEST_DELTA
 from rfcheck.checking.search.fan_margin import predict_fan
@@ -15,6 +15,7 @@ from rfcheck.checking.search.fork_margin import LEAST_REAL_WIDTH, predict_forks
 from rfcheck.checking.search.margin_model import MarginModel, Prediction
 from rfcheck.checking.work import LARGEST_ETA
 from rfcheck.claims.run_claim import RunClaim
+from rfcheck.mdp.families.lumped import FORK
 
 _FINENESS = 1.05  # the factor between neighbouring values
 _ETAS = (0.01, 0.02, 0.03, 0.05, 0.1, 0.2, LARGEST_ETA)  # finer batches cost more, and show more of the crossings
@@ -54,11 +55,28 @@ def margin_families(request: Request, claim: RunClaim, run_work: float) -> Itera
         return
     reach = _find_reach(request, request.is_batched(claim), run_work)
     if claim.margin == "values":
-        yield from _on_forks(algorithm, sorted(claim.needs), reach)
+        families = _on_forks(algorithm, sorted(claim.needs), reach)
     elif claim.margin == "error bound":
-        yield from _on_fan(reach, at_stop=False)
+        families = _on_fan(reach, at_stop=False)
     elif claim.margin == "stop" and algorithm.batchable and "recommendation" not in algorithm.outputs:
-        yield from _on_fan(reach, at_stop=True)
+        families = _on_fan(reach, at_stop=True)
+    else:
+        return
+    if request.sizes is None:
+        yield from families
+    else:
+        yield from _of_size(families, request.sizes, claim.margin)
+
+
+def _of_size(families: Iterator[MarginFamily], sizes: tuple[int, int, int], margin: str) -> Iterator[MarginFamily]:
+    """Those that have models of this size, with the size fixed."""
+    (S, A, H), is_at_stop = sizes, margin == "stop"
+    width = S - FORK if margin == "values" else S - (H > 2) - is_at_stop
+    wanted = {"H": H, "A": A - is_at_stop, "width": width}
+    for family in families:
+        ranges = {"A": fixed(1), "width": fixed(2)} | family.ranges
+        if all(ranges[name].values[0] <= value <= ranges[name].values[-1] for name, value in wanted.items()):
+            yield family._replace(ranges=family.ranges | {name: fixed(value) for name, value in wanted.items()})
 
 
 def _find_reach(request: Request, is_batched: bool, run_work: float) -> _Reach:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from rfcheck.checking.grid import Grid, Point, Range, ladder
+from rfcheck.checking.grid import Grid, Point, Range, fixed, ladder
 from rfcheck.checking.maximising import Region
 from rfcheck.checking.request import Request
 from rfcheck.checking.search.candidates import FINEST_EPSILON, LONGEST, SMALLEST_DELTA, Candidate
@@ -30,7 +30,7 @@ def _model_ranges(request: Request) -> dict[str, Range]:
     """The options of `lumped`. `wait` is a share of H, and `gap` is in units of the least gap that matters."""
     is_free = not request.algorithm.stationary_only
     copies = Range(ladder(1, 10_000, 1.6, int), 1, 0.7, skew=2, weight=2)
-    return {
+    ranges = {
         "H": Range(ladder(2, 4000, 1.4, int), 4, skew=3, weight=3),
         "A": Range(ladder(1, 500, 1.5, int), 2, 0.4, skew=3, weight=3),
         "forks": Range([0, *copies.values], 0, 0.4, skew=3, weight=3),
@@ -50,6 +50,11 @@ def _model_ranges(request: Request) -> dict[str, Range]:
         "by": Range(WAYS, "chance"),
         "best": Range(PLACES if is_free else PLACES[:-1], "last", 0.5, weight=0.5),
     }
+    if request.sizes is None:
+        return ranges
+    S, A, H = request.sizes
+    within = {"forks": ranges["forks"].up_to(S - 3), "paying": copies.up_to(S - 2), "dead": fixed(1)}
+    return ranges | within | {"H": fixed(H), "A": fixed(A)}
 
 
 def _own_ranges(models: Sequence[MDP]) -> dict[str, Range]:
@@ -59,7 +64,7 @@ def _own_ranges(models: Sequence[MDP]) -> dict[str, Range]:
 def _setting_ranges(request: Request, claim: RunClaim) -> dict[str, Range]:
     """`patience` multiplies the work of a run whose episodes are played one by one."""
     algorithm, is_batched = request.algorithm, request.is_batched(claim)
-    episodes, epsilon, delta, patience = (Range([value], value) for value in (LONGEST, FINEST_EPSILON, 1.0, 1.0))
+    episodes, epsilon, delta, patience = map(fixed, (LONGEST, FINEST_EPSILON, 1.0, 1.0))
     if request.episodes is None and not request.runs_to_the_stop(claim):
         usual: float = LONGEST if claim.time_uniform else 10**12
         episodes = Range(ladder(2, LONGEST if is_batched else 1e8, 1.6, int), usual, 0.4, weight=2)

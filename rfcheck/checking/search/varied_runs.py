@@ -75,7 +75,7 @@ class VariedRuns:
 
     def begin(self, tightening: Tightening, start: float) -> float:
         """Find a first refutation more cheaply than whole searches would. Gives where they start if there is none."""
-        if not self._by_computing(tightening, start):
+        if tightening.refutation is None and not self._by_computing(tightening, start):
             for value in (start * factor for factor in _QUICK_FACTORS):
                 if (refutation := self.search(value, _QUICK_SHARE).tightest) is not None:
                     tightening.push(refutation, value)

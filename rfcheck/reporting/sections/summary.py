@@ -30,15 +30,16 @@ _MEANINGS = {
         "The typical slack is the median over the census of random models. The tightest model is among those and the "
         "checked ones; the models that the search builds can be far tighter.",
     ),
-    "sharpest constant": (
+    "sharpest constant, all sizes": (
         "Sharpest",
-        "The last value at which the search found a model that breaks the claim, to the first at which it found none. "
-        "The scale multiplies the bonus, as published or as you gave it.",
+        "From a value at which some model breaks the claim, to one at which it is proved for every model; or, where "
+        "nothing is proved, at which the search found none. The scale multiplies the bonus, as published or as you "
+        "gave it. Over all sizes, δ goes down to 1e-100.",
     ),
     "critical scale": (
         "Critical scale",
-        "The least multiplier on the bonus that keeps the claim on that one model: runs failed too often at the first "
-        "end of its bracket, and not at the second. Other models may need more.",
+        "The least multiplier on the bonus that keeps the claim on that one model. The claim failed at the lower "
+        "scale and passed at the upper one. Other models may need more.",
     ),
 }
 
@@ -66,6 +67,8 @@ def overview(report: "Report") -> str:
         if drawn:
             where += f", and a census of {drawn:,} more refutes none"
         text = f"Every headline claim holds {where}. That is evidence, not a proof."
+        if proved := sum(proof.proved and not proof.sizes for proof in report.proofs):
+            text += f" But {proved} of the {found.total()} {'is' if proved == 1 else 'are'} also proved for all sizes."
     refuted = [f"{claim} of {a.name}" for a in report.algorithms for claim, v in a.claims.items() if v == "refuted"]
     return f"{text} Refuted: {listed(refuted)}." if refuted else text
 
@@ -86,16 +89,20 @@ def _row(report: "Report", algorithm: str, claim: str) -> dict[str, str]:
         if surveyed is None
         else closest_result([*results, *(r for r in surveyed.results if r.verdict == closest.verdict)])
     )
-    bracket = next((s for s in report.sharpest if (s.algorithm, s.claim) == (algorithm, claim)), None)
+    bracket, at_size = (
+        sharpest_constants.find(found, algorithm, claim) for found in (report.sharpest, report.sharpest_at_size)
+    )
     verdict, coverage, *_ = result_cells(closest, report.reward_scale(closest.mdp))
     return {
         "algorithm": algorithm,
         "claim": claim,
         "verdict": verdict,
+        "proved": sharpest_constants.proved_cell(report, algorithm, claim),
         "coverage [99%]": coverage,
         "slack, typical model": wording.interval(surveyed.slack_interval if surveyed else None, 2),
         "slack, tightest model": wording.slack(tightest),
-        "sharpest constant": sharpest_constants.cell(bracket),
+        f"sharpest constant {sharpest_constants.AT_USUAL_SIZE}": sharpest_constants.cell(at_size),
+        "sharpest constant, all sizes": sharpest_constants.cell(bracket),
         "as given": f"{bracket.constant} = {wording.number(bracket.given)}" if bracket else wording.NOTHING,
         "the step that loses most": waterfalls.cell(report, algorithm, claim),
         "critical scale": wording.critical_scale(closest),

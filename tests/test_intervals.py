@@ -1,13 +1,15 @@
 """An enclosure holds every value of its function, or the function is refused."""
 
 import math
+import operator
+from fractions import Fraction
 
 import numpy as np
 import pytest
 
 import rfcheck
+from rfcheck.intervals import INTERVAL_MATH, Interval
 from rfcheck.lemmas import l1, variance
-from rfcheck.lemmas.intervals import INTERVAL_MATH, Interval
 from rfcheck.lemmas.precision import with_math
 
 P = np.array([0.2, 0.3, 0.5])
@@ -34,7 +36,7 @@ def test_an_enclosure_holds_every_value(function):
         ends = np.sort(random.random((3, 2)), axis=1)
         found = enclosure(function, ends)
         points = [*ends.T, *random.uniform(*ends.T, (20, 3))]
-        assert all(found.low - 1e-12 <= function(point) <= found.high + 1e-12 for point in points)
+        assert all(found.low <= function(point) <= found.high for point in points)
 
 
 @pytest.mark.parametrize(
@@ -46,15 +48,30 @@ def test_an_enclosure_holds_every_value(function):
         lambda x: (x > 0) @ P,
         lambda x: np.count_nonzero(x),
         lambda x: {0.0: 1e9}.get(x[0], 0),
-        lambda x: 1 / x[0],
-        lambda x: (x[0] - 0.5) ** -2,
-        lambda x: math.log(x[0]),
         lambda x: float(x[0]),
     ],
 )
 def test_what_could_differ_within_an_interval_is_refused(function):
     with pytest.raises((ArithmeticError, TypeError, ValueError)):
         enclosure(function, np.array([[0.0, 1.0]] * 3))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [lambda x: 1 / x[0], lambda x: (x[0] - 0.5) ** -2, lambda x: math.log(x[0]), lambda x: (x[0] - 0.1) ** 0.5],
+)
+def test_what_may_be_undefined_poisons_all_that_follows(function):
+    with np.errstate(all="ignore"):
+        found = (0 * enclosure(function, np.array([[0.0, 1.0]] * 3))).maximum(Interval(1.0, 1.0))
+    assert np.isnan(found.low) and np.isnan(found.high)
+
+
+def test_rounding_goes_outward():
+    for a, b in np.random.default_rng(0).uniform(-10, 10, (200, 2)).tolist():
+        x, y, exact = Interval(a, a), Interval(b, b), (Fraction(a), Fraction(b))
+        for operation in (operator.add, operator.sub, operator.mul, operator.truediv):
+            found = operation(x, y)
+            assert Fraction(float(found.low)) < operation(*exact) < Fraction(float(found.high))
 
 
 def test_a_mean_too_large_to_sum_is_refuted_only_within_a_range_that_is_declared_or_shown():
