@@ -73,6 +73,7 @@ nav:
   - The literature:
       - findings.md
       - rf-pinsker.md
+      - rf-joint.md
       - algorithms.md
       - horizon-free.md
       - sources.md

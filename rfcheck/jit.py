@@ -38,6 +38,11 @@ def allocating_kernel(function: Function) -> Function:
     return _compile(function, _nrt=True)
 
 
+def vectorised_kernel(function: Function) -> Function:
+    """For long loops. It takes numba's own, slower way of compiling, which turns them into vector instructions."""
+    return _compile(function, numba.njit)
+
+
 def cache_root() -> Path:
     """The folder for compiled code and checkpoints: $RFCHECK_CACHE, or the user's cache folder."""
     return Path(os.environ.get("RFCHECK_CACHE") or platformdirs.user_cache_dir("rfcheck"))
@@ -68,9 +73,9 @@ def _in_use(name: str) -> Path:
     return path
 
 
-def _compile(function: Function, **options: bool) -> Function:
+def _compile(function: Function, compiler: Callable[..., Any] = compile_lazily, **options: bool) -> Function:
     if numba.config.DISABLE_JIT:
         return function
-    compiled = compile_lazily(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    compiled = compiler(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
     keep_on_disk(compiled, cache(lambda: fingerprint(compiled)))
     return cast(Function, compiled)

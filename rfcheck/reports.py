@@ -42,7 +42,7 @@ __all__ = [
     "waterfall",
 ]
 
-IN_DEPTH = ("ucbvi", "rf-express", "rf-pinsker")
+IN_DEPTH = ("ucbvi", "rf-express", "rf-pinsker", "rf-joint")
 # Whole tasks go to processes in a report of about this many seconds. A shorter one would only wait for them to start,
 # and a longer one spreads its runs instead, which resume.
 _SECONDS_FOR_PROCESSES = (20, 1500)
@@ -71,7 +71,7 @@ def report(
     Parameters
     ----------
     algorithms : Algorithm, str or a list of them, optional
-        By default UCB-VI, RF-Express and RF-Pinsker, with their proofs. Your own is also searched, as by `check`.
+        By default UCB-VI, RF-Express, RF-Pinsker and RF-Joint. Your own is also searched, as by `check`.
     out : path
         The folder. A report that is there is first copied to `earlier/N` in it. A report that fails changes nothing.
     mdps : MDP, SPEC or a list of them, optional

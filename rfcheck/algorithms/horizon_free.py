@@ -1,6 +1,6 @@
-"""Variants of RF-Express for rewards that total at most 1. Ménard et al. (2021) ask if one can be horizon-free.
+"""Variants of RF-Express for rewards that total at most 1. The talk on it asks if one can be horizon-free.
 
-Each makes one more change than the last. None is published; docs/horizon-free.md has the evidence on them.
+None is published. docs/horizon-free.md has their certificates, which are proved, and their stopping times.
 """
 
 import math
@@ -13,6 +13,11 @@ from rfcheck.algorithms.rf_express import RFExpress, beta, bound
 def _with_range_one(c: Context) -> float:
     """The published recursion with values in [0, 1]. The H is the price of the growth 1 + 1/H."""
     return min(1.0, 15 * c.H * c.scale * c.beta / c.n + (1 + 1 / c.H) * c.mean.W)
+
+
+def _without_horizon(c: Context) -> float:
+    """With no growth there is nothing for the bonus's H to pay for."""
+    return min(1.0, 15 * c.scale * c.beta / c.n + c.mean.W)
 
 
 def _with_variance(c: Context) -> float:
@@ -48,9 +53,10 @@ def _variant(name: str, backup: Formula, error_bound: Formula = _published_bound
 published = RFExpress(name="published", total_reward=1)
 capped = _variant("capped", _with_range_one, pooled=False)
 pooled = _variant("pooled", _with_range_one)
+no_growth = _variant("no-growth", _without_horizon)
 variance = _variant("variance", _with_variance)
 divergence = _variant("divergence", _with_divergence, _pinsker_bound)
 # A control, for the search to refute: the variance of W does not stand for that of the unknown value.
 variance_alone = _variant("variance-alone", _with_variance, _linear_bound)
 
-VARIANTS, CONTROL = (published, capped, pooled, variance, divergence), variance_alone
+VARIANTS, CONTROL = (published, capped, pooled, no_growth, variance, divergence), variance_alone

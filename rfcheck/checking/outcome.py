@@ -39,14 +39,14 @@ def unchecked_outputs(algorithm: Algorithm, chosen: Sequence[RunClaim]) -> tuple
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C during a check. `outcome` has what was settled by then, and is never `holds`."""
+    """Ctrl-C during a check, or `sharpest`. `outcome` has what was settled by then, and is never `holds`."""
 
-    def __init__(self, outcome: Outcome) -> None:
+    def __init__(self, outcome: Any) -> None:
         super().__init__()
         self.outcome = outcome
 
     def __str__(self) -> str:
-        return f"what the check had settled:\n{self.outcome}"
+        return f"what had been settled:\n{self.outcome}"
 
 
 @contextmanager

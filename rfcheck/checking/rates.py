@@ -50,7 +50,13 @@ class Rate(Record):
 
 @falls_back
 def fitted_rates(
-    algorithm: Algorithm | str, claim: str = "stopping-time", *, delta: float = 0.1, seed: int = 0, effort: float = 1.0
+    algorithm: Algorithm | str,
+    claim: str = "stopping-time",
+    *,
+    variables: Sequence[str] | None = None,
+    delta: float = 0.1,
+    seed: int = 0,
+    effort: float = 1.0,
 ) -> tuple[Rate, ...]:
     """The powers with which a cost grows, inside the hypotheses of the algorithm's bound. It need not state one."""
     with using(None):
@@ -58,7 +64,10 @@ def fitted_rates(
         stated = next((guarantee for guarantee in algorithm.guarantees if guarantee.id == claim), None)
         (made,) = claims_made(algorithm, [stated or Guarantee(claim, lambda c: 1.0)])
         request, made = Request(algorithm, delta, seed=seed, effort=effort), replace(made, open_constant=True)
-        rates = [_rate(request, made, name, _costliest(request, made, name)) for name in _variables(request, made)]
+        rates = [
+            _rate(request, made, name, _costliest(request, made, name))
+            for name in variables or _variables(request, made)
+        ]
     no_bound = {"constants": (), "claimed": None, "excess": None, "excess_interval": None, "diverges": False}
     return tuple(rate if stated else rate.model_copy(update=no_bound) for rate in rates)
 

@@ -16,31 +16,27 @@ from rfcheck.proving.theorems import Size, attempt_proof, why_not_covered
 _RATIO_OF_PROOFS, _RATIO_OF_CALCULATIONS = 1.001, 1.005
 
 
-def rigorous_ends(varied: VariedRuns, tightening: Tightening, size: Size | None, start: float) -> float | None:
-    """Tell the tightening of both ends, where there are any. Gives the value that is proved."""
+def rigorous_ends(varied: VariedRuns, tightening: Tightening, size: Size | None, start: float) -> None:
+    """Tell the tightening of both ends, where there are any."""
     request, claim = varied.request, varied.claim
     if why_not_covered(request.algorithm, claim) is not None:
-        return None
-    proved_at = None
+        return
     if size is not None or request.delta <= LARGEST_DELTA:
-        proved_at = _proved_end(varied, tightening, size, start)
+        _proved_end(varied, tightening, size, start)
     for place in sorted(sizes_to_calculate(request, claim, for_sharpest=True), key=lambda one: one.delta):
-        _refuted_end(varied, tightening, place, proved_at or start)
-    return proved_at
+        _refuted_end(varied, tightening, place, tightening.proved_at or start)
 
 
-def _proved_end(varied: VariedRuns, tightening: Tightening, size: Size | None, start: float) -> float | None:
+def _proved_end(varied: VariedRuns, tightening: Tightening, size: Size | None, start: float) -> None:
     def is_open(value: float) -> bool:
         try:
             return attempt_proof(varied.at(value)[0].algorithm, varied.claim, size).open is not None
         except UserCodeError:  # a formula may fail at values that nobody meant
             return True
 
-    if (edge := bracket(is_open, start, _RATIO_OF_PROOFS)) is None:
-        return None
-    proved_at = _shortest(edge.passes_at, edge, is_open)
-    tightening.safer, tightening.verdicts[proved_at] = edge.safer, "holds"
-    return proved_at
+    if (edge := bracket(is_open, start, _RATIO_OF_PROOFS)) is not None:
+        tightening.proved_at = proved_at = _shortest(edge.passes_at, edge, is_open)
+        tightening.safer, tightening.verdicts[proved_at] = edge.safer, "holds"
 
 
 def _refuted_end(varied: VariedRuns, tightening: Tightening, size: Size, start: float) -> None:

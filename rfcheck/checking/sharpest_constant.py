@@ -1,6 +1,7 @@
 """The sharpest value of a constant: how far it can go before some model refutes the claim."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -9,6 +10,7 @@ from rfcheck.checking.lemmas.lemma_request import lemma_requests
 from rfcheck.checking.lemmas.symbolic import on_numbers
 from rfcheck.checking.lemmas.targets import Target, refuse_options, subject
 from rfcheck.checking.lemmas.varied_lemma import VariedLemma
+from rfcheck.checking.outcome import Interrupted
 from rfcheck.checking.prove import size_of
 from rfcheck.checking.request import DEFAULT_DELTA, Request
 from rfcheck.checking.rigorous_ends import rigorous_ends
@@ -111,7 +113,8 @@ def sharpest(
     Returns
     -------
     Sharpest
-        With `refuted_at`, `holds_at`, `proved_at` and `witness`.
+        With `refuted_at`, `holds_at`, `proved_at` and `witness`. After Ctrl-C, the `KeyboardInterrupt` has the
+        bracket so far as its `outcome`.
 
     Examples
     --------
@@ -140,16 +143,16 @@ def _of_runs(request: Request, claim: RunClaim, size: Size | None, constant: str
     """First the two ends that need no run. The search then has only the room between them."""
     name, given = _constant_of(claim if of_claim else request.algorithm, constant)
     varied, start = VariedRuns(request, claim, name, math.copysign(1, given), of_claim), abs(given) or 1.0
-    tightening = Tightening(varied)
-    proved_at = None if of_claim else rigorous_ends(varied, tightening, size, start)
-    holds_at = tightening.close(varied.begin(tightening, start))
     deltas = f"every δ ≤ {request.delta:g}" if request.searches_delta else f"δ = {request.delta:g}"
-    return _record(tightening, holds_at, request.algorithm.name, claim.id, name, given).but(
-        proved_at=None if proved_at is None else math.copysign(proved_at, given),
-        scope=f"all sizes and every K, with {deltas}" if size is None else f"every model with {size}",
-        seed=request.seed,
-        effort=request.effort,
-    )
+    scope = f"all sizes and every K, with {deltas}" if size is None else f"every model with {size}"
+    blank = _blank(request.algorithm.name, claim.id, name, given, scope).but(seed=request.seed, effort=request.effort)
+
+    def first_value(tightening: Tightening) -> float:
+        if not of_claim:
+            rigorous_ends(varied, tightening, size, start)
+        return varied.begin(tightening, start)
+
+    return _tightened(blank, Tightening(varied), first_value)
 
 
 def _of_lemma(lemmas: list[Lemma], constant: str | None, delta: float | None, seed: int, effort: float) -> Sharpest:
@@ -160,11 +163,11 @@ def _of_lemma(lemmas: list[Lemma], constant: str | None, delta: float | None, se
     if lemma.relation == "==":
         raise InputError(f"{lemma.id} is an identity, so no constant of it can be made smaller.")
     name, given = _constant_of(lemma, constant)
-    tightening = Tightening(VariedLemma(replace(request, pushes=True), name, math.copysign(1, given)))
-    holds_at = tightening.close(abs(given) or 1.0)
-    return _record(tightening, holds_at, lemma.id, lemma.id, name, given).but(
-        scope="the inputs that the lemma ranges over", seed=seed, effort=effort
+    blank = _blank(lemma.id, lemma.id, name, given, "the inputs that the lemma ranges over").but(
+        seed=seed, effort=effort
     )
+    varied = VariedLemma(replace(request, pushes=True), name, math.copysign(1, given))
+    return _tightened(blank, Tightening(varied), lambda _: abs(given) or 1.0)
 
 
 def _claim_about_all_models(algorithm: Algorithm, claims: list[Any] | None) -> RunClaim:
@@ -185,17 +188,20 @@ def _constant_of(owner: Algorithm | Claim, wanted: str | None) -> tuple[str, flo
     return name, known[name]
 
 
-def _record(
-    tightening: Tightening, holds_at: float | None, target: str, claim: str, constant: str, given: float
-) -> Sharpest:
-    """The sizes that were tightened, with the constant's sign."""
-    refuted_at, refutation = tightening.refuted_at, tightening.refutation
-    return Sharpest(
-        algorithm=target,
-        claim=claim,
-        constant=constant,
-        given=given,
-        refuted_at=None if refuted_at is None else math.copysign(refuted_at, given),
-        holds_at=None if holds_at is None else math.copysign(holds_at, given),
-        witness=None if refutation is None else refutation.counterexample,
-    )
+def _blank(target: str, claim: str, constant: str, given: float, scope: str) -> Sharpest:
+    ends: dict[str, Any] = dict.fromkeys(("refuted_at", "holds_at", "witness"))
+    return Sharpest(algorithm=target, claim=claim, constant=constant, given=given, scope=scope, **ends)
+
+
+def _tightened(blank: Sharpest, tightening: Tightening, first_value: Callable[[Tightening], float]) -> Sharpest:
+    """The record with its ends filled in. The tightening has their sizes, and the given value their sign."""
+
+    def filled(holds_at: float | None) -> Sharpest:
+        ends = {"refuted_at": tightening.refuted_at, "holds_at": holds_at, "proved_at": tightening.proved_at}
+        signed = {name: math.copysign(end, blank.given) for name, end in ends.items() if end is not None}
+        return blank.but(**signed, witness=tightening.refutation and tightening.refutation.counterexample)
+
+    try:
+        return filled(tightening.close(first_value(tightening)))
+    except KeyboardInterrupt as interruption:
+        raise Interrupted(filled(tightening.nearest("holds"))) from interruption

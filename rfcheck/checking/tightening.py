@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol, cast
 from rfcheck.checking.bracketing import bracket
 from rfcheck.checking.results import Result
 from rfcheck.judge.verdicts import Verdict
+from rfcheck.progress import track
 
 _ROUNDS = 24
 _RETREATS = (1.0, 1.003, 1.02, 1.06, 1.2)  # from an edge that fresh trials do not bear out
@@ -45,6 +46,7 @@ class Tightening:
     def __init__(self, claim: VariedClaim) -> None:
         self.claim, self.safer = claim, 1
         self.refuted_at: float | None = None
+        self.proved_at: float | None = None
         self.refutation: Result | None = None
         self.verdicts: dict[float, Verdict] = {}  # of the whole searches
 
@@ -65,7 +67,8 @@ class Tightening:
         """Refute as far as possible, and give the nearest value beyond that which survived a whole search."""
         value: float | None = start if self.refutation is None else self._next_value(self.refutation)
         while value is not None and len(self.verdicts) < _ROUNDS:
-            verdict, tightest, is_unbounded = self.claim.search(value)
+            (searched,) = map(self.claim.search, track([value], self._progress(value)))
+            verdict, tightest, is_unbounded = searched
             self.verdicts[value] = verdict
             if tightest is not None and (verdict == "refuted" or self.refutation is None or is_unbounded):
                 is_unbounded |= not self.push(tightest, value)
@@ -76,6 +79,11 @@ class Tightening:
             else:  # the tightest instance does not turn on the constant, so another may
                 value = None if verdict == "vacuous" or tightest is None else value / _STEP_WHILE_SAFE
         return self.nearest("holds")
+
+    def _progress(self, value: float) -> str:
+        ends = {"refuted at": self.refuted_at, "survives at": self.nearest("holds")}
+        so_far = ", ".join(f"{end} {known:.4g}" for end, known in ends.items() if known is not None)
+        return f"Searching at {value:.4g} ({so_far})" if so_far else f"Searching at {value:.4g}"
 
     def _next_value(self, refutation: Result) -> float | None:
         """A gap beyond the last value that failed or was left open; further, the more searches have; None if done."""

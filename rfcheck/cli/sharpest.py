@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 from rfcheck.cli import options
-from rfcheck.cli.session import HOLDS, OTHER_VERDICT, working
+from rfcheck.cli.session import HOLDS, INTERRUPTED, OTHER_VERDICT, showing, working
 
 
 def sharpest(
@@ -27,18 +27,26 @@ def sharpest(
 ) -> None:
     """Bracket the sharpest value of a constant over all models, or those of one size. Exits 3 if none survives."""
     with working():
+        from rfcheck.checking.outcome import Interrupted
         from rfcheck.checking.sharpest_constant import sharpest as bracket
         from rfcheck.files import require_writable
 
         require_writable(out / "witnesses" / "any")
         size: dict[str, Any] = {"S": S, "A": A, "H": H, "episodes": episodes, "delta": delta}
-        found = bracket(target, constant, claim, **size, seed=seed, effort=effort, workers=workers)
+        try:
+            found = bracket(target, constant, claim, **size, seed=seed, effort=effort, workers=workers)
+            status = OTHER_VERDICT if found.holds_at is None else HOLDS
+        except Interrupted as interruption:
+            found, status = interruption.outcome, INTERRUPTED
         path = found.witness and found.witness.save_under(out)
-    if as_json:
-        typer.echo(found.to_json(), nl=False)
-    else:
-        typer.echo(str(found) + (f"\nWitness: {path}" if path else ""))
-    raise typer.Exit(OTHER_VERDICT if found.holds_at is None else HOLDS)
+    with showing():
+        if as_json:
+            typer.echo(found.to_json(), nl=False)
+        else:
+            typer.echo(f"It was interrupted. So far:\n{found}" if status == INTERRUPTED else str(found))
+            if path:
+                typer.echo(f"Witness: {path}")
+    raise typer.Exit(status)
 
 
 COMMANDS = (sharpest,)

@@ -1,10 +1,12 @@
 """Whole planners written with NumPy."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from rfcheck.algorithms.planner import Planner
+from rfcheck.algorithms.rf_joint import RF_JOINT
 from rfcheck.arrays import Floats, Ints
 from rfcheck.mutants.mutant import Mutant
 
@@ -140,5 +142,12 @@ MUTANTS = (
         weissman_certificate,
         "Weissman's inequality at level δ/(SAH·n(n + 1)) bounds each TV distance, and the simulation lemma sums them.",
         keeps=_BOTH,
+    ),
+    Mutant(
+        replace(RF_JOINT, name="joint-bound-cut", scale=0.3),
+        "planner",
+        "On an even coin the joint bound is about 4.5 standard deviations, and a third of that is crossed often.",
+        breaks=("value-error",),
+        rescaled=True,
     ),
 )

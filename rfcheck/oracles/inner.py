@@ -17,14 +17,6 @@ def inner_kernel(function: Function) -> Function:
 
     Calling one from Python crashes the interpreter, so test it through its caller.
     """
-    return _with_options(kernel(function), no_cpython_wrapper=True, no_cfunc_wrapper=True)
-
-
-def inline_part(function: Function) -> Function:
-    """A part of one kernel, pasted into it before compiling. Each level of real calls optimises all below it again."""
-    return _with_options(kernel(function), inline="always")
-
-
-def _with_options(compiled: Function, **options: object) -> Function:
-    getattr(compiled, "targetoptions", {}).update(options)  # a plain function under NUMBA_DISABLE_JIT
+    compiled = kernel(function)  # a plain function under NUMBA_DISABLE_JIT
+    getattr(compiled, "targetoptions", {}).update(no_cpython_wrapper=True, no_cfunc_wrapper=True)
     return compiled

@@ -148,3 +148,13 @@ def test_a_regret_that_stays_linear_diverges():
     always_capped = rfcheck.UCBVI(lambda c: 1.0 * c.H, guarantees=[guarantee])
     outcome = rfcheck.check(always_capped, ["regret"], effort=0.3, workers=1)
     assert outcome.verdict == "diverges" and "K^0.5" in outcome.results[-1].notes[0]
+
+
+def test_an_interrupted_sharpest_shows_its_bracket_so_far(monkeypatch, tmp_path):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("rfcheck.checking.search.varied_runs.VariedRuns.search", interrupt)
+    result = CliRunner().invoke(app, ["sharpest", "rf-express", "--out", str(tmp_path)])
+    assert result.exit_code == 130 and "So far" in result.stdout and "proved at 0.000502" in result.stdout
+    assert "Searching at" in result.stderr and "refuted at" in result.stderr

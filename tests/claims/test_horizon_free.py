@@ -126,6 +126,7 @@ def test_the_condition_catches_a_pair_that_leaves_too_soon():
 BACKUPS = {
     "capped": lambda H, rate, mean, variance: 15 * H * rate + (1 + 1 / H) * mean,
     "pooled": lambda H, rate, mean, variance: 15 * H * rate + (1 + 1 / H) * mean,
+    "no_growth": lambda H, rate, mean, variance: 15 * rate + mean,
     "variance": lambda H, rate, mean, variance: 15 * rate + 2 * np.sqrt(variance * rate) + mean,
     "divergence": lambda H, rate, mean, variance: rate + mean,
 }
@@ -155,20 +156,18 @@ def test_the_control_fails_where_the_variants_do_not():
     assert findings(horizon_free.variance) == findings(horizon_free.divergence) == {"satisfied"}
 
 
-@pytest.mark.parametrize(("index", "power"), [(1, 2), (2, 1), (3, 0)])
-def test_the_measured_power_of_the_horizon_is_that_of_the_bonus(index, power):
-    with snapshot():
-        (growth,) = section.measure_variant(Scope(names=(), effort=0.1), index, 0).growths
-    assert growth.unsatisfied == 0 and power < growth.power < power + 0.3
-
-
-def test_the_section_shows_each_fit_and_any_run_that_did_not_satisfy_its_certificate():
-    runs = [[10 * H**2, 20 * H**2, 40 * H**2] for H in (4, 8, 16, 32)]
-    growths = [section._growth("pooled", model, (4, 8, 16, 32), runs, model).growths[0] for model in range(2)]
-    _, table, figure = section.blocks(SimpleNamespace(sections={"horizon-free": section.HorizonFree(growths=growths)}))
-    assert table.rows[2][1:] == ("–, but not in 1 of the timed runs", *["2.00 (2.00 to 2.00)"] * 2, "20,500")
+@pytest.mark.parametrize(("index", "power"), [(2, 1), (3, 0)])
+def test_the_section_shows_a_proved_certificate_and_the_power_of_the_horizon_that_its_bonus_has(index, power):
+    record = section.measure_variant(Scope(names=(), effort=0.1), index)
+    _, table, figure = section.blocks(SimpleNamespace(sections={"horizon-free": record}))
+    assert table.rows[0][1] == "proved for all sizes" and abs(record.growths[0].power - power) < 0.3
     figure.draw(canvas := Figure())
-    assert [len(axes.lines) for axes in canvas.axes] == [1, 1]
+    assert len(canvas.axes[0].lines) == 1
+
+
+def test_every_certificate_but_the_control_is_proved_for_all_sizes():
+    assert all(rfcheck.prove(variant, claim) for variant in horizon_free.VARIANTS for claim in ("value-error", "pac"))
+    assert not rfcheck.prove(horizon_free.CONTROL)
 
 
 def test_sstp_needs_more_episodes_than_its_last_phase_needs_samples():

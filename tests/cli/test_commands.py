@@ -12,7 +12,7 @@ from rfcheck.cli import app
 MODEL = "random:S=2,A=2,H=2"
 QUICK = ["--mdp", MODEL, "--no-search", "--effort", "0.02"]
 DESIGNED_IDS = [
-    *("ucbvi", "rf-express", "rf-pinsker", "rf-ucrl", "rf-rl-explore", "bpi-ucrl", "bpi-ucbvi", "mdp-gape"),
+    *("ucbvi", "rf-express", "rf-pinsker", "rf-joint", "rf-ucrl", "rf-rl-explore", "bpi-ucrl", "bpi-ucbvi", "mdp-gape"),
     *("ucbvi-ch", "ucbvi-bf", "q-ucb-h", "q-ucb-b", "ucbzero", "rf-lsvi", "uniform"),
 ]
 FIELDS = {

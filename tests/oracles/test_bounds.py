@@ -13,6 +13,7 @@ from rfcheck.oracles.planning_gap.gap_bounds import gap_table
 from rfcheck.oracles.spectral import spectral_bound
 from rfcheck.oracles.value_error.error_bounds import back_up, new_table, one_backup_bound
 from rfcheck.oracles.value_error.error_tree import Path, explore
+from rfcheck.oracles.value_error.reward_chain import chain_over_blocks
 
 
 @numba.njit
@@ -95,3 +96,25 @@ def test_the_spectral_bound_is_attained_by_an_even_error():
 def test_the_spectral_bound_sees_errors_cancel_on_a_wide_model():
     p, p_hat, _ = plain.instance(40, 2, 10, samples=10**6)
     assert worst_value_error(MDP(p), p_hat, effort=0.05).upper < worst_value_error(MDP(p), p_hat, effort=0).upper / 3
+
+
+@pytest.mark.parametrize("kind", plain.KINDS)
+@pytest.mark.parametrize("size", [(3, 2, 4), (2, 2, 7), (5, 2, 3), (4, 3, 3)])
+def test_the_reward_chain_covers_enumeration_with_any_blocks_and_any_number_of_corners(size, kind):
+    for seed in range(4):
+        p, p_hat, start = plain.instance(*size, kind, seed, samples=10 ** (1 + 3 * seed))
+        answer = plain.value_error(p, p_hat, start)
+        for blocks, tried in (1, 1), (1, 64), (2, 3):
+            found = chain_over_blocks(p, p_hat, start, np.array_split(np.arange(size[0]), blocks), tried)
+            assert found >= answer * (1 - 1e-9)
+
+
+def test_the_reward_chain_is_exact_at_two_stages_so_that_a_smaller_one_would_be_caught():
+    p, p_hat, start = plain.instance(5, 2, 2)
+    assert 1 <= chain_over_blocks(p, p_hat, start, [np.arange(5)], 1) / plain.value_error(p, p_hat, start) < 1.0001
+
+
+def test_on_a_dense_model_the_reward_chain_narrows_both_brackets():
+    p, p_hat, start = plain.instance(10, 4, 10, samples=10**4)
+    error, gap = (oracle(MDP(p, start=start), p_hat) for oracle in (worst_value_error, worst_planning_gap))
+    assert error.upper < 1.5 * error.lower and gap.upper <= 2 * error.upper

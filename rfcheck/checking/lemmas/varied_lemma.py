@@ -1,5 +1,6 @@
 """A lemma over inputs as a function of one constant."""
 
+import math
 from dataclasses import dataclass, field, replace
 
 from rfcheck.checking.lemmas import deterministic, sampled
@@ -13,7 +14,7 @@ from rfcheck.checking.results import Result
 from rfcheck.checking.tightening import Searched
 from rfcheck.judge.verdicts import combined
 
-_GAP, _GAP_OF_DRAWS = 1.004, 1.03
+_GAP, _GAP_OF_DRAWS, _GAP_OF_PATHS = 1.004, 1.03, 1.24  # each search costs more than the one before
 
 
 @dataclass
@@ -52,7 +53,11 @@ class VariedLemma:
         return result if result.verdict == "refuted" else None
 
     def gap(self, instance: Result) -> float:
-        return _GAP_OF_DRAWS if instance.engine in ("draws", "paths", "crossing") else _GAP
+        if self.request.lemma.for_all:
+            return _GAP_OF_PATHS
+        return _GAP_OF_DRAWS if instance.engine == "draws" else _GAP
 
     def rounded(self, value: float, side: int) -> float:
-        return value
+        """To four digits."""
+        unit = 10.0 ** (math.floor(math.log10(value)) - 3)
+        return float(f"{side * math.ceil(side * value / unit - 1e-9) * unit:.4g}")

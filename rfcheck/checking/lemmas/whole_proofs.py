@@ -26,8 +26,8 @@ def check_proof(proof: Proof | str, *, delta: float = 0.1, seed: int = 0, effort
     Parameters
     ----------
     proof : str
-        "ucbvi-regret", "rf-express-error", "rf-express-stopping", "rf-express-rates", "rf-pinsker-error" or
-        "mvp-optimism".
+        "ucbvi-regret", "rf-express-error", "rf-express-stopping", "rf-express-rates", "rf-pinsker-error",
+        "rf-joint-error", "mvp-optimism" or "rule-theorems".
     delta, seed, effort
         As for `rfcheck.check`.
 

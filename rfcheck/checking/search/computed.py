@@ -26,8 +26,6 @@ LEAST_RUNS = 24
 _FAILURES_PER_STEP = 4.0
 _SUREST = 0.95  # no prediction is trusted beyond this failure rate
 _WORK, _WORK_ON_REAL_SIZES = 1.0 * SECOND, 3.0 * SECOND
-# It is spent only on a model where failure is predicted, so a correct algorithm never pays it.
-_CONFIRMING_WORK = 30 * SECOND
 _DRAWS = 24
 _PATIENCE, _PATIENCE_IF_NEAR = 20, 80
 _MOST_STARTS, _CHEAP = 4, 0.5  # it starts again until it has found a failure with this score
@@ -159,9 +157,9 @@ class MarginSearch:
         return sample
 
 
-def margin_searches(request: Request, claim: RunClaim, confirming_work: float | None = None) -> list[MarginSearch]:
-    """One for each family."""
-    allowance = request.effort * (confirming_work or _CONFIRMING_WORK * (1 if request.algorithm.batchable else 2))
+def margin_searches(request: Request, claim: RunClaim) -> list[MarginSearch]:
+    """One for each family. Its allowance is spent only where failure is predicted, so a correct algorithm keeps it."""
+    allowance = request.budget.work.confirmation * (1 if request.algorithm.batchable else 2)
     found = list(margin_families(request, claim, allowance / LEAST_RUNS))
     work = request.effort * (_WORK if request.algorithm.takes_nominal_sizes else _WORK_ON_REAL_SIZES)
     share, randoms = work / math.sqrt(len(found) or 1), np.random.default_rng(request.fresh_seed()).spawn(len(found))

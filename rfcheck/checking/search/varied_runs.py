@@ -16,7 +16,7 @@ from rfcheck.judge import evidence
 from rfcheck.judge.budget import SECOND
 from rfcheck.judge.sample import Sample
 
-_CONFIRMING_WORK = 8 * SECOND
+_CONFIRMING_WORK = 5 * SECOND  # less than in a check, since next to the edge all of it is spent at every value
 _GAP = 1.24
 _MOST_ALTERNATIONS, _OVERSHOOT, _SETTLED = 6, 1.05, 1.03
 _RETREATS = (1.0, 1.04, 1.1, 1.25, 1.6)  # from a computed edge that real runs do not bear out
@@ -35,6 +35,10 @@ class VariedRuns:
     constant: str
     sign: float
     of_claim: bool  # the constant is the lemma's, and not the algorithm's
+
+    def __post_init__(self) -> None:
+        budget = self.request.budget
+        budget.work = budget.work._replace(confirmation=self.request.effort * _CONFIRMING_WORK)
 
     def at(self, value: float) -> tuple[Request, RunClaim]:
         change = {self.constant: self.sign * value}
@@ -83,7 +87,7 @@ class VariedRuns:
         return start * _LEAST_FACTOR
 
     def _by_computing(self, tightening: Tightening, start: float) -> bool:
-        searches = computed.margin_searches(*self.at(start), _CONFIRMING_WORK)
+        searches = computed.margin_searches(*self.at(start))
         edges = [(edge, search) for search in searches if (edge := self._computed_edge(search, start))]
         for edge, search in sorted(edges, key=lambda pair: -pair[0].safer * pair[0].fails_at):
             for retreat in _RETREATS:

@@ -26,6 +26,7 @@ from rfcheck.oracles.value_error.error_bounds import one_backup_bound, table_cos
 from rfcheck.oracles.value_error.error_on_box import worst_in_box
 from rfcheck.oracles.value_error.error_search import MOST_SWEEPS
 from rfcheck.oracles.value_error.error_tree import cutoff
+from rfcheck.oracles.value_error.reward_chain import reward_chain_bound
 
 _FRESH_CLIMBS = 30
 
@@ -41,6 +42,7 @@ def worst_gap_in_unit_box(pair: Pair, work: int, threshold: float | None, seed: 
             solver.bound_by_norms,
             solver.bound_by_value_error,
             solver.branch,
+            solver.bound_by_reward_chain,
             solver.search_longer,
         ]
     for step in steps:
@@ -58,6 +60,7 @@ class BoxSolver:
     def __init__(self, pair: Pair, work: int, threshold: float | None, seed: int) -> None:
         self.H, S, A = pair.choices.shape
         self.pair, self.work, self.threshold, self.seed = pair, work, threshold, seed
+        self.whole_work = work
         self.enough = np.inf if threshold is None else threshold
         self.lower = -np.inf
         self.upper = min(2 * one_backup_bound(pair, np.arange(self.H - 1.0, -1, -1)), self.H) if A > 1 else 0.0
@@ -115,6 +118,9 @@ class BoxSolver:
             self.pair, low, low + 1, 1, to_beat=to_beat, enough=self.upper / 2, work=self.work // 2, seed=self.seed
         )
         self.upper, self.work = min(self.upper, 2 * error.upper), self.work - error.spent
+
+    def bound_by_reward_chain(self) -> None:
+        self.upper = min(self.upper, 2 * reward_chain_bound(self.pair, self.whole_work))
 
     def branch(self) -> None:
         """Try every pair of policies up to ever later stages. Each depth that finishes gives an upper bound."""

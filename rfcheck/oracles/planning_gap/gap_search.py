@@ -10,7 +10,7 @@ import numpy as np
 
 from rfcheck.arrays import Floats, Ints
 from rfcheck.jit import allocating_kernel
-from rfcheck.oracles.inner import inline_part, inner_kernel, plain_bool, plain_int
+from rfcheck.oracles.inner import inner_kernel, plain_bool, plain_int
 from rfcheck.oracles.pair import Pair, sweep_cost
 from rfcheck.oracles.restarts import shake
 
@@ -46,7 +46,7 @@ def _sweep_back(pair: Pair, climb: Climb, adapts: bool) -> float:
     return gap
 
 
-@inline_part
+@inner_kernel
 def _fill_terms(pair: Pair, climb: Climb, h: int, s: int, next_total: float) -> int:
     """Fill one state's terms, given the sum of V̂_{h+1}. Returns the action with the largest b."""
     _, S, A = pair.choices.shape
@@ -66,7 +66,7 @@ def _fill_terms(pair: Pair, climb: Climb, h: int, s: int, next_total: float) -> 
     return top
 
 
-@inline_part
+@inner_kernel
 def _set_level(climb: Climb, h: int, s: int, top: int, adapts: bool) -> None:
     """Set one state's values and actions, at its present level or, if it `adapts`, at the most promising."""
     levels, actions, values, weights, terms = climb

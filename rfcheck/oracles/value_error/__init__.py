@@ -11,6 +11,7 @@ from rfcheck.oracles.reward_classes import FiniteRewards, RewardClass, TotalAtMo
 from rfcheck.oracles.spectral import spectral_bound
 from rfcheck.oracles.value_error.error_on_box import worst_in_box
 from rfcheck.oracles.value_error.error_on_total import worst_error_with_total
+from rfcheck.oracles.value_error.reward_chain import reward_chain_bound
 
 
 def worst_value_error(
@@ -65,8 +66,9 @@ def _over_unit_box(pair: Pair, work: int, threshold: float | None, seed: int) ->
     to_beat, enough = (-np.inf, np.inf) if threshold is None else (threshold, threshold)
     found = worst_in_box(pair, np.zeros(shape), np.ones(shape), 1, to_beat=to_beat, enough=enough, work=work, seed=seed)
     upper = found.upper
-    if not is_settled(found.lower, upper, shape[0], threshold):
-        upper = min(upper, spectral_bound(pair, work // 4))
+    for bound, share in (spectral_bound, work // 4), (reward_chain_bound, work):
+        if not is_settled(found.lower, upper, shape[0], threshold):
+            upper = min(upper, bound(pair, share))
     return bracket(found.lower, upper, found.policy, found.reward)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from rfcheck.arrays import Floats, Ints
 from rfcheck.jit import allocating_kernel, kernel
 from rfcheck.oracles.coupling import couple
-from rfcheck.oracles.inner import inline_part, inner_kernel
+from rfcheck.oracles.inner import inner_kernel
 from rfcheck.oracles.pair import ESTIMATE, MOST_DENSE_ENTRIES, TRUE, Pair, dense_rows
 from rfcheck.oracles.value_error.error_search import HIGH, LOW
 
@@ -59,7 +59,7 @@ def table_cost(counts: Ints, A: int) -> int:
     return cost
 
 
-@inline_part
+@allocating_kernel
 def new_table(pair: Pair, box: Floats) -> BoundTable:
     """A table that knows nothing yet: call `back_up` from the last stage to the first."""
     H, S, A = pair.choices.shape

@@ -5,7 +5,7 @@ import numpy as np
 from rfcheck.arrays import Floats, Ints
 from rfcheck.jit import allocating_kernel
 from rfcheck.mdp.successors import Successors
-from rfcheck.oracles.inner import inline_part, plain_int
+from rfcheck.oracles.inner import inner_kernel, plain_int
 from rfcheck.oracles.pair import ESTIMATE, TRUE, Pair, list_choices, merge, sweep_cost
 from rfcheck.oracles.value_error.error_bounds import BoundTable, back_up, new_table, one_backup_bound, table_cost
 from rfcheck.oracles.value_error.error_search import HIGH, LOW, MOST_SWEEPS, search_value_error
@@ -98,7 +98,7 @@ def solve_box(
     return lower, max(lower, upper), work
 
 
-@inline_part
+@inner_kernel
 def _prove(
     table: BoundTable, path: Path, start: Floats, to_beat: float, enough: float, cost: int, work: int
 ) -> tuple[float, float, int]:
@@ -122,7 +122,7 @@ def _prove(
     return found, min(upper, proved), work
 
 
-@inline_part
+@inner_kernel
 def _look_ahead(table: BoundTable, path: Path, h: int, last: int, work: int) -> tuple[bool, int]:
     """Lower each U[h, s, a] by trying every policy up to stage `last`. Says whether the work sufficed."""
     H, S = table.counts.shape
@@ -139,7 +139,7 @@ def _look_ahead(table: BoundTable, path: Path, h: int, last: int, work: int) -> 
     return True, work
 
 
-@inline_part
+@allocating_kernel
 def _spans(box: Floats) -> Floats:
     """For each stage, how far apart two returns from the later stages can be."""
     _, H, S, A = box.shape

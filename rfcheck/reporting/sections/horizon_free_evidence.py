@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,8 +11,10 @@ from rfcheck.algorithms.horizon_free import CONTROL, VARIANTS
 from rfcheck.algorithms.sstp import SSTP
 from rfcheck.checking.check import run_check
 from rfcheck.checking.playing import play_run
+from rfcheck.checking.prove import ProofOutcome, prove
+from rfcheck.checking.rates import fitted_rates
 from rfcheck.checking.request import Request
-from rfcheck.checking.results import Result, claim_verdicts
+from rfcheck.checking.results import Result
 from rfcheck.checking.stored import Record
 from rfcheck.claims.case import Case
 from rfcheck.claims.known_claims import claims_made
@@ -23,14 +25,15 @@ from rfcheck.judge.growth import fit_exponent
 from rfcheck.mdp.model import MDP
 from rfcheck.reporting.document import Block, Canvas, Figure, Paragraph, Table
 from rfcheck.reporting.section import Scope, Section, SectionTask
-from rfcheck.reporting.wording import number
+from rfcheck.reporting.wording import NOTHING, number
 
 if TYPE_CHECKING:
     from rfcheck.reporting.report import Report
 
 HORIZONS = (4, 8, 16, 32, 64, 128, 256)
 _FITTED = 4  # the longest horizons
-_EPSILON, _ETA, _RUNS = 0.25, 0.2, 3
+_EPSILON, _RUNS = 0.25, 3  # of SSTP
+_EFFORT_OF_A_SWEEP = 10  # it takes this much to reach H = 256
 _SSTP = SSTP()
 
 
@@ -51,40 +54,51 @@ class Growth(Record):
     episodes: tuple[float, ...]  # the geometric mean over runs
     power: float
     interval: tuple[float, float]
-    unsatisfied: int = 0  # runs in which the certificate was violated, or undecided
 
 
 class HorizonFree(Record):
-    results: tuple[Result, ...] = ()  # of the certificates' checks
+    proofs: tuple[ProofOutcome, ...] = ()  # of the certificates
+    results: tuple[Result, ...] = ()  # of the control's check
     growths: tuple[Growth, ...] = ()
 
 
-def judge(scope: Scope, index: int) -> HorizonFree:
-    """The default check of one variant's certificate."""
-    request = Request((*VARIANTS, CONTROL)[index], scope.delta, seed=scope.seed, effort=scope.effort)
-    return HorizonFree(results=run_check(request, claims_made(request.algorithm, ["value-error"])).results)
+def check_the_control(scope: Scope) -> HorizonFree:
+    request = Request(CONTROL, scope.delta, seed=scope.seed, effort=scope.effort)
+    outcome = run_check(request, claims_made(CONTROL, ["value-error"]))
+    return HorizonFree(proofs=(prove(CONTROL, "value-error"),), results=outcome.results)
 
 
-def measure_variant(scope: Scope, index: int, model: int) -> HorizonFree:
-    """Its stopping times, with the certificate followed along each run."""
-    algorithm, horizons = VARIANTS[index], _horizons(scope)
-    runs = [[_play(algorithm, "value-error", models(H)[model], scope, run) for run in range(_RUNS)] for H in horizons]
-    unsatisfied = sum(run.finding != "satisfied" for row in runs for run in row)
-    return _growth(algorithm.name, model, horizons, [[run.episodes for run in row] for row in runs], unsatisfied)
+def measure_variant(scope: Scope, index: int) -> HorizonFree:
+    """The proof of its certificate, and its stopping time on the worst model that the search finds at each H."""
+    algorithm, effort = VARIANTS[index], _EFFORT_OF_A_SWEEP * max(scope.effort, 0.3)
+    (rate,) = fitted_rates(algorithm, variables=["H"], delta=scope.delta, seed=scope.seed, effort=effort)
+    found = HorizonFree(proofs=(prove(algorithm, "value-error"),))
+    if rate.exponent is None or rate.interval is None:
+        return found
+    fit: dict[str, Any] = {
+        "horizons": rate.values,
+        "episodes": rate.costs,
+        "power": rate.exponent,
+        "interval": rate.interval,
+    }
+    return found.but(growths=(Growth(algorithm=algorithm.name, mdp="the worst found", **fit),))
 
 
 def measure_sstp(scope: Scope, model: int) -> HorizonFree:
     """The episodes that it needs: its phases are as long as a formula says, so they are shortened until it fails."""
-    horizons = _horizons(scope)
+    horizons = HORIZONS if scope.effort >= 1 else HORIZONS[:_FITTED]
     episodes = [[fewest_episodes(models(H)[model], scope, run) for run in range(_RUNS)] for H in horizons]
-    return _growth("sstp", model, horizons, episodes, 0)
+    logs = np.log(np.maximum(episodes, 1))
+    power, interval = fit_exponent(np.array(horizons[-_FITTED:], float), logs[-_FITTED:])
+    fit = {"episodes": np.exp(logs.mean(axis=1)).tolist(), "power": power, "interval": interval}
+    return HorizonFree(growths=(Growth(algorithm="sstp", mdp=models(1)[model].name, horizons=horizons, **fit),))
 
 
 def fewest_episodes(mdp: MDP, scope: Scope, index: int) -> int:
     """Of the run with the shortest phases, to within 19%, whose data set meets SSTP's condition."""
     length, step = 2.0**-8, 4.0
     while True:
-        run = _play(_SSTP.with_constants(length=length * step), "dataset-condition", mdp, scope, index)
+        run = _play(_SSTP.with_constants(length=length * step), mdp, scope, index)
         if run.finding != "satisfied":
             length *= step
         elif step < 1.2:
@@ -93,67 +107,55 @@ def fewest_episodes(mdp: MDP, scope: Scope, index: int) -> int:
             step **= 0.5
 
 
-def _horizons(scope: Scope) -> tuple[int, ...]:
-    return HORIZONS if scope.effort >= 1 else HORIZONS[:_FITTED]
-
-
-def _play(algorithm: Algorithm, claim: str, mdp: MDP, scope: Scope, index: int) -> Measurement:
-    engine, eta = ("batched", _ETA) if algorithm.batchable else ("exact", None)
-    epsilon = _EPSILON * (1 + index / 25)  # so that the ends of batches do not line up
-    (made,) = claims_made(algorithm, [claim])
-    settings = Settings(engine, scope.delta, scope.seed, epsilon=epsilon, eta=eta)
-    return play_run([Case(algorithm, made, mdp, settings)], index, Detail.VERDICT)[0]
-
-
-def _growth(name: str, model: int, horizons: tuple[int, ...], runs: list[list[int]], unsatisfied: int) -> HorizonFree:
-    logs = np.log(np.maximum(runs, 1))
-    power, interval = fit_exponent(np.array(horizons[-_FITTED:], float), logs[-_FITTED:])
-    fit = {"episodes": np.exp(logs.mean(axis=1)).tolist(), "power": power, "interval": interval}
-    mdp = models(1)[model].name
-    return HorizonFree(growths=(Growth(algorithm=name, mdp=mdp, horizons=horizons, unsatisfied=unsatisfied, **fit),))
+def _play(algorithm: Algorithm, mdp: MDP, scope: Scope, index: int) -> Measurement:
+    (claim,) = claims_made(algorithm, ["dataset-condition"])
+    settings = Settings("exact", scope.delta, scope.seed, epsilon=_EPSILON * (1 + index / 25))
+    return play_run([Case(algorithm, claim, mdp, settings)], index, Detail.VERDICT)[0]
 
 
 def tasks(scope: Scope) -> Iterator[SectionTask]:
-    yield from (SectionTask(10, partial(judge, scope, index)) for index in range(len(VARIANTS) + 1))
-    for model in range(2):
-        yield from (SectionTask(10, partial(measure_variant, scope, index, model)) for index in range(len(VARIANTS)))
-        yield SectionTask(20, partial(measure_sstp, scope, model))
+    yield from (SectionTask(12, partial(measure_variant, scope, index)) for index in range(len(VARIANTS)))
+    yield SectionTask(5, partial(check_the_control, scope))
+    yield from (SectionTask(20, partial(measure_sstp, scope, model)) for model in range(2))
 
 
 def blocks(report: "Report") -> Iterator[Block]:
     record: HorizonFree = report.sections["horizon-free"]
-    horizons = record.growths[0].horizons
     yield Paragraph(
-        "Can a variant of RF-Express do without H when rewards total at most 1? This is evidence, and no proof. Each "
-        "certificate gets the default check, where holds needs a bound below 1. The power of H is fitted to the "
-        f"episodes at H = {horizons[-_FITTED]} to {horizons[-1]}, at ε near {_EPSILON}, from {_RUNS} runs each "
-        f"(η = {_ETA}), and is shown with its {thresholds.GROWTH_CONFIDENCE:.0%} interval. A logarithm reads as a "
-        "small power. The last variant is a control that should be refuted. sstp is a reconstruction, whose schedule "
-        "has three logarithms. "
-        "Its episodes are the fewest with which its data set meets its condition."
+        "Can a variant of RF-Express do without H when rewards total at most 1? The certificates are proved, so only "
+        "the stopping time is open. It is measured at ε = 0.1, on the worst model of five states that the search finds "
+        f"at each H. The power of H comes with its {thresholds.GROWTH_CONFIDENCE:.0%} interval, and a logarithm reads "
+        f"as a small power. {CONTROL.name} is a control that should be refuted. sstp is a reconstruction, whose "
+        "schedule has three logarithms. Its episodes are the fewest with which its data set meets its condition, at ε "
+        f"near {_EPSILON}."
     )
-    rows = []
-    for name in (*(variant.name for variant in VARIANTS), CONTROL.name, "sstp"):
-        verdicts = claim_verdicts([result for result in record.results if result.algorithm == name])
-        growths = [growth for growth in record.growths if growth.algorithm == name]
-        powers = [f"{g.power:.2f} ({g.interval[0]:.2f} to {g.interval[1]:.2f})" for g in growths] or ["–"] * 2
-        doubts = f", but not in {n} of the timed runs" if (n := sum(g.unsatisfied for g in growths)) else ""
-        most = max((growth.episodes[-1] for growth in growths), default=None)
-        rows.append((name, verdicts.get("value-error", "–") + doubts, *powers, number(most)))
-    yield Table(("algorithm", "certificate", "power on fork", "power on leak", f"episodes at H = {horizons[-1]}"), rows)
+    certificates = {proof.algorithm: "proved for all sizes" if proof else "not proved" for proof in record.proofs}
+    certificates |= {result.algorithm: "refuted" for result in record.results if result.verdict == "refuted"}
+    rows = [_row(growth, certificates.pop(growth.algorithm, NOTHING)) for growth in record.growths]
+    rows += [(name, certificate, *[NOTHING] * 3) for name, certificate in certificates.items()]
+    yield Table(("algorithm", "certificate", "model", "power of H", "episodes"), rows)
     yield Figure("horizon-free", "Episodes against the horizon. A flat line is horizon-free.", partial(_draw, record))
 
 
+def _row(growth: Growth, certificate: str) -> tuple[str, ...]:
+    power = f"{growth.power:.2f} ({growth.interval[0]:.2f} to {growth.interval[1]:.2f})"
+    return (
+        growth.algorithm,
+        certificate,
+        growth.mdp,
+        power,
+        f"{number(growth.episodes[-1])} at H = {growth.horizons[-1]}",
+    )
+
+
 def _draw(record: HorizonFree, canvas: Canvas) -> None:
-    names = [mdp.name for mdp in models(1)]
-    panels = dict(zip(names, canvas.subplots(1, 2, sharey=True), strict=True))
+    axes = canvas.subplots()
     for growth in record.growths:
-        axes = panels[growth.mdp]
-        axes.loglog(growth.horizons, growth.episodes, "o-", markersize=3, label=growth.algorithm)
-        axes.set(title=growth.mdp, xlabel="H", xticks=growth.horizons, xticklabels=growth.horizons)
-        axes.minorticks_off()
-    panels[names[0]].set_ylabel("episodes")
-    panels[names[1]].legend(loc="center left", bbox_to_anchor=(1, 0.5))
+        label = f"sstp on {growth.mdp}" if growth.algorithm == "sstp" else growth.algorithm
+        axes.loglog(growth.horizons, growth.episodes, "o-", markersize=3, label=label)
+    axes.set(xlabel="H", ylabel="episodes", xticks=HORIZONS, xticklabels=HORIZONS)
+    axes.minorticks_off()
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
 
 
 SECTIONS = (Section(id="horizon-free", title="Horizon-free exploration", position=66, tasks=tasks, blocks=blocks),)
