@@ -46,5 +46,5 @@ $(VENV)-oldest/.installed: pyproject.toml .ci/oldest.txt
 # rlberry pins an old gymnasium, so it gets an environment of its own.
 $(VENV)-rlberry/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)-rlberry
-	$(VENV)-rlberry/bin/pip install --quiet --no-compile --editable . greenlet rlberry-scool==0.7.3
+	$(VENV)-rlberry/bin/pip install --quiet --no-compile --editable ".[gym]" rlberry-scool==0.7.3
 	touch $@

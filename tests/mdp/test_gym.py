@@ -10,6 +10,9 @@ from rfcheck.judge import thresholds
 
 gymnasium = pytest.importorskip("gymnasium")
 
+# Each release of gymnasium has its own version of these two.
+CLIFF, TAXI = (max(id for id in gymnasium.registry if id.startswith(name)) for name in ("CliffWalking-", "Taxi-"))
+
 
 def environment(P, **more):
     spaces = {"observation_space": SimpleNamespace(n=len(P)), "action_space": SimpleNamespace(n=len(P[0]))}
@@ -22,7 +25,7 @@ def test_frozen_lake_adds_repeated_successors_and_is_otherwise_unchanged():
     assert (mdp.S, mdp.start, mdp.origin.notes) == (16, 0, ())
 
 
-@pytest.mark.parametrize(("id", "H", "S", "value"), [("CliffWalking-v1", 20, 49, -13), ("Taxi-v4", 30, 501, 7.93)])
+@pytest.mark.parametrize(("id", "H", "S", "value"), [(CLIFF, 20, 49, -13), (TAXI, 30, 501, 7.93)])
 def test_termination_leads_to_a_sink_and_values_return_to_their_units(id, H, S, value):
     mdp = MDP.from_gymnasium(gymnasium.make(id), H)
     assert mdp.S == S
@@ -33,7 +36,7 @@ def test_termination_leads_to_a_sink_and_values_return_to_their_units(id, H, S, 
 
 
 def test_the_planned_policy_earns_its_value_in_the_real_environment():
-    env = gymnasium.make("Taxi-v4")
+    env = gymnasium.make(TAXI)
     mdp = MDP.from_gymnasium(env, 30)
     best = plan(mdp)
     for seed in range(10):
@@ -87,8 +90,8 @@ def test_an_absorbing_state_that_pays_stops_paying_at_termination():
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: gymnasium.make("Taxi-v4", fickle_passenger=True), "not what `step` does"),
-        (lambda: gymnasium.wrappers.ClipReward(gymnasium.make("Taxi-v4"), 0, 1), "wrapper ClipReward"),
+        (lambda: environment([[[(1, 0, 0, False)]]], fickle_passenger=True), "not what `step` does"),
+        (lambda: gymnasium.wrappers.TransformReward(gymnasium.make(TAXI), abs), "wrapper TransformReward"),
         (lambda: {0: {0: [(1, 0, 0, False)]}}, "Pass start="),
         (lambda: SimpleNamespace(P={"left": {}}, isd=[1]), "A key of P must be a whole number"),
         (lambda: "CartPole-v1", "no transition table"),
@@ -103,6 +106,12 @@ def test_an_absorbing_state_that_pays_stops_paying_at_termination():
 def test_an_unreadable_environment_is_refused(make, message):
     with pytest.raises(InputError, match=message):
         MDP.from_gymnasium(make(), 5)
+
+
+@pytest.mark.skipif(TAXI == "Taxi-v3", reason="its passenger may not have the option")
+def test_the_real_taxi_is_refused_with_a_fickle_passenger():
+    with pytest.raises(InputError, match="not what `step` does"):
+        MDP.from_gymnasium(TAXI, 5, fickle_passenger=True)
 
 
 class Bare(gymnasium.Env):
@@ -126,8 +135,8 @@ def test_the_outermost_table_is_the_one_that_is_read():
         for s, rows in lake.unwrapped.P.items()
     }
     assert original_value(MDP.from_gymnasium(doubled, 20)) == pytest.approx(2 * 0.1991327)
-    with pytest.raises(InputError, match="wrapper ClipReward"):
-        MDP.from_gymnasium(gymnasium.wrappers.ClipReward(doubled, 0, 1), 20)
+    with pytest.raises(InputError, match="wrapper TransformReward"):
+        MDP.from_gymnasium(gymnasium.wrappers.TransformReward(doubled, abs), 20)
 
 
 def test_a_wrapper_that_renames_states_does_not_inherit_the_start():
@@ -144,7 +153,7 @@ def test_a_state_in_which_episodes_end_needs_no_entry():
 
 
 def test_the_sink_is_terminal_though_rescaling_pays_it():
-    mdp = MDP.from_gymnasium("Taxi-v4", 30)
+    mdp = MDP.from_gymnasium(TAXI, 30)
     assert mdp.rewards[0, 500, 0] > 0
     assert np.flatnonzero(mdp.with_horizon(5).with_fixed_start().terminal_states).tolist() == [500]
 
