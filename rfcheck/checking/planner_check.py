@@ -2,7 +2,7 @@
 
 import inspect
 import traceback
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,11 +19,13 @@ from rfcheck.judge.quantifiers import Always
 from rfcheck.judge.sample import Sample, certain
 from rfcheck.judge.verdicts import Verdict, combined
 from rfcheck.mdp.model import MDP
-from rfcheck.planning.answers import disagreement, named_parts
+from rfcheck.planning.answers import disagreement, named_parts, single_precision_error
 from rfcheck.planning.small_models import SmallModel, draw_small_model, simpler_models
 
 # What went wrong on a model: a sentence on a wrong answer, an error where there was no answer to judge, or nothing.
 Fault = str | InputError | None
+
+_FOR_FLOAT32 = "tolerance=1e-4"  # above `single_precision_error` on every small model
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ def check_planner(
     -------
     PlannerCheck
         With `verdict`, `message`, and a shrunk `counterexample` if there is one. It is true if the planner holds.
+        The message names `tolerance` or `stationary_only` if that would remove the disagreement.
 
     Examples
     --------
@@ -77,17 +80,26 @@ def check_planner(
     'refuted'
     """
     models, tolerance = whole_number("models", models), number_between("tolerance", tolerance, 0)
-    rng, takes_model = np.random.default_rng(whole_number("seed", seed, 0)), _takes_model(planner)
+    seed, takes_model = whole_number("seed", seed, 0), _takes_model(planner)
+
+    def drawn(stationary: bool) -> Iterator[SmallModel]:
+        rng = np.random.default_rng(seed)
+        return (draw_small_model(rng, takes_model, stationary) for _ in range(models))
+
+    def agrees(model: SmallModel, in_float32: bool) -> bool:
+        allowed = max(tolerance, single_precision_error(model)) if in_float32 else tolerance
+        return _PlannerExperiment(planner, model, takes_model, allowed).fault is None
 
     def experiment_on(model: SmallModel) -> _PlannerExperiment:
         return _PlannerExperiment(planner, model, takes_model, tolerance)
 
     budget, verdicts = Budget(seed, PANEL_WORK), []
-    for tried in range(1, models + 1):
-        experiment = experiment_on(draw_small_model(rng, takes_model, stationary_only))
+    for tried, model in enumerate(drawn(stationary_only), 1):
+        experiment, message = experiment_on(model), ""
         if experiment.fault is not None:
             experiment = _shrunk(experiment, experiment_on, stationary_only)
-        message = f"{experiment.fault}\n{_describe(experiment.model)}" if experiment.fault else ""
+            advice = _advice(experiment.model, agrees, drawn, stationary_only)
+            message = "\n".join([str(experiment.fault), *advice, _describe(experiment.model)])
         if isinstance(experiment.fault, InputError):
             raise type(experiment.fault)(message) from experiment.fault.__cause__
         verdicts.append(judge(experiment, budget).verdict)
@@ -152,6 +164,28 @@ def _shrunk(
         return model.p.shape, model.p.tobytes(), model.r.tobytes(), model.start
 
     return shrink(start, lambda best: simpler_models(best.model, stationary), attempt, key=key)
+
+
+def _advice(
+    failed: SmallModel,
+    agrees: Callable[[SmallModel, bool], bool],
+    drawn: Callable[[bool], Iterator[SmallModel]],
+    stationary_only: bool,
+) -> Iterator[str]:
+    """The options that apply to a fault on this model. The planner is tried on the models that they would give it."""
+
+    def holds(*, stationary: bool, in_float32: bool) -> bool:
+        return all(agrees(model, in_float32) for model in drawn(stationary))
+
+    if is_rounding := agrees(failed, True):
+        yield f"This is within single precision. If the planner computes in float32, pass {_FOR_FLOAT32}."
+        stages_matter = not stationary_only and not holds(stationary=False, in_float32=True)
+    else:
+        stages_matter = bool((failed.p != failed.p[0]).any() or (failed.r != failed.r[0]).any())
+    if stages_matter and holds(stationary=True, in_float32=True):
+        yield "The planner is right on stationary models. If it is meant only for those, pass stationary_only=True."
+        if not is_rounding and not holds(stationary=True, in_float32=False):
+            yield f"There it is right to single precision, so pass {_FOR_FLOAT32} too."
 
 
 def _describe(model: SmallModel) -> str:

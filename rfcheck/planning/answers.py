@@ -48,6 +48,12 @@ def disagreement(parts: dict[str, Floats], model: SmallModel, tolerance: float) 
     return None
 
 
+def single_precision_error(model: SmallModel) -> float:
+    """How far float32 can move a value: each of H stages rounds S + 2 times, on numbers up to H·max r."""
+    H, S, _ = model.r.shape
+    return float(np.finfo(np.float32).eps) * H * (S + 2) * H * float(model.r.max())
+
+
 def _name_by_shape(item: Any, H: int, S: int, A: int) -> str:
     shape = numbers("The planner's result", item).shape
     if shape == (H, S) and np.asarray(item).dtype.kind in "iu":

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -86,6 +88,8 @@ def test_the_counterexample_is_round_and_shows_the_fault():
 
 def test_a_stationary_planner_holds_only_on_stationary_models():
     planner = BROKEN["uses the first stage's kernel"][0]
+    message = check_planner(planner, models=100).message
+    assert "pass stationary_only=True" in message and "tolerance" not in message
     assert check_planner(planner, stationary_only=True, models=100)
     wrong = check_planner(BROKEN["discounts"][0], stationary_only=True)
     assert not wrong and wrong.counterexample.stationary
@@ -95,8 +99,26 @@ def test_single_precision_needs_its_own_tolerance():
     def single(p, r):
         return values(p, r, dtype=np.float32)
 
-    assert not check_planner(single, tolerance=thresholds.VALUE)
-    assert check_planner(single, tolerance=1e-4, models=50)
+    outcome = check_planner(single, tolerance=thresholds.VALUE)
+    assert not outcome
+    assert "within single precision" in outcome.message and "stationary_only" not in outcome.message
+    assert check_planner(single, tolerance=float(re.search(r"pass tolerance=(\S+)\.", outcome.message)[1]))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_stationary_planner_in_single_precision_is_told_of_both_options(seed):
+    def planner(p, r):
+        return values(p[[0] * len(p)], r[[0] * len(r)], dtype=np.float32)
+
+    message = check_planner(planner, models=50, seed=seed).message
+    assert "stationary_only=True" in message and "tolerance=1e-4" in message
+    assert "stationary_only" not in check_planner(planner, models=50, seed=seed, stationary_only=True).message
+    assert check_planner(planner, models=50, seed=seed, stationary_only=True, tolerance=1e-4)
+
+
+@pytest.mark.parametrize("name", ["discounts", "transposes the kernel", "is greedy in the reward"])
+def test_no_option_is_named_for_a_fault_that_none_would_remove(name):
+    assert not re.search("tolerance|stationary", check_planner(BROKEN[name][0]).message)
 
 
 def test_an_exception_gives_its_file_line_and_a_small_model():
