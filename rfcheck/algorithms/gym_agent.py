@@ -1,9 +1,12 @@
 """An agent that owns its episode loop, and plays in a gymnasium environment that rfcheck supplies."""
 
+import inspect
+import traceback
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from importlib.util import find_spec
+from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -84,7 +87,11 @@ def _as_gymnasium_env() -> type["_Environment"]:
 
 
 class _Environment:
-    """Each call of `step` suspends the agent's loop, until the engine has drawn the outcome."""
+    """Each call of `step` suspends the agent's loop, until the engine has drawn the outcome.
+
+    The loop also pauses once between episodes, for the callbacks. That is at `reset`, unless a wrapper resets within
+    the last step: the agent has then yet to learn from that step, so the pause waits for the next.
+    """
 
     reward_range = (0.0, 1.0)
 
@@ -97,6 +104,8 @@ class _Environment:
         self.action_space.seed(c.seed)
         self.start, self.horizon, self.stage, self.is_over = c.start, c.H, 0, True
         self.is_learning, self.steps = False, 0
+        self.owes_pause = True
+        self.last_call: FrameType | None = None  # of the wrapper's `step` in which the last episode ended
 
     def __deepcopy__(self, memo: Any) -> "_Environment":
         return self  # libraries copy the environment that they are given
@@ -106,8 +115,8 @@ class _Environment:
             raise AdapterError(
                 f"it reset the environment after {self.stage} of {self.horizon} steps. Its horizon must be c.H."
             )
-        if self.is_over and self.is_learning:
-            self.engine.switch(None)
+        if self.is_learning and (self.last_call is None or self.last_call is not _call_of_a_wrappers_step()):
+            self._pause()
         self.stage, self.is_over = 0, False
         return self.start, {"stage": 0}
 
@@ -117,13 +126,30 @@ class _Environment:
             raise AdapterError(
                 f"it stepped the environment {when}. An episode ends once it is terminated or truncated."
             )
+        self._pause()
         if not isinstance(number := np.asarray(action).tolist(), int) or not 0 <= number < self.action_space.n:
             raise UserCodeError(f"The agent gave env.step {action!r} at stage {self.stage}: not an action.")
         state, reward, terminated = self.engine.switch(number)
         self.stage, self.steps = self.stage + 1, self.steps + 1
         truncated = self.stage == self.horizon and not terminated
-        self.is_over = terminated or truncated
+        self.is_over = self.owes_pause = terminated or truncated
+        self.last_call = _call_of_a_wrappers_step() if self.is_over else None
         return state, reward or 0.0, terminated, truncated, {"stage": self.stage}
+
+    def _pause(self) -> None:
+        if self.owes_pause:
+            self.owes_pause = False
+            self.engine.switch(None)
+
+
+def _call_of_a_wrappers_step() -> FrameType | None:
+    """The outermost call under way of `step` on a wrapper or a vector of environments. Nothing else tells of one."""
+    calls = [frame for frame, _ in traceback.walk_stack(inspect.currentframe()) if frame.f_code.co_name == "step"]
+    for call in reversed(calls):
+        owner = call.f_locals.get("self")
+        if hasattr(owner, "observation_space") and not isinstance(owner, _Environment):
+            return call
+    return None
 
 
 def _learn_for_ever(learn: Callback, agent: Any, env: _Environment) -> None:

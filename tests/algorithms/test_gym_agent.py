@@ -8,7 +8,7 @@ import pytest
 
 import rfcheck
 
-pytest.importorskip("gymnasium")
+gymnasium = pytest.importorskip("gymnasium")
 pytest.importorskip("greenlet")
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -47,6 +47,30 @@ def test_it_plays_the_engines_episodes_and_is_read_between_them(learn):
 
 def test_termination_ends_its_episode():
     assert rfcheck.run(wrapped(), EXIT, 8).outputs["upper"][0, :3].tolist() == [[8, 0], [4, 0], [2, 0]]
+
+
+class ResetsInTheLastStep(gymnasium.Wrapper):
+    def step(self, action):
+        s, reward, terminated, truncated, info = self.env.step(action)
+        if terminated or truncated:
+            s, info = self.env.reset()
+        return s, reward, terminated, truncated, info
+
+
+def counts_after_each_step(n, env):
+    env = ResetsInTheLastStep(env)
+    s, info = env.reset()
+    while True:
+        cell = info["stage"], s, n[info["stage"], s].argmin()
+        s, *_, info = env.step(cell[2])
+        n[cell] += 1
+
+
+@pytest.mark.parametrize("mdp", [MODEL, EXIT])
+def test_it_is_read_after_it_has_learnt_from_a_step_in_which_a_wrapper_reset(mdp):
+    callbacks = {"policy": lambda n: n.argmin(axis=2), "visits": lambda n: n}
+    own, automatic = (rfcheck.run(wrapped(f, **callbacks), mdp, 30) for f in (least_tried, counts_after_each_step))
+    assert (own.outputs["upper"] == automatic.outputs["upper"]).all()
 
 
 def past_the_end(n, env):
