@@ -4,7 +4,9 @@ pytest loads this in every project, so it imports nothing heavy and touches only
 """
 
 import time
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import pytest
@@ -13,11 +15,19 @@ from rfcheck import progress
 
 _SECONDS_BETWEEN_LINES = 5.0
 _QUICK = "rfcheck-quick"
+_CHANNEL = "rfcheck-progress"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--rfcheck-search", action="store_true", help="Search in every case, even with quick=True.")
     parser.addoption("--rfcheck-quick", action="store_true", help="Give rfcheck's cases short runs, and no search.")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node: Any) -> None:
+    """xdist discards what a worker prints, so each gets a channel to the terminal."""
+    channel = node.workerinput[_CHANNEL] = node.gateway.newchannel()
+    channel.setcallback(partial(_write, node.config))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -36,18 +46,25 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     return None
 
 
+def _write(config: pytest.Config, line: str) -> None:
+    reporter, capture = map(config.pluginmanager.getplugin, ("terminalreporter", "capturemanager"))
+    if reporter:
+        with capture.global_and_fixture_disabled() if capture else nullcontext():
+            reporter.write_line(line)
+            reporter.flush()
+
+
 def _lines_for(item: pytest.Item) -> progress.Display:
     started = last = time.monotonic()
-    reporter, capture = map(item.config.pluginmanager.getplugin, ("terminalreporter", "capturemanager"))
+    channel = getattr(item.config, "workerinput", {}).get(_CHANNEL)
+    write: Callable[[str], None] = partial(_write, item.config) if channel is None else channel.send
 
     def display(items: Iterable[Any], total: int, label: str) -> Iterator[Any]:
         nonlocal last
         for done, one in enumerate(items, 1):
-            if reporter and capture and (now := time.monotonic()) - last >= _SECONDS_BETWEEN_LINES:
-                with capture.global_and_fixture_disabled():
-                    start = "\n" if last == started else ""  # after the dots of the cases before
-                    reporter.write_line(f"{start}{item.name} ({now - started:.0f} s): {label}, {done}/{total}")
-                    reporter.flush()
+            if (now := time.monotonic()) - last >= _SECONDS_BETWEEN_LINES:
+                start = "\n" if last == started else ""  # after the dots of the cases before
+                write(f"{start}{item.name} ({now - started:.0f} s): {label}, {done}/{total}")
                 last = now
             yield one
 

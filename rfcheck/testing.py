@@ -1,25 +1,38 @@
 """The entry point for pytest: one named case per algorithm and claim."""
 
+import subprocess
+import sys
+import traceback
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import pytest
 
 from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.api import check
-from rfcheck.checking.check import chosen_claims, own_models
+from rfcheck.checking.check import chosen_claims, own_models, with_saved_witnesses
 from rfcheck.checking.lemmas.targets import Target, subject
+from rfcheck.checking.outcome import Interrupted
 from rfcheck.checking.results import Outcome
 from rfcheck.claims.claim import Claim
 from rfcheck.claims.run_claim import RunClaim
 from rfcheck.errors import InputError, unknown
+from rfcheck.files import require_writable
 from rfcheck.judge.verdicts import PRECEDENCE, combined
 from rfcheck.reporting import counterexample, terminal, wording
 
 _OF_BASELINES = ("baseline", "save_baseline")
 _OF_LEMMAS = ("delta", "seed", "effort", "out", "quick")  # the others are for the algorithms that share the list
+_LOAD = "import sys; from rfcheck.api import subject; subject(sys.argv[1])"  # as a replay does
+_HOW_TO_REPLAY = (
+    "For FILE.py:NAME, give the algorithm or lemma a name at the top level of a module that loads without pytest. "
+    "An algorithm must declare any statement that was passed in `claims`."
+)
 
 
 @dataclass(kw_only=True)
@@ -27,7 +40,7 @@ class PytestCase:
     """What `assert_holds` is."""
 
     options: Mapping[str, Any]
-    target: str | None
+    target: Target | None  # what a replay must load, if anything makes this claim
     quick_by_flag: bool | None = None  # True by `--rfcheck-quick`, and False by `--rfcheck-search`
     was_quick: bool = False  # it passed with no search
 
@@ -36,13 +49,28 @@ class PytestCase:
         return bool(self.options.get("quick")) if self.quick_by_flag is None else self.quick_by_flag
 
     def check(self, algorithm: Algorithm | Claim, claims: list[RunClaim] | None, **changes: Any) -> Outcome:
-        return check(algorithm, claims, **{"out": "rfcheck-out", **self.options, **changes})
+        """`rfcheck.check` sees only an object, so the witnesses are saved here, with where that object is defined."""
+        out = self.options.get("out", "rfcheck-out")
+        folder = None if out is None else Path(out)
+        if folder is not None:
+            require_writable(folder / "witnesses" / "any")
+
+        def saved(outcome: Outcome) -> Outcome:
+            return with_saved_witnesses(outcome, folder, _address(self.target)) if outcome.witnesses else outcome
+
+        try:
+            return saved(check(algorithm, claims, **{**self.options, **changes, "out": None}))
+        except Interrupted as interruption:
+            interruption.outcome = saved(interruption.outcome)
+            raise
 
     def failure(self, expected: str, outcome: Outcome) -> AssertionError:
         lines = [f"Expected {expected}, got {wording.conclusion(outcome)}", *terminal.remarks(outcome)]
         for result in outcome.refutations:
             if result.counterexample is not None:
-                lines += ["", counterexample.describe(result.counterexample.but(target=self.target), result.witness)]
+                lines += ["", counterexample.describe(result.counterexample, result.witness)]
+                if result.witness is not None and result.counterexample.target is None:
+                    lines.append(_HOW_TO_REPLAY)
         return AssertionError("\n".join(lines))
 
 
@@ -131,11 +159,14 @@ def parametrize_with_checks(
         found, own_claims = subject(target)
         if isinstance(found, list):
             known.update(lemma.id for lemma in found)
-            cases += [_lemma_case(lemma, target, expected.get(lemma.id, "holds"), options) for lemma in found]
+            cases += [_lemma_case(lemma, target, len(found), expected, options) for lemma in found]
         else:
             chosen = chosen_claims(found, own_claims or claims, models)
             known.update(key for claim in chosen for key in _keys(found, claim))
-            cases += _algorithm_cases(found, chosen, target if isinstance(target, str) else None, expected, options)
+            # A replay takes the claim from its target, which knows nothing of a statement that was given here.
+            statements = [] if own_claims else [claim for claim in claims or () if not isinstance(claim, str)]
+            stated = {claim.id for claim in chosen_claims(found, statements, models)} if statements else set()
+            cases += _algorithm_cases(found, chosen, target, stated, expected, options)
             names.append(found.name)
     for key in sorted(expected.keys() - known):
         raise unknown("claim in `expected`", key, known)
@@ -151,7 +182,8 @@ def _keys(algorithm: Algorithm, claim: RunClaim) -> tuple[str, str]:
 def _algorithm_cases(
     algorithm: Algorithm,
     claims: Sequence[RunClaim],
-    target: str | None,
+    target: Target,
+    stated: set[str],
     expected: Mapping[str, str],
     options: Mapping[str, Any],
 ) -> Iterator[Any]:
@@ -162,17 +194,60 @@ def _algorithm_cases(
             claim = replace(claim, declared=True)  # to expect something of a sanity check is to ask for it by name
         # One that was not asked for can only refute, and may have nothing to say.
         verdicts = (verdict or "holds",) if claim.declared else ("holds", "vacuous", "inconclusive")
-        checker = ClaimCheck(claim, verdicts, options=own, target=target)
+        checker = ClaimCheck(claim, verdicts, options=own, target=None if claim.id in stated else target)
         if claim.declared and verdict not in ("refuted", "diverges"):
             sound.append(claim)
         yield pytest.param(algorithm, checker, id=f"{algorithm.name}-{claim.id}")
     if any(options.get(name) is not None for name in _OF_BASELINES):
-        yield pytest.param(
-            algorithm, BaselineCheck(sound, options=options, target=target), id=f"{algorithm.name}-baseline"
-        )
+        baseline = BaselineCheck(sound, options=options, target=None if stated else target)
+        yield pytest.param(algorithm, baseline, id=f"{algorithm.name}-baseline")
 
 
-def _lemma_case(lemma: Claim, target: object, verdict: str, options: Mapping[str, Any]) -> Any:
+def _lemma_case(
+    lemma: Claim, target: Target, count: int, expected: Mapping[str, str], options: Mapping[str, Any]
+) -> Any:
     own = {name: value for name, value in options.items() if name in _OF_LEMMAS}
-    source = target if isinstance(target, str) and ":" in target else lemma.id if isinstance(target, str) else None
-    return pytest.param(lemma, ClaimCheck(None, (verdict,), options=own, target=source), id=lemma.name)
+    source: Target = lemma
+    if isinstance(target, str) and ":" not in target:
+        source = lemma.id
+    elif isinstance(target, str) and count == 1:  # a replay takes one lemma
+        source = target
+    checker = ClaimCheck(None, (expected.get(lemma.id, "holds"),), options=own, target=source)
+    return pytest.param(lemma, checker, id=lemma.name)
+
+
+def _address(target: Target | None) -> str | None:
+    """How the command line names this target, if a module that it can load holds the target at its top level."""
+    if target is None or isinstance(target, str):
+        return target
+    return next((address for address in _addresses(target) if _loads(address, Path.cwd())), None)
+
+
+def _addresses(target: Target) -> Iterator[str]:
+    # To load a script that is now running would start this check again.
+    running = {
+        frame.f_code.co_filename for frame, _ in traceback.walk_stack(None) if frame.f_code.co_name == "<module>"
+    }
+    modules = [vars(module) for module in list(sys.modules.values()) if type(module) is ModuleType]
+    holders = [
+        (Path(filename), module["__name__"], name)
+        for module in modules
+        if (filename := module.get("__file__")) and filename not in running
+        for name, value in list(module.items())
+        if value is target
+    ]
+    # Test files come last, since they may only have imported it.
+    for path, module_name, name in sorted(holders, key=lambda holder: "test" in holder[0].stem.split("_")):
+        if path.is_relative_to(Path.cwd()):
+            path = path.relative_to(Path.cwd())
+            places = [str(path), ".".join(path.with_suffix("").parts), module_name]
+        else:
+            places = [module_name, str(path)]
+        yield from (f"{place}:{name}" for place in places)
+
+
+@cache
+def _loads(address: str, folder: Path) -> bool:
+    """pytest adds to `sys.path`, so only a fresh interpreter can tell."""
+    command = [sys.executable, "-P", "-c", _LOAD, address]
+    return subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True).returncode == 0

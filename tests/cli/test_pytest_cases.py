@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import subprocess
 import sys
 
@@ -46,6 +47,75 @@ def test_cases_are_searched_by_default_and_a_slow_one_shows_progress(tmp_path):
     output = run_suite(tmp_path, "-k", "subtle", prelude=IMPATIENT)
     assert "FAILED test_mine.py::test_plain[subtle-optimism]" in output and "on the panel alone" not in output
     assert re.search(r"subtle-optimism\] \(\d+ s\): optimism on random:S=2", output)
+
+
+def test_progress_reaches_the_terminal_from_a_worker_of_xdist(tmp_path):
+    output = run_suite(tmp_path, "-n1", "--rfcheck-quick", "-k", "plain and subtle", prelude=IMPATIENT)
+    assert "1 passed" in output and "Captured" not in output
+    assert re.search(r"subtle-optimism\] \(\d+ s\): ", output)
+
+
+PROJECT = {
+    "pytest.ini": "[pytest]\npythonpath = . helpers\n",
+    "helpers/flat.py": "import rfcheck\nflat = rfcheck.UCBVI(scale=0, name='flat')\n",
+    "package/__init__.py": "SCALE = 0\n",
+    "package/inner.py": "import rfcheck\nfrom . import SCALE\ninner = rfcheck.UCBVI(scale=SCALE, name='inner')\n",
+    "my tests/test_lemmas.py": """
+import rfcheck
+from rfcheck.lemmas import mean
+
+@rfcheck.lemma
+def too_tight(p, f):
+    return mean(p, f), 0.5 * f.max()
+
+@rfcheck.parametrize_with_checks([[too_tight]], quick=True)
+def test_lemma(algorithm, assert_holds):
+    assert_holds(algorithm)
+""",
+    "checks/test_own.py": """
+import rfcheck
+from package import SCALE
+
+own = rfcheck.UCBVI(scale=SCALE)
+
+@rfcheck.parametrize_with_checks([own], claims=["optimism"], quick=True, fail_fast=True, workers=1)
+def test_own(algorithm, assert_holds):
+    assert_holds(algorithm)
+""",
+    "my tests/test_algorithms.py": """
+import rfcheck
+from flat import flat
+from package.inner import inner
+
+nameless = [rfcheck.UCBVI(scale=0, name="nameless")]
+
+@rfcheck.parametrize_with_checks([flat, inner, *nameless], claims=["optimism"], quick=True, fail_fast=True, workers=1)
+def test_algorithm(algorithm, assert_holds):
+    assert_holds(algorithm)
+""",
+}
+
+
+def test_a_replay_line_runs_as_printed_and_its_witness_names_the_same_target(tmp_path):
+    def run(*arguments):
+        command = [sys.executable, "-P", "-m", *arguments]  # as a console script, with no current folder on the path
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    for name, text in PROJECT.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    output = run("pytest", "--import-mode=importlib").stdout
+    lines = {line[-1]: line for line in map(shlex.split, re.findall(r"Replay\. (rfcheck replay .*)", output))}
+    assert lines.pop("FILE.py:NAME") and "give the algorithm or lemma a name" in output
+    files, modules = (
+        {"helpers/flat.py:flat", "my tests/test_lemmas.py:too_tight"},
+        {"package.inner:inner", "checks.test_own:own"},
+    )
+    assert set(lines) == files | modules
+    for target, line in lines.items():
+        assert json.loads((tmp_path / line[2]).read_text())["target"] == target
+        replayed = run(*line, "--workers", "1")
+        assert replayed.returncode == 1 and "again" in replayed.stdout, replayed.stderr
 
 
 def failed_cases(algorithms, **options):
