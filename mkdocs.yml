@@ -49,6 +49,8 @@ plugins:
 nav:
   - Overview: index.md
   - tutorial.md
+  - one-check.md
+  - refereeing.md
   - Bring your own:
       - variants.md
       - agents.md

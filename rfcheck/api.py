@@ -19,6 +19,7 @@ from rfcheck.checking.critical_scale import with_cheap_critical_scales
 from rfcheck.checking.lemmas.lemma_check import check_lemmas
 from rfcheck.checking.lemmas.targets import Target, refuse_options, subject
 from rfcheck.checking.outcome import Interrupted, on_interrupt, unchecked_outputs
+from rfcheck.checking.papers import check_paper, is_paper, read_paper
 from rfcheck.checking.replay import replay_witness
 from rfcheck.checking.request import DEFAULT_DELTA, Request
 from rfcheck.checking.results import Outcome
@@ -26,7 +27,9 @@ from rfcheck.checking.sharpest_constant import sharpest as sharpest
 from rfcheck.checking.witness import AnyWitness, Witness
 from rfcheck.claims.claim import Claim
 from rfcheck.engine.executor import using
+from rfcheck.errors import InputError
 from rfcheck.files import require_writable
+from rfcheck.lemmas.statement import Lemma
 from rfcheck.native.blame import blame
 from rfcheck.shadowing.fallback import falls_back
 
@@ -83,7 +86,7 @@ def check(
     Parameters
     ----------
     algorithm : Algorithm, Claim, list of Claim or str
-        An algorithm or lemmas; a built-in's id; or "path/file.py:name".
+        An algorithm or lemmas; a built-in's id; "path/file.py:name"; or "path/file.py", for all that it defines.
     claims : iterable, optional
         Ids, lemmas or `Guarantee` records. By default, those that the algorithm declares, and the sanity checks.
     mdps : MDP, SPEC or an iterable of them, optional
@@ -131,6 +134,19 @@ def check(
     folder = None if out is None else Path(out)
     if folder is not None:
         require_writable(folder / "witnesses" / "any")
+    if is_paper(algorithm):
+        if baseline is not None or save_baseline is not None:
+            raise InputError(f"A baseline holds one algorithm, so name it: {algorithm}:NAME.")
+        shared: dict[str, Any] = {"delta": delta, "seed": seed, "effort": effort, "quick": quick}
+        shared |= {"workers": workers, "scheduler": scheduler, "resume": resume}
+        of_runs: dict[str, Any] = {"mdps": own_models(mdps, horizon), "epsilon": epsilon, "episodes": episodes}
+        of_runs |= {"runs": runs, "engine": engine, "rewards": rewards, "search": search, "fail_fast": fail_fast}
+
+        def check_statement(statement: Any, chosen: Any) -> Outcome:
+            return check(statement, chosen, **shared | ({} if isinstance(statement, Lemma) else of_runs))
+
+        wanted = [claims] if isinstance(claims, str) else claims
+        return check_paper(read_paper(algorithm), wanted, folder, check_statement)
     found, own_claims = subject(algorithm)
     if isinstance(found, list):
         refuse_options(claims=claims, mdps=mdps, epsilon=epsilon, horizon=horizon, episodes=episodes, runs=runs)

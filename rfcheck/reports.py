@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from rfcheck.algorithms import catalogue
+from rfcheck.api import check
 from rfcheck.checking.census import take_census
 from rfcheck.checking.check import Models, chosen_claims, own_models
+from rfcheck.checking.papers import is_paper, read_paper
 from rfcheck.checking.request import DEFAULT_DELTA, Request
 from rfcheck.checking.results import Result
 from rfcheck.checking.witness import CalculatedWitness, RunWitness
@@ -18,8 +20,9 @@ from rfcheck.engine.executor import spread, using
 from rfcheck.errors import InputError, unknown, whole_number
 from rfcheck.progress import track
 from rfcheck.reporting.folder import require_room
+from rfcheck.reporting.paper_page import publish_paper
 from rfcheck.reporting.publish import publish
-from rfcheck.reporting.report import Report, assemble, rewrite
+from rfcheck.reporting.report import assemble, rewrite
 from rfcheck.reporting.section import Scope, Section, SectionTask, Target, Targets, resolve_targets
 from rfcheck.reporting.section import sections as known_sections
 from rfcheck.reporting.sections.double_chain import reproduce_double_chain
@@ -65,13 +68,14 @@ def report(
     workers: int | None = None,
     scheduler: str | None = None,
     resume: bool = False,
-) -> Report:
+) -> Any:
     """Check algorithms, measure how tight their claims are, and write index.html, report.md and report.json.
 
     Parameters
     ----------
     algorithms : Algorithm, str or a list of them, optional
         By default UCB-VI, RF-Express, RF-Pinsker and RF-Joint. Your own is also searched, as by `check`.
+        For "paper.py", the page has each statement that the file defines, with its code.
     out : path
         The folder. A report that is there is first copied to `earlier/N` in it. A report that fails changes nothing.
     mdps : MDP, SPEC or a list of them, optional
@@ -86,7 +90,7 @@ def report(
     Returns
     -------
     Report
-        The content of report.json: `results`, `census`, `sharpest` and more.
+        The content of report.json: `results`, `census`, `sharpest` and more. For a paper, its `Outcome`.
 
     Examples
     --------
@@ -94,6 +98,13 @@ def report(
     >>> rfcheck.report(rfcheck.UCBVI(scale=0.5), "half", mdps="riverswim:S=3,H=4").verdict  # doctest: +SKIP
     'holds'
     """
+    if (paper := _the_paper(algorithms)) is not None:
+        if sections or only:
+            raise InputError("The page of a paper's file has no sections to choose from.")
+        require_room(Path(out))
+        options: dict[str, Any] = {"horizon": horizon, "effort": effort, "workers": workers, "scheduler": scheduler}
+        outcome = check(paper, None, mdps, delta, epsilon, seed, out=out, resume=resume, **options)
+        return publish_paper(read_paper(paper), outcome, Path(out))
     resolved, targets = zip(*resolve_targets(IN_DEPTH if algorithms is None else algorithms), strict=True)
     models = own_models(mdps, horizon)
     request = Request(resolved[0], DEFAULT_DELTA if delta is None else delta, epsilon, seed=seed, effort=effort)
@@ -114,6 +125,12 @@ def report(
         written = assemble(scope, _work(scope, chosen, may_use_processes=scheduler is None))
     origins = {name: given for name, given in zip(scope.names, targets, strict=True) if isinstance(given, str)}
     return publish(rewrite(written, lambda part: _with_origin(part, origins)), chosen, Path(out))
+
+
+def _the_paper(targets: Any) -> Any:
+    """The file, if the targets are just one paper's."""
+    only = targets[0] if isinstance(targets, list | tuple) and len(targets) == 1 else targets
+    return only if is_paper(only) else None
 
 
 @falls_back

@@ -71,7 +71,7 @@ def _importing_from(folder: str, *, first: bool) -> Iterator[None]:
         for name in sys.modules.keys() - before:
             module = sys.modules[name]
             if not name.startswith(_TARGET) and type(module) is ModuleType and origin_of_module(module) == "user":
-                _remember(name, module.__file__ or "", folder)
+                _remember(name, vars(module).get("__file__") or "", folder)
 
 
 def _forget_stale_helpers(folder: str) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,7 +10,15 @@ from typing import Any
 import numpy as np
 
 from rfcheck.algorithms import rf_express, ucbvi
-from rfcheck.algorithms.algorithm import Algorithm, Guarantees, RewardAccess, claims_of, inherited
+from rfcheck.algorithms.algorithm import (
+    LEARNS,
+    Algorithm,
+    Guarantees,
+    RewardAccess,
+    as_guarantees,
+    claims_of,
+    inherited,
+)
 from rfcheck.algorithms.context import Formula, PlainContext, problem_fields
 from rfcheck.algorithms.dry_run import DryRun, Problem, joined
 from rfcheck.algorithms.shared_generators import LentGenerators, shared_generators
@@ -146,7 +154,9 @@ class Adapter:
 
     def algorithm(self, guarantees: Guarantees | None, *, claims_values: bool, **fields: Any) -> Algorithm:
         outputs = frozenset(self.declared) | ({"stop"} if self.stops_at_its_bound else frozenset())
-        claims = claims_of(outputs if claims_values else outputs - _VALUES)
+        guarantees = list(guarantees) if isinstance(guarantees, Iterator) else guarantees  # it is read twice
+        only_learns = any(guarantee.id == LEARNS for guarantee in as_guarantees(guarantees or ()))
+        claims = claims_of(outputs if claims_values and not only_learns else outputs - _VALUES)
         return Algorithm(
             start=partial(Started, self),
             code=self.function,

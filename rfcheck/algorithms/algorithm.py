@@ -14,6 +14,7 @@ from rfcheck.judge import thresholds
 from rfcheck.mdp.model import MDP
 
 RewardAccess = Literal["known", "observed", "hidden"]
+LEARNS = "learns"  # the claim of an ordinary learner, whose values are estimates and no bounds
 _CLAIMED_BY_OUTPUTS = (
     ("optimism", {"upper"}),
     ("pessimism", {"lower"}),
@@ -174,6 +175,10 @@ class Algorithm:
     def learns_rewards(self) -> bool:
         """Whether it has to estimate the rewards, and so meets noisy ones."""
         return self.rewards == "observed"
+
+    @property
+    def claims_to_learn(self) -> bool:
+        return any(guarantee.id == LEARNS for guarantee in self.guarantees)
 
     @property
     def stops(self) -> bool:

@@ -5,6 +5,7 @@ from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from rfcheck.algorithms.algorithm import Algorithm
@@ -56,17 +57,22 @@ def _built_in(target: object) -> Algorithm:
 def load(target: str) -> Any:
     """The object at `path/file.py:name` or `package.module:name`. This runs that file."""
     place, _, name = target.rpartition(":")
-    if place.endswith(".py") and not Path(place).is_file():
-        raise InputError(f"There is no file {place}.")
-    try:
-        module = load_module(place)
-    except SyntaxError as error:
-        raise InputError(f"{error.filename}, line {error.lineno}: {error.msg}.") from None
-    except (Exception, SystemExit) as error:
-        if isinstance(error, ModuleNotFoundError) and f"{place}.".startswith(f"{error.name}."):
-            raise InputError(f"There is no module {place}. For a file, write path/file.py:{name}.") from None
-        raise blame(error, load, f"while loading {place}") from None
+    module = load_place(place)
     if not hasattr(module, name):
         offered = [key for key, value in vars(module).items() if isinstance(value, Algorithm)]
         raise InputError(f"{place} has no {name!r}. Its algorithms: {', '.join(offered) or 'none'}.")
     return getattr(module, name)
+
+
+def load_place(place: str) -> ModuleType:
+    """The module at `path/file.py` or `package.module`, with a clear error if it does not load."""
+    if place.endswith(".py") and not Path(place).is_file():
+        raise InputError(f"There is no file {place}.")
+    try:
+        return load_module(place)
+    except SyntaxError as error:
+        raise InputError(f"{error.filename}, line {error.lineno}: {error.msg}.") from None
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and f"{place}.".startswith(f"{error.name}."):
+            raise InputError(f"There is no module {place}. For a file, write path/file.py:NAME.") from None
+        raise blame(error, load, f"while loading {place}") from None

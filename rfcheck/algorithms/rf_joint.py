@@ -128,6 +128,12 @@ def log_pairs(S: int, A: int, H: int) -> float:
     return (H - 1) * log_sets + (1 + S * (H - 2)) * math.log(A) - math.log(2)
 
 
+def scale_and_level(k: int, c: Any) -> tuple[float, float]:
+    """τ_k, and log(N/(0.9·δ·w_k))."""
+    weight = 1.2 / ((abs(k) + 2) * (abs(k) + 3))
+    return 2.0**k * c.epsilon / c.H, log_pairs(c.S, c.A, c.H) - math.log((1 - KL_SHARE) * c.delta * weight)
+
+
 def plan(counts: np.ndarray, c: Any) -> tuple[np.ndarray, float]:
     """The policy to explore with, and the error bound. ε only centres the scales."""
     policy = np.zeros((c.H, c.S), np.int64)
@@ -143,8 +149,7 @@ def plan(counts: np.ndarray, c: Any) -> tuple[np.ndarray, float]:
     best, greedy = math.inf, policy.copy()
     for step in (1, -1):  # every scale gives a bound, so it walks from the middle for as long as that falls
         for k in range(min(step, 0), step * (OCTAVES + 1), step):
-            tau, weight = 2.0**k * c.epsilon / c.H, 1.2 / ((abs(k) + 2) * (abs(k) + 3))
-            level = log_pairs(c.S, c.A, c.H) - math.log((1 - KL_SHARE) * c.delta * weight)
+            tau, level = scale_and_level(k, c)
             beta = 2 * level + np.log1p(tau**2 * information.max(axis=2)).sum()
             costs = (information + 1 / tau**2) / at_least_one**2
             bound = math.sqrt(beta * largest_squares(p, costs, low, high, c.start, greedy))

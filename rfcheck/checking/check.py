@@ -37,6 +37,7 @@ from rfcheck.mdp.specs import resolve
 
 _MODELS_ONCE_REFUTED = 2
 _SHARE_ONCE_REFUTED = 0.15  # of its search, that each other claim gets
+TRY_LEARNS = "An ordinary learner can claim `learns`: give --claim learns, or guarantees=['learns']."
 
 Models = Iterable[MDP | str | os.PathLike[str]] | MDP | str | os.PathLike[str]
 
@@ -61,9 +62,9 @@ def chosen_claims(
     """The claims to check. By default, a user's own models get only the claims that speak of any model."""
     chosen = claims_made(algorithm, claims)
     if claims is None and models is not None:
-        chosen = [claim for claim in chosen if claim.models is None]
+        chosen = [claim for claim in chosen if claim.takes_any_model]
     if not chosen:
-        raise InputError(f"{algorithm.name} makes no claim that can be checked on a model of your own.")
+        raise InputError(f"{algorithm.name} makes no claim that can be checked on a model of your own. {TRY_LEARNS}")
     return chosen if rewards is None else [replace(claim, rewards=rewards) for claim in chosen]
 
 

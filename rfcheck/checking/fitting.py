@@ -51,7 +51,7 @@ def trivial_regret(case: Case) -> float:
 
 def is_at_stop(case: Case) -> bool:
     """Whether the claim is decided only once the algorithm stops."""
-    return case.algorithm.stops and not case.claim.time_uniform and case.claim.length != "endless"
+    return case.waits_for_the_stop and case.claim.length != "endless"
 
 
 def trivial_epsilon(case: Case) -> float:

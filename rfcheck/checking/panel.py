@@ -52,7 +52,7 @@ def judge_model(request: Request, claims: Sequence[RunClaim], mdp: MDP, work: Wo
     groups: dict[object, list[Case]] = {}
     results = []
     for claim in claims:
-        case = case_within_hypotheses(request, claim, mdp)
+        case = case_within_hypotheses(request.for_claim(claim), claim, mdp)
         if claim.prior is not None:
             case = case_within_hypotheses(request, claim, prior_model(case))
         if not case.hypotheses_met:
@@ -64,7 +64,7 @@ def judge_model(request: Request, claims: Sequence[RunClaim], mdp: MDP, work: Wo
     for cases in groups.values():
         is_slow = any(map(runs_in_python, cases)) and not request.quick
         allowed = work._replace(sample=max(work.sample, SAMPLE_IN_PYTHON)) if is_slow else work
-        results += _judge_planned(request, cases, allowed.times(request.effort))
+        results += _judge_planned(request.for_claim(cases[0].claim), cases, allowed.times(request.effort))
     order = [claim.id for claim in claims]
     results.sort(key=lambda result: order.index(result.claim))
     return [result.but(scope=scope_of([result])).noting(*mdp.origin.notes) for result in results]

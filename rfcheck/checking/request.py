@@ -56,6 +56,12 @@ class Request:
         changed.budget = self.budget
         return changed
 
+    def for_claim(self, claim: RunClaim) -> "Request":
+        """With the K and ε that the claim states, if it states any and the user did not."""
+        if claim.stated is None:
+            return self
+        return self.but(episodes=self.episodes or claim.stated[0], epsilon=self.epsilon or claim.stated[1])
+
     def fresh_seed(self) -> int:
         """A seed that no earlier run of this check had."""
         return self.budget.fresh_seed()

@@ -152,6 +152,10 @@ class Outcome(Record):
     def __str__(self) -> str:
         return import_module("rfcheck.reporting.terminal").as_text(self)
 
+    def details(self) -> str:
+        """What `--verbose` prints: a row for each model or case, and what the search tried."""
+        return import_module("rfcheck.reporting.terminal").as_text(self, verbose=True)
+
     def _repr_html_(self) -> str:
         return import_module("rfcheck.reporting.display").html(self)
 

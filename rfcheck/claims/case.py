@@ -54,6 +54,10 @@ class Case:
         return self.settings.delta if given is None else self.formula("failure probability", given)
 
     @property
+    def waits_for_the_stop(self) -> bool:
+        return self.algorithm.stops and not self.claim.time_uniform
+
+    @property
     def hypotheses_met(self) -> bool:
         return self.algorithm.admits(self.mdp) and all(self.formula("hypothesis", one) for one in self.claim.applies)
 

@@ -60,7 +60,7 @@ class _DatasetMonitor(Monitor):
         mdp, self.is_coverage = self.case.mdp, self.case.claim.id == "coverage"
         shape = (0 if self.is_coverage else mdp.H, mdp.S, mdp.A, mdp.S)
         check_transitions(int(np.prod(shape)), "The dataset")
-        law = blank_derived(mdp, ["occupancy"] if self.is_coverage else [])
+        law = blank_derived(simulation, ["occupancy"] if self.is_coverage else [])
         self.dataset = Dataset(law=law, counts=np.zeros(shape))
         return self.dataset
 

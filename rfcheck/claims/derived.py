@@ -5,21 +5,23 @@ from collections.abc import Collection
 
 import numpy as np
 
+from rfcheck.algorithms.rules.runner import Runner
 from rfcheck.algorithms.state import RANDOMISED
 from rfcheck.engine.regret_sum import Losses, blank_losses, policy_loss
+from rfcheck.engine.simulation import Simulation
 from rfcheck.engine.true_model import Run, count_of, row_of
-from rfcheck.jit import kernel
+from rfcheck.jit import inlined_kernel, kernel
 from rfcheck.mdp.limits import check_dense_tables
-from rfcheck.mdp.model import MDP
 from rfcheck.native.indexing import flat
-from rfcheck.native.structs import Floats1, Floats2, Floats3, Floats4, Struct
+from rfcheck.native.structs import Floats1, Floats2, Floats3, Floats4, Ints1, Struct
 
 SUMS = 8
 _ERRORS = ("new_counts", "l1_error", "kl_error", "optimal_error", "P_hat")
 _OCCUPANCIES = ("occupancy", "pseudo_counts")
 _VALUES = ("policy_value", "loss", "regret")
 OF_THE_POLICY = frozenset({*_OCCUPANCIES, *_VALUES})
-DERIVED = frozenset({*_ERRORS, *OF_THE_POLICY, "sums"})
+OF_THE_PATH = ("states", "actions", "observed_rewards")
+DERIVED = frozenset({*_ERRORS, *OF_THE_POLICY, *OF_THE_PATH, "stale_counts", "recommendation_value", "sums"})
 
 
 class Now(Struct):
@@ -49,12 +51,22 @@ class Derived(Struct):
     arrivals: Floats2
     policy_value: Floats2
     losses: Losses
+    recommendation_value: Floats2
+    recommendation_losses: Losses
+    stale_counts: Floats3
+    counts_of_the_estimate: Floats3  # the algorithm's own, with one stage if it pools them
+    states: Ints1
+    actions: Ints1
+    observed_rewards: Floats1
     sums: Floats1
 
 
-def blank_derived(mdp: MDP, wanted: Collection[str]) -> Derived:
+def blank_derived(simulation: Simulation, wanted: Collection[str]) -> Derived:
     """Room for the wanted names, before any data."""
+    mdp, learner = simulation.mdp, simulation.learner
     H, S, A = mdp.H, mdp.S, mdp.A
+    recommends = "recommendation_value" in wanted and "recommendation" in simulation.algorithm.outputs
+    own_counts = learner.state.sweep.visits if isinstance(learner, Runner) else simulation.data.visits
     check_dense_tables(H, S, A, int("P_hat" in wanted), "run.P_hat")
     errors, occupancies, values = (any(name in wanted for name in group) for group in (_ERRORS, _OCCUPANCIES, _VALUES))
     return Derived(
@@ -65,6 +77,13 @@ def blank_derived(mdp: MDP, wanted: Collection[str]) -> Derived:
         arrivals=np.zeros(((H + 1) * occupancies, S)),
         policy_value=np.zeros(((H + 1) * values, S)),
         losses=blank_losses(mdp),
+        recommendation_value=np.zeros(((H + 1) * recommends, S)),
+        recommendation_losses=blank_losses(mdp),
+        stale_counts=np.zeros((H * ("stale_counts" in wanted), S, A)),
+        counts_of_the_estimate=own_counts.reshape(-1, S, A),
+        states=np.full(H + 1, -1, np.int64),
+        actions=np.full(H, -1, np.int64),
+        observed_rewards=np.zeros(H),
         sums=np.zeros(SUMS),
     )
 
@@ -86,9 +105,23 @@ def refresh(derived: Derived, now: Now, run: Run) -> None:
     if len(derived.policy_value):
         now.regret += played * now.loss
         now.loss = policy_loss(derived.losses, run, out.policy, math.nan)
-        for i in range(derived.policy_value.size):
-            flat(derived.policy_value)[i] = flat(run.true_model.optimal)[i] - flat(derived.losses.table)[i]
-    data.work += derived.old_counts.size + derived.policy_value.size
+        _subtract_losses(derived.policy_value, derived.losses, run)
+    if len(derived.recommendation_value):
+        policy_loss(derived.recommendation_losses, run, out.recommendation, 0.0)
+        _subtract_losses(derived.recommendation_value, derived.recommendation_losses, run)
+    own_counts = flat(derived.counts_of_the_estimate)
+    for i in range(derived.stale_counts.size):
+        flat(derived.stale_counts)[i] = own_counts[i % len(own_counts)]
+    for h in range(data.H if played == 1 else 0):
+        derived.states[h], derived.actions[h] = data.steps[h, 1], data.steps[h, 2]
+        derived.states[h + 1], derived.observed_rewards[h] = data.steps[h, 3], data.step_rewards[h]
+    data.work += derived.old_counts.size + derived.policy_value.size + derived.stale_counts.size
+
+
+@inlined_kernel
+def _subtract_losses(values: Floats2, losses: Losses, run: Run) -> None:
+    for i in range(values.size):
+        flat(values)[i] = flat(run.true_model.optimal)[i] - flat(losses.table)[i]
 
 
 @kernel

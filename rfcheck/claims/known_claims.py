@@ -51,6 +51,7 @@ def claims_made(algorithm: Algorithm, claims: Iterable[Any] | None = None) -> li
     own = {guarantee.id: _claim_of(algorithm, guarantee) for guarantee in algorithm.guarantees}
     checks = [claim for claim in built_ins().values() if isinstance(claim, SanityCheck) and claim.id not in own]
     expected = [replace(check, declared=False) for check in checks if check.expected_of(algorithm)]
+    expected = [check for check in expected if not (check.left_to_learns and algorithm.claims_to_learn)]
     return [*own.values(), *(_within_hypotheses(check, algorithm) for check in expected)]
 
 

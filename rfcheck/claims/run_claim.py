@@ -44,6 +44,7 @@ class RunClaim(Claim):
     two_sided: bool = False  # there is a bound on each side, and a witness holds the one that was crossed
     delta: Formula | float | None = None  # that the theorem has the algorithm run with
     applies: tuple[Callable[[Any], bool], ...] = ()  # its hypotheses, as formulas
+    stated: tuple[int, float] | None = None  # the K and ε that it is about, unless the user gives others
     rewards: Any = field(default=None, hash=False)
 
     # What it ranges over.
@@ -57,6 +58,11 @@ class RunClaim(Claim):
     def is_cost(self) -> bool:
         """Whether it is about a total over the run, such as regret or a stopping time, which batches inflate."""
         return self.needs_bound or self.length == "cost"
+
+    @property
+    def takes_any_model(self) -> bool:
+        """Whether it can be checked on a model of the user's."""
+        return self.models is None or self.stated is not None
 
     @property
     def draws_models(self) -> bool:
@@ -110,6 +116,7 @@ class SanityCheck(RunClaim):
     """A claim that is checked for every algorithm of some kind, though none declares it."""
 
     expected_of: Callable[[Algorithm], bool]
+    left_to_learns: bool = False  # an algorithm that claims `learns` gets it only by name
     procedure: "Callable[[Case, int], Measurement] | None" = None  # in place of a monitor: (case, index of the trial)
     warning: str = ""  # if a correct algorithm may fail it: why. It then refutes only where it is asked for by name
 

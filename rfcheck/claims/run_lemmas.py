@@ -33,6 +33,7 @@ from rfcheck.errors import InputError, UserCodeError
 from rfcheck.jit import allocating_kernel, kernel
 from rfcheck.judge import thresholds
 from rfcheck.judge.experiment import Excess
+from rfcheck.lemmas.chains import as_sides, step_name, steps_of
 from rfcheck.lemmas.scoring import call
 from rfcheck.native import user_code
 from rfcheck.native.blame import blame
@@ -42,6 +43,7 @@ from rfcheck.native.python_work import with_work
 from rfcheck.native.structs import Floats1, Struct
 from rfcheck.shadowing.shadow import Shadow, idle_watch, take_step
 
+STEP = "step"  # in the evidence of a chain: the one that failed
 _RIGHT, _TRIVIAL = 1, 2  # places in a lemma's answer
 _OF_THE_PROBLEM = ("S", "A", "H", "K", "delta", "epsilon", "scale", "batch")
 _OF_THE_MODEL = ("mdp", "P", "rewards", "optimal", "optimal_q", "reachable", "start")
@@ -138,12 +140,14 @@ class LemmaMonitor(TightestMoment):
     def __init__(self, function: SidesOfARun, case: Case, detail: Detail) -> None:
         super().__init__(case, detail)
         self.function, self.sides = function, TightestEntry(shape=np.ones(AXES, np.int64), scale=case.claim.scale)
-        self.pauses, self.calls, self.work = (), 0, 0.0
+        self.pauses, self.calls, self.work, self.failing_step = (), 0, 0.0, ""
 
     def bind(self, simulation: Simulation) -> BoundLemma:
         self.simulation, fixed = simulation, {**fixed_fields(simulation), **self.case.claim.constants}
         changing = (*NOW, *sorted(simulation.algorithm.outputs & Now.__annotations__.keys()))
-        view, derived, code = compile_lemma(self.function, simulation, fixed, changing)
+        keeps_sums, at_end_only = "sums" in mentioned(self.function, ("sums",)), not self.case.claim.time_uniform
+        is_called_once = at_end_only and not keeps_sums and not self.case.claim.in_expectation
+        view, derived, code = compile_lemma(self.function, simulation, fixed, changing, is_called_once)
         self.readers: dict[str, Callable[[], Any]] = {
             **{name: partial(fixed.get, name) for name in fixed},
             **{name: partial(getattr, derived, name) for name in sorted(DERIVED)},
@@ -152,6 +156,8 @@ class LemmaMonitor(TightestMoment):
             "P_hat": partial(dense_estimate, simulation),
         }
         self.readers |= {name: partial(self._unless_hidden, name, self.readers[name]) for name in OF_THE_POLICY}
+        if "recommendation" not in simulation.algorithm.outputs:
+            del self.readers["recommendation_value"]
         self.in_python = code is None
         problem = (
             simulation.data.visits.shape,
@@ -167,8 +173,8 @@ class LemmaMonitor(TightestMoment):
             python=self.call_back(self._in_python, simulation.run),
             old_sums=np.zeros(SUMS),
             is_compiled=not self.in_python,
-            keeps_sums="sums" in mentioned(self.function, ("sums",)),
-            at_end_only=self.case.claim.in_expectation,
+            keeps_sums=keeps_sums,
+            at_end_only=at_end_only,
         )
         self.can_restart = not self.in_python
         return self.evaluation
@@ -210,15 +216,18 @@ class LemmaMonitor(TightestMoment):
         if answer is None:
             return
         try:
-            left, right, trivial = (*answer, math.inf) if len(answer) == 2 else answer
-            if left is None or right is None:
-                raise TypeError
-            compare(self.sides, *(np.array(side, float, order="C", ndmin=AXES) for side in (left, right, trivial)))
+            for pair in [as_sides(answer, step) for step in steps_of(answer)] or [as_sides(answer)]:
+                left, right, trivial = (*pair, math.inf) if len(pair) == 2 else pair
+                if left is None or right is None:
+                    raise TypeError
+                compare(self.sides, *(np.array(side, float, order="C", ndmin=AXES) for side in (left, right, trivial)))
         except (TypeError, ValueError, numba.TypingError):
             raise UserCodeError(
                 f"{user_code.describe(self.function)} must return (left, right), as numbers or arrays of matching "
                 f"shapes, or None. It returned {answer!r:.200} {self._situation()}."
             ) from None
+        if steps_of(answer) and self.sides.ratio > 1 and not self.tally.violated:
+            self.failing_step = step_name(steps_of(answer)[self.sides.step])
         if self.sides.entries and math.isnan(self.sides.ratio):
             raise UserCodeError(
                 f"{user_code.describe(self.function)} gave NaN {self._situation()}. Return None where the hypotheses "
@@ -236,7 +245,16 @@ class LemmaMonitor(TightestMoment):
     def measure(self, simulation: Simulation, **own: Any) -> Measurement:
         if self.case.claim.in_expectation:
             return self._at_the_end(simulation)
-        return super().measure(simulation, **({"measured": None, "bound": None} if math.isnan(self.tally.left) else {}))
+        if math.isnan(self.tally.left):
+            own |= {"measured": None, "bound": None}
+        if self.detail == Detail.EVIDENCE and self.failing_step:
+            own["evidence"] = {STEP: self.failing_step}
+        return super().measure(simulation, **own)
+
+    def last_answer(self) -> Any:
+        """What the function gives at the end of the run, worked out again in Python."""
+        _LemmaStep(self).undo()
+        return self.answer()
 
     def _at_the_end(self, simulation: Simulation) -> Measurement:
         sides = self.sides

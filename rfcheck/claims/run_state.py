@@ -54,6 +54,14 @@ class RunState:
     """(H, S, A): the visits n."""
     new_counts: Floats
     """(H, S, A): the visits since the last replanning."""
+    stale_counts: Floats
+    """(H, S, A): the samples that a rule's estimate of each pair rests on, if it pools or is refreshed by doubling."""
+    states: Ints
+    """(H + 1,): the states of the last episode, and −1 before the first. Reading the path keeps runs exact."""
+    actions: Ints
+    """(H,): its actions."""
+    observed_rewards: Floats
+    """(H,): the rewards that it showed the algorithm."""
     P_hat: Floats
     """(H, S, A, S): the empirical transitions of each stage, uniform at an unvisited pair."""
     r_hat: Floats
@@ -92,6 +100,8 @@ class RunState:
     """(H, S, A): each pair's bonus."""
     recommendation: Ints
     """(H, S)."""
+    recommendation_value: Floats
+    """(H + 1, S): the true value of the recommended policy."""
     error_bound: float
     gap_bound: float
     stop: bool

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from functools import cache, partial
+from itertools import pairwise
 from typing import Annotated, Any, NamedTuple
 
 import numba
@@ -116,9 +117,10 @@ def _write_comparison(function: SidesOfARun, translator: Translator, run: View, 
         return
     with translator.writer.block(f"if {answer.code if isinstance(answer, Maybe) else True}:"):
         given = answer.inner if isinstance(answer, Maybe) else answer
-        if not isinstance(given, tuple) or len(given) not in (2, 3):
-            raise misfit(given, "(left, right)")
-        translator.call(Known(compare), [sides, *given, Known(math.inf)][:4])
+        for pair in pairwise(given.values()) if isinstance(given, dict) and len(given) > 1 else [given]:
+            if not isinstance(pair, tuple) or len(pair) not in (2, 3):
+                raise misfit(given, "(left, right)")
+            translator.call(Known(compare), [sides, *pair, Known(math.inf)][:4])
 
 
 @cache
@@ -135,9 +137,12 @@ class Code(NamedTuple):
 
 
 def compile_lemma(
-    function: SidesOfARun, simulation: Simulation, fixed: dict[str, Any], changing: Iterable[str]
+    function: SidesOfARun, simulation: Simulation, fixed: dict[str, Any], changing: Iterable[str], is_called_once: bool
 ) -> Code:
+    if is_called_once:  # which is not worth compiling
+        return Code(Now(), blank_derived(simulation, DERIVED - {"P_hat"}), None)
     mdp = simulation.mdp
+    blank = partial(blank_derived, simulation)
     names = mentioned(function, (*fixed, *sorted(DERIVED), "P", "transitions"))
 
     def code(derived: Derived, P: Floats) -> Code:
@@ -152,9 +157,7 @@ def compile_lemma(
 
     # Dense tables are built only for code that is known to compile. Python gets all that is sparse.
     dense, no_table = names & set(_DENSE), np.zeros((0,) * AXES)
-    found = code(blank_derived(mdp, names - dense), no_table)
+    found = code(blank(names - dense), no_table)
     if found.code is None:
-        return found._replace(derived=blank_derived(mdp, DERIVED - {"P_hat"}))
-    return (
-        code(blank_derived(mdp, names), dense_transitions(mdp) if dense - {"P_hat"} else no_table) if dense else found
-    )
+        return found._replace(derived=blank(DERIVED - {"P_hat"}))
+    return code(blank(names), dense_transitions(mdp) if dense - {"P_hat"} else no_table) if dense else found

@@ -20,6 +20,8 @@ class TightestEntry(Struct):
     scale: float = 1.0  # the multiplier on the right side
     entries: int = 0  # 0 where the hypotheses are not met
     entry: int = 0
+    steps: int = 0  # of a chain, that have been compared
+    step: int = 0
     ratio: float = 0.0  # left ÷ right where right > 0; above 1 only at a violation; NaN if a side is
     left: float = 0.0
     right: float = 0.0
@@ -39,28 +41,41 @@ def ratio_at(left: float, right: float, scale: float) -> float:
 
 @kernel
 def compare(sides: TightestEntry, left: Any, right: Any, trivial: Any) -> None:
-    """Broadcast the three as NumPy would. The bound is non-vacuous where it is below `trivial`."""
-    a, b, c, shape = _shape(left), _shape(right), _shape(trivial), sides.shape
-    for axis in range(AXES):
-        shape[axis] = a[axis] if a[axis] != 1 else b[axis] if b[axis] != 1 else c[axis]
-        if b[axis] != 1 and b[axis] != shape[axis] or c[axis] != 1 and c[axis] != shape[axis]:  # noqa: RUF021
-            raise ValueError
-    entry, tightest, margin, over_trivial, scale = 0, -math.inf, math.inf, math.inf, sides.scale
+    """Broadcast the three as NumPy would. The bound is non-vacuous where it is below `trivial`.
+
+    Unless `sides.entries` is 0, this is the next step of a chain, and the tightest entry of all its steps is kept.
+    """
+    if sides.entries == 0:
+        sides.steps, sides.margin, sides.over_trivial = 0, math.inf, math.inf
+    a, b, c = _shape(left), _shape(right), _shape(trivial)
+    shape = _size(a[0], b[0], c[0]), _size(a[1], b[1], c[1]), _size(a[2], b[2], c[2]), _size(a[3], b[3], c[3])
+    entry, margin, over_trivial, scale = 0, sides.margin, sides.over_trivial, sides.scale
     for i in range(shape[0]):
         for j in range(shape[1]):
             for k in range(shape[2]):
                 for m in range(shape[3]):
                     x, y, most = _at(left, i, j, k, m), _at(right, i, j, k, m), _at(trivial, i, j, k, m)
                     ratio = ratio_at(x, y, scale)
-                    if ratio > tightest or math.isnan(ratio) or entry == 0:
-                        tightest, sides.entry = ratio, entry
+                    if ratio > sides.ratio or math.isnan(ratio) or sides.entries + entry == 0:
+                        sides.ratio, sides.entry, sides.step = ratio, entry, sides.steps
                         sides.left, sides.right, sides.trivial = x, scale * y, most
                     if scale * y < most:
                         over_trivial = 0.0
                     elif over_trivial > 0 and y < math.inf:
                         over_trivial = min(over_trivial, scale * y / most if most > 0 else math.inf)
                     margin, entry = min(margin, scale * y - x), entry + 1
-    sides.entries, sides.ratio, sides.margin, sides.over_trivial = entry, tightest, margin, over_trivial
+    for axis in range(AXES if sides.step == sides.steps else 0):
+        sides.shape[axis] = shape[axis]
+    sides.entries, sides.steps = sides.entries + entry, sides.steps + 1
+    sides.margin, sides.over_trivial = margin, over_trivial
+
+
+@inlined_kernel
+def _size(a: int, b: int, c: int) -> int:
+    size = a if a != 1 else b if b != 1 else c
+    if (b != 1 and b != size) or (c != 1 and c != size):
+        raise ValueError
+    return size
 
 
 def _shape(side: Any) -> Any:

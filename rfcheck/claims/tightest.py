@@ -133,7 +133,7 @@ class TightestMoment(Monitor):
     def measure(self, simulation: Simulation, **own: Any) -> Measurement:
         """The tally as a measurement, with the claim's `own` fields in the place of the usual ones."""
         tally, slack = self.tally, quotient(1.0, self.tally.ratio)
-        is_cut_off = simulation.out_of_work or not (self.case.claim.time_uniform or simulation.stopped)
+        is_cut_off = simulation.out_of_work or (self.case.waits_for_the_stop and not simulation.stopped)
         non_vacuous, was_held = tally.violated or tally.over_trivial < 1, tally.episode >= 0
         cell = (index if index >= 0 else None for index in (tally.stage, tally.state, tally.action))
         usual: dict[str, Any] = {

@@ -38,9 +38,12 @@ def check(
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     resume: options.Resume = False,
+    verbose: Annotated[
+        bool, Option("--verbose", "-v", help="A row for each model, and what the search tried.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Check one algorithm. Exits 0 if it holds, 1 if refuted or regressed, 2 on bad input, 3 on any other verdict."""
+    """Check an algorithm, a lemma, or all in a file. Exits 0 if it holds, 1 if refuted, 2 on bad input, else 3."""
     budget: Any = episodes  # a float, so that 1e9 can be typed
     try:
         with working():
@@ -69,9 +72,9 @@ def check(
             )
     except KeyboardInterrupt as interruption:
         if hasattr(interruption, "outcome"):
-            _show(interruption.outcome, as_json)
+            _show(interruption.outcome, as_json, verbose)
         raise typer.Exit(INTERRUPTED) from None
-    _finish(outcome, as_json)
+    _finish(outcome, as_json, verbose)
 
 
 def replay(
@@ -87,18 +90,18 @@ def replay(
     _finish(outcome.but(results=tuple(results)), as_json)
 
 
-def _show(outcome: "Outcome", as_json: bool) -> None:
+def _show(outcome: "Outcome", as_json: bool, verbose: bool = False) -> None:
     with showing():
         if as_json:
             typer.echo(outcome.to_json(), nl=False)
         else:
             from rfcheck.reporting import terminal
 
-            terminal.show(outcome, terminal.console())
+            terminal.show(outcome, terminal.console(), verbose)
 
 
-def _finish(outcome: "Outcome", as_json: bool) -> None:
-    _show(outcome, as_json)
+def _finish(outcome: "Outcome", as_json: bool, verbose: bool = False) -> None:
+    _show(outcome, as_json, verbose)
     if outcome.verdict == "refuted" or outcome.regressed:
         raise typer.Exit(REFUTED)
     raise typer.Exit(HOLDS if outcome.verdict == "holds" else OTHER_VERDICT)

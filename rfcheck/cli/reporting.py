@@ -38,9 +38,11 @@ def report(
 ) -> None:
     """Report how tightly the claims hold, as HTML, Markdown and JSON. Exits 0 if it was written, and 2 if not."""
     with working():
+        from rfcheck.reporting.claim_rows import claims_table
         from rfcheck.reporting.document import Paragraph
         from rfcheck.reporting.folder import PAGE
         from rfcheck.reporting.sections import summary
+        from rfcheck.reporting.terminal import conclusion
 
         written = rfcheck.report(
             targets or None,
@@ -57,10 +59,14 @@ def report(
             scheduler=scheduler,
             resume=resume,
         )
-    if written.replaced is not None:
-        typer.echo(f"This replaces an earlier report, which is kept whole in {written.replaced}", err=True)
-    shown: list[Block] = [summary.table(written), Paragraph(summary.overview(written))]
-    show(written, shown if written.results else [], as_json, [out / PAGE])
+    if isinstance(written, rfcheck.Outcome):
+        notes = [Paragraph(note) for note in (*written.notes, conclusion(written))]
+        show(written, [claims_table(written, with_sources=True), *notes], as_json, [out / PAGE])
+    else:
+        if written.replaced is not None:
+            typer.echo(f"This replaces an earlier report, which is kept whole in {written.replaced}", err=True)
+        shown: list[Block] = [summary.table(written), Paragraph(summary.overview(written))]
+        show(written, shown if written.results else [], as_json, [out / PAGE])
     if strict:
         raise typer.Exit({"holds": HOLDS, "refuted": REFUTED}.get(written.verdict, OTHER_VERDICT))
 

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from rfcheck.algorithms.algorithm import checked_constants
 from rfcheck.claims.claim import Claim, checked_range
+from rfcheck.claims.derived import OF_THE_PATH
 from rfcheck.claims.run_claim import RunClaim, over_episodes
 from rfcheck.claims.run_lemmas import LemmaMonitor
 from rfcheck.errors import InputError, number_between, unknown, whole_number
@@ -15,6 +16,7 @@ from rfcheck.judge.quantifiers import Always, InExpectation, Quantifier, WithPro
 from rfcheck.lemmas.confidence import Ball
 from rfcheck.lemmas.inputs import BY_NAME, SIZES, Choice, Count, Distribution, Empirical, Input, Symbol
 from rfcheck.lemmas.statement import Lemma, SymbolicLemma
+from rfcheck.native.captures import attributes_read_by_user
 from rfcheck.native.user_code import may_read
 
 Size = int | Iterable[int] | None
@@ -43,7 +45,7 @@ def lemma(
     in_expectation: bool = False,
     within: Callable[..., Any] | tuple[float, float] | None = None,
     algorithm: Any = None,
-    episodes: Literal["all", "each"] = "all",
+    episodes: Literal["all", "each", "last"] = "all",
     prior: Callable[..., Any] | None = None,
     symbolic: bool = False,
     corrected_by: str | None = None,
@@ -53,6 +55,7 @@ def lemma(
 
     The names of its arguments say what it ranges over. It returns None where its hypotheses are not met. The sides
     may be arrays. A third value is the trivial bound: only cases whose right side is below it count as evidence.
+    A dict of named bounds is a chain, in which each entry is claimed to be at most the next.
 
     Parameters
     ----------
@@ -83,8 +86,8 @@ def lemma(
         range. A function takes inputs by name, or `c` for a lemma about a run.
     algorithm : Algorithm or str
         For a lemma about a run, the algorithm to play.
-    episodes : {"all", "each"}
-        A lemma about a run is claimed at all episodes at once, or at each fixed one.
+    episodes : {"all", "each", "last"}
+        A lemma about a run is claimed at all episodes at once, at each fixed one, or at the end of the run alone.
     prior : callable
         For a lemma about a run: `prior(rng)` or `prior(rng, c)` draws each run's model.
     symbolic : bool
@@ -132,15 +135,17 @@ def lemma(
                     f"{name} is about a run, so it takes `run` alone, and no over, S, A, H, relation, for_all or "
                     "symbolic. It reads a constant as run.NAME."
                 )
-            if in_expectation and episodes != "all":
+            if in_expectation and episodes == "each":
                 raise InputError(f"{name} is in expectation, so it is about the end of a run, and takes no episodes.")
             return RunClaim(
                 **common,
-                quantifier=mean if in_expectation else over_episodes(failure, episodes),
+                quantifier=mean
+                if in_expectation
+                else over_episodes(failure, "all" if episodes == "last" else episodes),
                 monitor=partial(LemmaMonitor, sides),
                 sides=("the left side", "the right side"),
-                time_uniform=not in_expectation,
-                exact_only=may_read(sides, "sums") and not may_read(sides, "batch"),  # it counts a batch as one episode
+                time_uniform=not in_expectation and episodes != "last",
+                exact_only=_sees_each_episode(sides),
                 prior=prior,
                 algorithm=algorithm,
             )
@@ -169,6 +174,12 @@ def lemma(
         return Lemma(**common, quantifier=quantifier, inputs=inputs, sizes=sizes, open_sizes=open_sizes)
 
     return decorate if function is None else decorate(function)
+
+
+def _sees_each_episode(sides: Callable[..., Any]) -> bool:
+    """It reads the last path, or would count a batch as one episode in its sums."""
+    reads_the_path = not attributes_read_by_user(sides).isdisjoint(OF_THE_PATH)
+    return reads_the_path or (may_read(sides, "sums") and not may_read(sides, "batch"))
 
 
 def _check_options(name: str, relation: str, failure: Any, for_all: Any, in_expectation: bool, within: Any) -> None:

@@ -21,6 +21,7 @@ class Lemma(Claim):
     sizes: Mapping[str, tuple[int, ...]] = field(default_factory=dict, hash=False)  # the S, A and H to try first
     open_sizes: tuple[str, ...] = ()  # those that the statement does not limit, so that the search may raise them
     relation: Literal["<=", "=="] = "<="
+    step: tuple[str, str] | None = None  # of a chain: the two entries to compare. By default, each with the next
     cost: float = 1.0  # the search tries this many times fewer cases
 
     @cached_property

@@ -52,6 +52,12 @@ def attributes_read(function: Any) -> frozenset[str] | None:
     return frozenset().union(*(_attributes(found.__code__) for found in functions)) if functions else None
 
 
+def attributes_read_by_user(function: Any) -> frozenset[str]:
+    """As `attributes_read`, without what rfcheck's helpers read of their own arguments."""
+    own = (found for found in reachable_functions(function) if origin_of_module(found.__module__) != "rfcheck")
+    return frozenset().union(*(_attributes(found.__code__) for found in own))
+
+
 def reachable_functions(root: Any) -> Iterator[FunctionType]:
     seen, pending = dict[int, Any](), [root]
     while pending:

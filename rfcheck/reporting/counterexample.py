@@ -14,6 +14,7 @@ from rfcheck.checking.witness import (
     RunWitness,
     StoredSettings,
 )
+from rfcheck.claims.run_lemmas import STEP
 from rfcheck.engine.settings import MOST_EPISODES
 from rfcheck.mdp.model import MDP
 from rfcheck.reporting import lemma_text
@@ -115,7 +116,7 @@ def _violation_lines(witness: RunWitness, mdp: MDP) -> Iterator[str]:
     )
     if found.measured is not None:
         text += f": {_both_sides(witness.sides, found.measured, found.bound)}"
-    yield text + "."
+    yield text + (f". That is the step {found.evidence[STEP]}." if STEP in found.evidence else ".")
     if "reward" in found.evidence:
         yield from (f"  {line}" for line in _capped(_worst_case_lines(found.evidence, mdp)))
 
@@ -141,29 +142,44 @@ def _worst_case_lines(evidence: dict[str, list], mdp: MDP) -> Iterator[str]:
 
 
 def _model_lines(mdp: MDP) -> Iterator[str]:
-    """One line per state and action, with the stages and the actions that agree put together."""
-    for s in range(mdp.S):
-        rows = [tuple(_row(mdp, h, s, a) for a in range(mdp.A)) for h in range(mdp.H)]
-        for actions, group in groupby(range(mdp.H), key=rows.__getitem__):
+    """One line per state and action, with the states, the stages and the actions that agree put together."""
+
+    def rows_of(s: int) -> list[tuple[str, ...]]:
+        return [tuple(_row(mdp, h, s, a) for a in range(mdp.A)) for h in range(1 if mdp.stationary else mdp.H)]
+
+    for rows, alike in groupby(range(mdp.S), key=rows_of):
+        states = _numbered("state", list(alike), mdp.origin.state_names)
+        for actions, group in groupby(range(len(rows)), key=rows.__getitem__):
             stages = list(group)
-            when = "" if len(stages) == mdp.H else f", {_numbered('stage', stages)}"
+            when = "" if len(stages) == len(rows) else f", {_numbered('stage', stages)}"
             for text, same in groupby(range(mdp.A), key=actions.__getitem__):
                 chosen = list(same)
                 which = "" if len(chosen) == mdp.A else f", {_numbered('action', chosen, mdp.origin.action_names)}"
-                yield f"state {_state(mdp, s)}{when}{which}: {text}"
+                yield f"{states}{when}{which}: {text}"
 
 
 def _row(mdp: MDP, h: int, s: int, a: int) -> str:
     lists = mdp.lists
     row = ((h if lists.stages > 1 else 0) * mdp.S + s) * mdp.A + a
-    entries = range(lists.offsets[row], lists.offsets[row + 1])[: _MOST_SUCCESSORS + 1]
+    entries = range(lists.offsets[row], lists.offsets[row + 1])
     if len(entries) == 1:
         moves = "stays" if lists.states[entries[0]] == s else f"goes to {_state(mdp, lists.states[entries[0]])}"
     else:
-        shown = [f"{_state(mdp, lists.states[i])} ({number(lists.probabilities[i], 6)})" for i in entries]
+        shown = list(islice(_successors(mdp, entries), _MOST_SUCCESSORS + 1))
         moves = f"goes to {_listed(shown, _MOST_SUCCESSORS)}"
     rewards = mdp.stored_rewards
     return moves if rewards is None else f"pays {number(rewards[h % len(rewards), s, a], 4)}, {moves}"
+
+
+def _successors(mdp: MDP, entries: range) -> Iterator[str]:
+    """Three or more neighbouring states that are equally likely are named as a range."""
+    states, chances = mdp.lists.states, mdp.lists.probabilities
+    for (_, chance), group in groupby(entries, key=lambda i: (states[i] - i, chances[i])):
+        alike = [states[i] for i in group]
+        if len(alike) > 2 and not mdp.origin.state_names:
+            yield f"{alike[0]}–{alike[-1]} ({number(chance, 6)} each)"
+        else:
+            yield from (f"{_state(mdp, s)} ({number(chance, 6)})" for s in alike)
 
 
 def _listed(items: list[str], most: int) -> str:

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 
 from rfcheck.arrays import Floats
-from rfcheck.checking.lemmas.lemma_check import is_about_lemmas
+from rfcheck.checking.papers import is_paper
 from rfcheck.checking.results import Outcome
 from rfcheck.checking.stored import Record
 from rfcheck.checking.witness import AnyWitness, RunWitness
 from rfcheck.mdp.model import MDP
 from rfcheck.planning.values import plan
-from rfcheck.reporting import counterexample, lemma_text, terminal, wording
+from rfcheck.reporting import counterexample, terminal, wording
+from rfcheck.reporting.claim_rows import claims_table, results_table
 from rfcheck.reporting.document import (
     Block,
     Canvas,
@@ -33,7 +34,6 @@ from rfcheck.reporting.document import (
 )
 from rfcheck.reporting.graph import graph_of
 from rfcheck.reporting.page import render
-from rfcheck.reporting.phrases import RESULT_COLUMNS, closest_result, result_cells
 from rfcheck.reporting.svg import svg_of
 
 if TYPE_CHECKING:
@@ -113,24 +113,13 @@ def frame(outcome: Outcome) -> "pandas.DataFrame":
 
 
 def _outcome_blocks(outcome: Outcome) -> Iterator[Block]:
-    results = [result for result in outcome.results if result.declared or result.verdict == "refuted"]
-    if is_about_lemmas(outcome):
-        yield Paragraph(lemma_text.conclusion(outcome))
-        yield Table(lemma_text.COLUMNS, list(map(lemma_text.row, results)))
-        rest: list[Block] = []
-    else:
-        claims, columns = dict.fromkeys(result.claim for result in results), ("claim", *RESULT_COLUMNS)
-        closest = (closest_result([result for result in results if result.claim == claim]) for claim in claims)
-        yield Paragraph(wording.conclusion(outcome))
-        yield Table(columns, [(result.claim, *result_cells(result)) for result in closest])
-        rest = [Table(columns, [(result.claim, *result_cells(result)) for result in outcome.results])]
+    yield Paragraph(terminal.conclusion(outcome))
+    yield claims_table(outcome, with_sources=is_paper(outcome.algorithm))
     for result in outcome.refutations:
         if result.counterexample is not None:
             yield from witness_blocks(result.counterexample, result.witness)
-    if remarks := terminal.remarks(outcome):
-        rest.append(Items(remarks))
-    if rest:
-        yield Details("Every result, and the notes", rest)
+    remarks = [*terminal.remarks(outcome, verbose=True), f"{wording.provenance(outcome)}."]
+    yield Details("Every result, and the notes", [results_table(outcome), Items(remarks)])
 
 
 def witness_blocks(witness: AnyWitness, path: str | None = None) -> Iterator[Block]:

@@ -72,7 +72,15 @@ class Details:
     blocks: Sequence["Block"]
 
 
-Block: TypeAlias = Heading | Paragraph | Items | Terms | Listing | Table | Figure | Details
+@dataclass(frozen=True)
+class Beside:
+    """Some text, with code next to it where the page is wide enough."""
+
+    blocks: Sequence["Block"]
+    code: str
+
+
+Block: TypeAlias = Heading | Paragraph | Items | Terms | Listing | Table | Figure | Details | Beside
 
 
 @dataclass(frozen=True)

@@ -5,25 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from rfcheck.checking.lemmas.lemma_results import PROBABILITY, TIGHTEST
-from rfcheck.checking.results import Outcome, Result
+from rfcheck.checking.results import Outcome
 from rfcheck.checking.witness import LemmaWitness
 from rfcheck.reporting import wording
 from rfcheck.reporting.wording import number
 
-COLUMNS = ("lemma", "verdict", "left ÷ right", "cases", "tightest case")
 _MOST_ENTRIES = 64
-
-
-def row(result: Result) -> tuple[str, ...]:
-    """For a sampled lemma the ratio is its 1 − δ quantile, and the cases are draws or an exact sum."""
-    if PROBABILITY in result.figures:
-        cases = f"fails with probability {number(result.figures[PROBABILITY])}"
-    elif result.coverage_interval is not None:
-        cases = wording.coverage(result)
-    else:
-        cases = "all, by sympy" if result.engine == "sympy" else f"{result.runs:,}"
-    return result.claim, result.verdict, number(result.figures.get(TIGHTEST), 5), cases, result.mdp
 
 
 def conclusion(outcome: Outcome) -> str:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from rfcheck.reporting.document import (
+    Beside,
     Block,
     Details,
     Document,
@@ -55,6 +56,8 @@ def _block(block: Block) -> str:
             return "\n".join(lines) + (f"\n\n{escaped(caption)}" if caption else "")
         case Figure(name, sentence):
             return f"![{name}]({figure_file(block)})\n\n{escaped(sentence)}"
+        case Beside(blocks, code):
+            return "\n\n".join(map(_block, [*blocks, Listing(code)]))
         case Details(summary, blocks):
             opening = f"<details><summary>{html.escape(' '.join(summary.split()))}</summary>"
             return "\n\n".join([opening, *map(_block, blocks), "</details>"])

@@ -1,31 +1,22 @@
 """Phrases and table rows that several sections share."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from rfcheck.algorithms.algorithm import Algorithm
-from rfcheck.checking.results import Result, claim_verdicts
+from rfcheck.checking.results import Result
 from rfcheck.claims import known_claims
 from rfcheck.judge.verdicts import PRECEDENCE
 from rfcheck.reporting import wording
 
 HEADLINE_CLAIMS = ("optimism", "regret", "value-error", "pac", "stopping-time")
-RESULT_COLUMNS = ("verdict", "coverage [99%]", "slack", "model", "run on")
+RESULT_COLUMNS = ("verdict", "coverage [99%], or mean", "slack", "model", "run on")
 
 
 def headline_claims(algorithm: Algorithm) -> list[str]:
     """The main theorems among its claims, with any that a user wrote; all of them if it has neither."""
     claims = [guarantee.id for guarantee in algorithm.guarantees]
     return [claim for claim in claims if claim in HEADLINE_CLAIMS or claim not in known_claims.built_ins()] or claims
-
-
-def closest_result(results: Sequence[Result]) -> Result:
-    """The one that stands for a claim: of those with its overall verdict, the last refutation or the least slack."""
-    verdict = claim_verdicts(list(results))[results[0].claim]
-    alike = [result for result in results if result.verdict == verdict]
-    if verdict == "refuted":
-        return alike[-1]
-    return min(alike, key=lambda result: result.slack_interval[1] if result.slack_interval else float("inf"))
 
 
 def listed(words: Iterable[str]) -> str:
@@ -61,5 +52,4 @@ def result_cells(result: Result, reward_scale: float = 1.0) -> tuple[str, ...]:
     """The cells under `RESULT_COLUMNS`. `reward_scale` puts a regret into its model's own units."""
     if result.claim == "regret" and result.mean is not None and result.bound is not None:
         result = result.but(mean=result.mean * reward_scale, bound=result.bound * reward_scale)
-    run_on = ", ".join(text for text in (wording.engine(result), wording.aim(result)) if text != wording.NOTHING)
-    return result.verdict, wording.coverage(result), wording.slack(result), result.mdp, run_on or wording.NOTHING
+    return result.verdict, wording.coverage(result), wording.slack(result), result.mdp, wording.run_on(result)

@@ -9,10 +9,12 @@ from rich.table import Table
 from rich.text import Text
 
 from rfcheck.checking.lemmas.lemma_check import is_about_lemmas
-from rfcheck.checking.results import Outcome, Result
+from rfcheck.checking.papers import is_paper
+from rfcheck.checking.results import Outcome
 from rfcheck.checking.run_summary import RunSummary
 from rfcheck.judge.verdicts import COULD_NOT_FAIL
 from rfcheck.reporting import counterexample, lemma_text, wording
+from rfcheck.reporting.claim_rows import claims_table, closest_result, results_table, shown_results
 
 _STYLES = {
     "holds": "green",
@@ -33,11 +35,11 @@ def console() -> Console:
     )
 
 
-def as_text(outcome: Outcome) -> str:
+def as_text(outcome: Outcome, verbose: bool = False) -> str:
     """What `show` prints."""
     text = io.StringIO()
     plain = {"force_jupyter": False, "force_terminal": False, "highlight": False, "markup": False, "emoji": False}
-    show(outcome, Console(file=text, width=_WIDTH_WHEN_PIPED, **plain))  # type: ignore[arg-type]
+    show(outcome, Console(file=text, width=_WIDTH_WHEN_PIPED, **plain), verbose)  # type: ignore[arg-type]
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
 
@@ -50,37 +52,36 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     return shown
 
 
-def results_table(results: Sequence[Result]) -> Table:
-    columns = ("claim", "model", "verdict", "coverage [99%]", "slack", "run on")
-    rows = (
-        (
-            result.claim,
-            result.mdp,
-            result.verdict,
-            wording.coverage(result),
-            wording.slack(result),
-            ", ".join(text for text in (wording.engine(result), wording.aim(result)) if text != wording.NOTHING),
-        )
-        for result in results
-    )
-    return table(columns, rows)
-
-
-def show(outcome: Outcome, screen: Console) -> None:
-    """The table, the notes, each refuted claim's counterexample, and last the verdict."""
-    listed = [result for result in outcome.results if result.declared or result.verdict == "refuted"]
-    of_lemmas = is_about_lemmas(outcome)
-    if listed:
-        screen.print(table(lemma_text.COLUMNS, map(lemma_text.row, listed)) if of_lemmas else results_table(listed), "")
-    for line in remarks(outcome):
+def show(outcome: Outcome, screen: Console, verbose: bool = False) -> None:
+    """A row for each claim, the notes, each refuted claim's counterexample, and last the verdict."""
+    is_of_a_paper = is_paper(outcome.algorithm)
+    rows = results_table(outcome) if verbose else claims_table(outcome, with_sources=is_of_a_paper)
+    if rows.rows:
+        screen.print(table(rows.columns, rows.rows), "")
+    for line in _open_questions(outcome) if is_of_a_paper and not verbose else remarks(outcome, verbose):
         screen.print(line, soft_wrap=True)
     for result in outcome.refutations:
         if result.counterexample is not None:
             screen.print("\n" + counterexample.describe(result.counterexample, result.witness), soft_wrap=True)
-    conclusion = lemma_text.conclusion(outcome) if of_lemmas else wording.conclusion(outcome)
-    screen.print("\n" + conclusion, style=_STYLES[outcome.verdict], soft_wrap=True)
+    screen.print(f"\n{wording.provenance(outcome)}.")
+    screen.print(conclusion(outcome), style=_STYLES[outcome.verdict], soft_wrap=True)
     if outcome.regressed:
         screen.print("It has drifted from the baseline.", style=_STYLES["refuted"])
+
+
+def conclusion(outcome: Outcome) -> str:
+    if is_paper(outcome.algorithm):
+        return wording.conclusion(outcome, "What is not proved is evidence from a search, and no proof.")
+    return lemma_text.conclusion(outcome) if is_about_lemmas(outcome) else wording.conclusion(outcome)
+
+
+def _open_questions(outcome: Outcome) -> list[str]:
+    """Of a paper, only why a statement has neither verdict."""
+    left_open = [
+        result for result in shown_results(outcome) if outcome.claims[result.claim] not in ("holds", "refuted")
+    ]
+    by_claim = [[one for one in left_open if one.claim == claim] for claim in dict.fromkeys(r.claim for r in left_open)]
+    return [*outcome.notes, *_notes(outcome.but(results=tuple(map(closest_result, by_claim))))]
 
 
 def _notes(outcome: Outcome) -> list[str]:
@@ -98,7 +99,7 @@ def _notes(outcome: Outcome) -> list[str]:
     return [f"{about} on {'; '.join(names)}: {note}" for (about, note), names in models.items()]
 
 
-def remarks(outcome: Outcome) -> list[str]:
+def remarks(outcome: Outcome, verbose: bool = False) -> list[str]:
     """What the table cannot hold."""
     shown = {result.claim for result in outcome.results if result.declared or result.verdict == "refuted"}
     lines = [f"{claim}: {scope}." for claim, scope in outcome.scopes.items() if claim in shown]
@@ -110,7 +111,8 @@ def remarks(outcome: Outcome) -> list[str]:
     lines += wording.sanity_warnings(outcome)
     if outcome.unchecked:
         lines.append(f"Not checked by any claim: {', '.join(outcome.unchecked)}.")
-    lines += map(wording.search, outcome.searches)
+    if verbose:
+        lines += map(wording.search, outcome.searches)
     if outcome.drift is not None:
         lines += [f"Drift in {wording.drift(change)}" for change in outcome.drift] or ["No drift from the baseline."]
     return lines

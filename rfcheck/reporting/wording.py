@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from rfcheck.checking.check import TRY_LEARNS
 from rfcheck.checking.results import Drift, Outcome, Result, SearchSummary
 from rfcheck.judge.verdicts import PRECEDENCE
 
@@ -42,8 +43,12 @@ def coverage(result: Result) -> str:
     share = f"{result.runs - result.failures - result.undecided}/{result.runs}"
     if result.coverage_interval is None:
         return share
-    low, high = result.coverage_interval
-    return f"{share} [{math.floor(low * 1000) / 1000:g}, {math.ceil(high * 1000) / 1000:g}]"
+    return f"{share} {widened(result.coverage_interval)}"
+
+
+def widened(ends: tuple[float, float]) -> str:
+    """An interval of probabilities, rounded outward."""
+    return f"[{math.floor(ends[0] * 1000) / 1000:g}, {math.ceil(ends[1] * 1000) / 1000:g}]"
 
 
 def slack(result: Result) -> str:
@@ -75,15 +80,23 @@ def aim(result: Result) -> str:
     return f"K={number(result.episodes)}" if result.epsilon is None else f"ε={number(result.epsilon)}"
 
 
+def run_on(result: Result) -> str:
+    return ", ".join(text for text in (engine(result), aim(result)) if text != NOTHING) or NOTHING
+
+
+def provenance(outcome: Outcome) -> str:
+    return f"rfcheck {outcome.versions['rfcheck']}, seed {outcome.seed}, effort {outcome.effort:g}"
+
+
 def search(summary: SearchSummary) -> str:
     text = f"The search for {summary.claim} tried {summary.probes:,} candidates in {summary.runs:,} runs."
     if summary.closest_probe and summary.closest >= 1:
-        text += f" The closest was {summary.closest_probe}, where every run that it tried met or passed the bound."
+        text += f" On the model {summary.closest_probe}, every run that it tried met or passed the bound."
     elif summary.closest_probe and summary.closest > 0:
         slack = number(1 / summary.closest, 2)
-        text += f" The closest was {summary.closest_probe}, where the bound was {slack} times what it had to be."
+        text += f" The bound was tightest, at {slack} times what it had to be, on the model {summary.closest_probe}."
     if summary.not_reached:
-        text += f" Not reached: {len(summary.not_reached)}, such as {summary.not_reached[0]}."
+        text += f" {len(summary.not_reached)} were too costly at this effort, such as {summary.not_reached[0]}."
     return text
 
 
@@ -109,7 +122,7 @@ def conclusion(outcome: Outcome, basis: str | None = None) -> str:
         if claim in declared or verdict == "refuted":
             named[verdict].append(claim)
     if outcome.verdict == "vacuous" and not declared:
-        return f"{outcome.algorithm}: vacuous. It declares no claim, and sanity checks can only refute."
+        return f"{outcome.algorithm}: vacuous. It declares no claim, and sanity checks can only refute. {TRY_LEARNS}"
     deciding = ", ".join(named.pop(outcome.verdict))
     is_named = deciding not in ("", outcome.algorithm)
     parts = [f"{outcome.algorithm}: {outcome.verdict}" + (f" ({deciding})." if is_named else ".")]

@@ -14,6 +14,7 @@ import numpy as np
 from rfcheck.arrays import Floats
 from rfcheck.errors import InputError, whole_number
 from rfcheck.judge import thresholds
+from rfcheck.lemmas.chains import as_sides
 from rfcheck.lemmas.inputs import Known, Model
 from rfcheck.lemmas.precision import DIGITS, watching_for_doubles, with_math
 from rfcheck.lemmas.scoring import SAYS_NOTHING, Sides, call, compare
@@ -130,6 +131,7 @@ def is_admitted(lemma: Lemma, case: Known) -> bool:
 
 def _compare(lemma: Lemma, answer: Any, case: Known) -> Sides | None:
     tolerance, is_identity = thresholds.VALUE_OF_DRAWS if lemma.drawn else thresholds.VALUE, lemma.relation == "=="
+    answer = as_sides(answer, lemma.step)
     return compare(
         answer, lemma.function, situation(case), scale=lemma.scale, is_identity=is_identity, tolerance=tolerance
     )

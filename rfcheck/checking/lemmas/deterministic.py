@@ -21,6 +21,7 @@ from rfcheck.checking.lemmas.lemma_request import LemmaRequest
 from rfcheck.checking.lemmas.lemma_results import bare_result, ranges
 from rfcheck.checking.results import Result
 from rfcheck.judge.verdicts import untested
+from rfcheck.lemmas.chains import as_sides
 from rfcheck.lemmas.scoring import SAYS_NOTHING
 from rfcheck.lemmas.statement import Lemma
 
@@ -75,8 +76,8 @@ def check(request: LemmaRequest, starts: list[Point] | None = None) -> Result:
     if starts is not None:
         starts[:] = [*starts[-2:], point]
     # A left side that is written as 0 is the claim 0 ≤ right. One that only comes out as 0 was never put to the test.
-    is_computed = result.verdict == "holds" and isinstance(answer_at(lemma, case)[0], np.generic | np.ndarray)
-    if is_computed and not scorer.has_moved_left and search.met < search.tried:
+    left = as_sides(answer_at(lemma, case), lemma.step)[0] if result.verdict == "holds" else None
+    if isinstance(left, np.generic | np.ndarray) and not scorer.has_moved_left and search.met < search.tried:
         reason = "The left side was 0 in every case that met the hypotheses, so the lemma could not have failed."
         result = bare_result(lemma, untested(f"{reason} {WHERE_IT_APPLIES}"), engine=ENGINE)
     return larger.qualify(result.but(runs=search.met, scope=ranges(lemma, search.reach))).noting(*larger.notes)

@@ -120,7 +120,7 @@ class InputSearch:
 
 
 def simplest(lemma: Lemma, point: Point, is_as_good: Callable[[Point], bool], most: int = 400) -> Point:
-    """The point with smaller sizes and counts, then with up to `most` rounder entries, while it stays as good."""
+    """The point with smaller sizes and counts, up to `most` rounder entries and fewer outcomes, while it is as good."""
 
     def attempt(point: Point, change: point_moves.Change) -> Point | None:
         candidate = point_moves.simplify(lemma, point, *change)
@@ -128,4 +128,7 @@ def simplest(lemma: Lemma, point: Point, is_as_good: Callable[[Point], bool], mo
 
     point = shrink(point, lambda point: point_moves.smaller_sizes(lemma, point), attempt)
     most = int(most / lemma.cost / (1 + entries(lemma, point.sizes) / 2000))
-    return shrink(point, lambda point: islice(point_moves.rounder_entries(lemma, point), most), attempt)
+    point = shrink(point, lambda point: islice(point_moves.rounder_entries(lemma, point), most), attempt)
+    while smaller := next(filter(is_as_good, islice(point_moves.without_an_outcome(lemma, point), most)), None):
+        point = smaller
+    return point

@@ -6,7 +6,7 @@ from typing import Any
 
 from rfcheck.checking.lemmas import deterministic, open_constants, sampled, symbolic
 from rfcheck.checking.lemmas.case_experiment import CaseExperiment
-from rfcheck.checking.lemmas.cases import is_admitted, restore, summary
+from rfcheck.checking.lemmas.cases import answer_at, is_admitted, restore, summary
 from rfcheck.checking.lemmas.draws import SUMMED, CrossingExperiment, DrawExperiment
 from rfcheck.checking.lemmas.lemma_request import LemmaRequest, lemma_requests
 from rfcheck.checking.lemmas.lemma_results import ALGORITHM, lemma_result
@@ -19,6 +19,7 @@ from rfcheck.engine.executor import spread
 from rfcheck.errors import InputError, number_between
 from rfcheck.judge.decide import retest
 from rfcheck.judge.verdicts import Judgement, Verdict
+from rfcheck.lemmas.chains import step_name, steps_of
 from rfcheck.lemmas.statement import Lemma, SymbolicLemma
 from rfcheck.progress import track
 
@@ -59,11 +60,30 @@ def _check_one(lemma: Lemma | str, fields: dict[str, Any]) -> list[Result]:
     found = known_claims.find_lemma(lemma) if isinstance(lemma, str) else lemma
     assert found is not None
     request = LemmaRequest(found, **fields)
-    if isinstance(found, SymbolicLemma):
+    results = _results_of(request)
+    # Together, the steps of a chain get one search, which a tight step can hold back from a false one.
+    for step in _steps_at(found, results[-1]) if results[-1].verdict != "refuted" else ():
+        of_step = _results_of(replace(request, lemma=replace(found, step=step)))
+        results += [result.but(mdp=f"{step_name(step)}: {result.mdp}") for result in of_step]
+        if results[-1].verdict == "refuted":
+            break
+    return results
+
+
+def _results_of(request: LemmaRequest) -> list[Result]:
+    if isinstance(request.lemma, SymbolicLemma):
         return [symbolic.check(request)]
-    if found.open_constant:
+    if request.lemma.open_constant:
         return [open_constants.check(request)]
-    return sampled.check(request) if found.drawn else [deterministic.check(request)]
+    return sampled.check(request) if request.lemma.drawn else [deterministic.check(request)]
+
+
+def _steps_at(lemma: Lemma, result: Result) -> list[tuple[str, str]]:
+    """Those of a chain of several, as the result's case shows them."""
+    if result.worst_case is None or isinstance(lemma, SymbolicLemma):
+        return []
+    steps = steps_of(answer_at(lemma, restore(lemma, result.worst_case)))
+    return steps if len(steps) > 1 else []
 
 
 def is_about_lemmas(outcome: Outcome) -> bool:

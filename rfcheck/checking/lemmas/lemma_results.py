@@ -1,16 +1,19 @@
 """The result of a judgement on a lemma over inputs, with its witness."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from rfcheck.checking.lemmas.case_experiment import CaseExperiment, sides_in
-from rfcheck.checking.lemmas.cases import store, summary
+from rfcheck.checking.lemmas.cases import answer_at, ratio_of, sides_of, store, summary
 from rfcheck.checking.results import Result, coverage_of
 from rfcheck.checking.witness import LemmaWitness, StoredSample
 from rfcheck.claims.claim import quotient
 from rfcheck.judge import evidence
 from rfcheck.judge.sample import Sample
 from rfcheck.judge.verdicts import Judgement
+from rfcheck.lemmas.chains import step_name, steps_of
+from rfcheck.lemmas.inputs import Known
 from rfcheck.lemmas.scoring import SAYS_NOTHING
 from rfcheck.lemmas.statement import Lemma
 
@@ -70,10 +73,18 @@ def _witness_of(sample: Sample) -> LemmaWitness:
         case=store(lemma, case),
         left=sides.left,
         right=sides.right,
-        confirmed=how,
+        confirmed=f"{_failing_step(lemma, case)}{how}",
         sample=_stored(sample) if lemma.drawn else None,
     )
     return witness.but(digest=witness.content_digest)
+
+
+def _failing_step(lemma: Lemma, case: Known) -> str:
+    """Of a chain. In a mean, one case does not tell which it is."""
+    step, steps = lemma.step, steps_of(answer_at(lemma, case))
+    if step is None and steps and not lemma.in_expectation:
+        step = max(steps, key=lambda one: ratio_of(sides_of(replace(lemma, step=one), case)))
+    return "" if step is None else f"That is the step {step_name(step)}. "
 
 
 def _stored(sample: Sample) -> StoredSample:

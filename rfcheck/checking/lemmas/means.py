@@ -16,6 +16,7 @@ from rfcheck.intervals import INTERVAL_MATH, Interval, as_interval
 from rfcheck.judge import thresholds
 from rfcheck.judge.experiment import Excess, Trial
 from rfcheck.judge.sample import Sample
+from rfcheck.lemmas.chains import as_sides
 from rfcheck.lemmas.inputs import Known
 from rfcheck.lemmas.precision import with_math
 from rfcheck.lemmas.scoring import Sides, as_arrays, compare
@@ -55,7 +56,7 @@ class MeanTrials:
         ]
 
     def _sides_at(self, outcome: Known) -> Floats | None:
-        lemma, answer = self.lemma, answer_at(self.lemma, outcome)
+        lemma, answer = self.lemma, as_sides(answer_at(self.lemma, outcome), self.lemma.step)
         if answer is None:
             return None
         sides = np.ravel(as_arrays(answer, lemma.function, situation(outcome))[:2]).reshape(2, -1)
@@ -125,7 +126,7 @@ def _enclosed_sides(lemma: Lemma, case: Known) -> list[tuple[float, float]] | No
     try:
         with np.errstate(all="ignore"):
             answer = answer_at(lemma, {**case, **drawn}, with_math(lemma.function, INTERVAL_MATH))
-        sides = [[as_interval(entry) for entry in np.ravel(side)] for side in answer[:2]]
+        sides = [[as_interval(entry) for entry in np.ravel(side)] for side in as_sides(answer, lemma.step)[:2]]
     except (UserCodeError, ArithmeticError, TypeError):
         return None
     if not all(math.isfinite(entry.high - entry.low) for side in sides for entry in side):

@@ -166,6 +166,22 @@ def smaller_sizes(lemma: Lemma, point: Point) -> Iterator[Change]:
             yield from ((name, ..., kind.coordinate(10**power)) for power in range(12))
 
 
+def without_an_outcome(lemma: Lemma, point: Point) -> Iterator[Point]:
+    """The point less each one of its S outcomes in turn, if the lemma allows one fewer."""
+    S, allowed = point.sizes.get("S", 0), lemma.sizes.get("S", (0,))
+    if S - 1 not in allowed and allowed[-1] >= S:
+        return
+    sizes = {**point.sizes, "S": S - 1}
+    for outcome in range(S):
+        blocks = dict(point.blocks)
+        for name, block in point.blocks.items():
+            kind = lemma.inputs[name]
+            for axis in np.flatnonzero(np.not_equal(kind.cube_shape(sizes), kind.cube_shape(point.sizes))):
+                order = [*range(outcome), *range(outcome + 1, block.shape[axis]), outcome]
+                blocks[name] = blocks[name].take(order, axis)
+        yield Point(sizes, blocks)
+
+
 def rounder_entries(lemma: Lemma, point: Point) -> Iterator[Change]:
     """Flat blocks, then round entries."""
     for name in point.blocks:

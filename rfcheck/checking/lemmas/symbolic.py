@@ -15,6 +15,7 @@ from rfcheck.errors import UserCodeError
 from rfcheck.judge.decide import judge
 from rfcheck.judge.experiment import Experiment, Trial
 from rfcheck.judge.sample import Sample, certain
+from rfcheck.lemmas.chains import as_sides
 from rfcheck.lemmas.inputs import Symbol
 from rfcheck.lemmas.precision import ANY_MATH, sympy_math, with_math
 from rfcheck.lemmas.scoring import call
@@ -86,7 +87,7 @@ def _pairs(lemma: Lemma, values: dict[str, Any]) -> list[tuple[Any, Any]]:
     function = with_math(lemma.function, sympy_math())
     answer = call(function, [values[name] for name in lemma.arguments], lambda: "on symbols")
     try:
-        left, right = np.broadcast_arrays(*(np.array(side, object) for side in answer))
+        left, right = np.broadcast_arrays(*(np.array(side, object) for side in as_sides(answer)))
         return [(exactly(a), exactly(b)) for a, b in zip(left.flat, right.flat, strict=True)]
     except (TypeError, ValueError, AttributeError):
         raise UserCodeError(f"{lemma.id} must return (left, right) as expressions, not {answer!r:.200}.") from None

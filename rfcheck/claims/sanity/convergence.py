@@ -279,6 +279,7 @@ def _check(id: str, quantity: str, name: str, hypotheses: str, **more: object) -
         sides=(f"the level at which {name} settled", "the level that it should have fallen below"),
         procedure=partial(_judge, quantity),
         length="endless",
+        left_to_learns=True,
         models=partial(_models, quantity),
         **more,  # type: ignore[arg-type]
     )

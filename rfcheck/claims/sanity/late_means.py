@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rfcheck.algorithms.algorithm import Algorithm
+from rfcheck.arrays import Floats
 from rfcheck.engine.regret_sum import Losses, blank_losses, gaps, policy_loss
 from rfcheck.engine.settings import Settings
 from rfcheck.engine.simulation import Simulation
@@ -67,25 +68,34 @@ def late_means(algorithm: Algorithm, mdp: MDP, settings: Settings, index: int, K
 
 def _played(algorithm: Algorithm, mdp: MDP, settings: Settings, index: int, K: int) -> tuple[LateMeans, Simulation]:
     settings = settings.but(limit=K, episodes=None if algorithm.stops else K)
-    sums = LateSums(losses=blank_losses(mdp), first=K // 2, recommends="recommendation" in algorithm.outputs)
+    sums = blank_sums(algorithm, mdp, K // 2)
     simulation = Simulation(algorithm, mdp, settings, index, [(step, sums)])
     simulation.advance(K // 2)
-    data, early_visits = simulation.data, simulation.data.visits.copy()
+    early_visits = simulation.data.visits.copy()
     simulation.advance()
     simulation.refuse_nan()
+    return means_of(sums, simulation, early_visits), simulation
+
+
+def blank_sums(algorithm: Algorithm, mdp: MDP, first: int) -> LateSums:
+    return LateSums(losses=blank_losses(mdp), first=first, recommends="recommendation" in algorithm.outputs)
+
+
+def means_of(sums: LateSums, simulation: Simulation, early_visits: Floats) -> LateMeans:
+    """Of a run that has ended. `early_visits` are its counts as the sums began."""
+    data = simulation.data
     count, loss = sums.episodes or math.nan, sums.loss
     if math.isnan(loss):  # the policy is known only as it is played
         loss = float(((data.visits - early_visits) * gaps(simulation.run)).sum())
-    means = LateMeans(
+    return LateMeans(
         excess=sums.excess / count,
         distance=sums.distance / count,
         error_bound=sums.error_bound / count,
         loss=loss / count,
-        is_whole=data.episodes == K,
+        is_whole=data.episodes == simulation.settings.last_episode,
         stopped=simulation.stopped,
         work=data.work,
     )
-    return means, simulation
 
 
 @once_per_job

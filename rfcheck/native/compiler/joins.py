@@ -47,6 +47,8 @@ def _join_two(one: Value, other: Value) -> Value:
             return Maybe("", join(*inner))
         case (tuple(), tuple()) if len(one) == len(other):
             return tuple(map(join, one, other))
+        case (dict(), dict()) if list(one) == list(other):
+            return {key: join(one[key], other[key]) for key in one}
         case (Array(), Array()) if (one.dtype, one.rank) == (other.dtype, other.rank):
             both = one.is_contiguous and other.is_contiguous, one.is_writeable and other.is_writeable
             return Array("", one.dtype, one.rank, *both)
@@ -63,6 +65,8 @@ def _join_two(one: Value, other: Value) -> Value:
 
 def leaves(kind: Value) -> list[Value]:
     """The parts that take a variable each."""
+    if isinstance(kind, dict):
+        return leaves(tuple(kind.values()))
     if isinstance(kind, tuple):
         return [leaf for part in kind for leaf in leaves(part)]
     if isinstance(kind, Maybe):
@@ -72,6 +76,8 @@ def leaves(kind: Value) -> list[Value]:
 
 def with_codes(kind: Value, codes: Iterator[str]) -> Value:
     """A value of this kind, from the codes of its leaves."""
+    if isinstance(kind, dict):
+        return {key: with_codes(part, codes) for key, part in kind.items()}
     if isinstance(kind, tuple):
         return tuple(with_codes(part, codes) for part in kind)
     if isinstance(kind, Maybe):
@@ -81,6 +87,8 @@ def with_codes(kind: Value, codes: Iterator[str]) -> Value:
 
 def codes_as(value: Value, kind: Value) -> list[str]:
     """The codes of the leaves, once the value is widened to this kind."""
+    if isinstance(kind, dict):
+        return codes_as(tuple(value.values()), tuple(kind.values()))
     if isinstance(kind, tuple):
         return [code for part, wanted in zip(value, kind, strict=True) for code in codes_as(part, wanted)]
     if isinstance(kind, Maybe) and value == NONE:

@@ -16,7 +16,8 @@ from rfcheck.arrays import Floats
 from rfcheck.jit import vectorised_kernel
 from rfcheck.oracles.pair import MOST_DENSE_ENTRIES, Pair, dense_rows
 
-Units, Singles = NDArray[np.int32], NDArray[np.float32]
+Units = NDArray[np.int32]
+Singles = NDArray[np.float32]
 
 _SLOPES = (0.7, 1.4, 2.8)
 # The rays (x, d), from x < 0 round to x > 0, with x in units of a typical ‖Δ‖₁.

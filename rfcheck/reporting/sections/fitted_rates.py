@@ -27,8 +27,8 @@ def tasks(scope: Scope) -> Iterator[SectionTask]:
 
 
 def _study(scope: Scope, name: str) -> Rates:
-    options = {"delta": scope.delta, "effort": max(scope.effort, 1)}  # shorter runs would fit the cost of starting up
-    return Rates(rates=fitted_rates(scope.algorithm(name), "regret", seed=scope.seed, **options))
+    effort = max(scope.effort, 1)  # shorter runs would fit the cost of starting up
+    return Rates(rates=fitted_rates(scope.algorithm(name), "regret", delta=scope.delta, seed=scope.seed, effort=effort))
 
 
 def rate_blocks(rates: Sequence[Rate], cost: str) -> Iterator[Block]:

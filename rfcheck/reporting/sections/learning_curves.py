@@ -18,8 +18,9 @@ from rfcheck.claims.case import Case
 from rfcheck.judge import thresholds
 from rfcheck.judge.budget import SECOND
 from rfcheck.planning.values import plan
+from rfcheck.reporting.claim_rows import closest_result
 from rfcheck.reporting.document import Block, Canvas, Figure
-from rfcheck.reporting.phrases import closest_result, engines
+from rfcheck.reporting.phrases import engines
 from rfcheck.reporting.section import Fields, Scope, Section, always
 from rfcheck.reporting.svg import COLOURS, label, legend_below, number_ticks, panels, rows_of
 

@@ -7,16 +7,16 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from rfcheck.checking.lemmas.crossings import Crossing, uniform_crossings
-from rfcheck.checking.lemmas.lemma_results import TIGHTEST
 from rfcheck.checking.lemmas.whole_proofs import check_proof
 from rfcheck.checking.results import Result, claim_verdicts
 from rfcheck.checking.stored import Record
 from rfcheck.claims.claim import Claim
 from rfcheck.claims.findings import FINDINGS, REMARKS, Finding
 from rfcheck.claims.known_claims import proofs
-from rfcheck.reporting import counterexample, lemma_text, wording
+from rfcheck.reporting import counterexample
+from rfcheck.reporting.claim_rows import closest_result, evidence, slack
 from rfcheck.reporting.document import Block, Details, Heading, Listing, Paragraph, Table, Terms
-from rfcheck.reporting.phrases import closest_result, counted, listed, tally
+from rfcheck.reporting.phrases import counted, listed, tally
 from rfcheck.reporting.section import Scope, Section, SectionTask
 from rfcheck.reporting.wording import number
 
@@ -78,8 +78,8 @@ def blocks(report: "Report") -> Iterator[Block]:
     for proof in proofs().values():
         rows = [_row(step, own) for step in proof.steps if (own := [r for r in record.results if r.claim == step.id])]
         summary = f"{proof.title}, {counted(len(rows), 'step')}: {tally(Counter(row[2] for row in rows))}"
-        columns = ("step", "statement", "verdict", "left ÷ right", "evidence", "tightest case")
-        caption = f"{proof.source}. A ratio of 1 is a tight step. rfcheck check STEP searches longer."
+        columns = ("step", "statement", "verdict", "slack", "evidence", "tightest case")
+        caption = f"{proof.source}. A slack of 1 is a tight step. rfcheck check STEP searches longer."
         yield Details(summary, [Table(columns, rows, caption)])
     yield Details("Exact failure probabilities of one pair's events", [_crossing_table(record.crossings)])
 
@@ -98,13 +98,15 @@ def _finding(finding: Finding, results: Sequence[Result]) -> Terms:
 
 
 def _row(step: Claim, results: Sequence[Result]) -> tuple[str, ...]:
-    statement, closest = f"{step.statement} {step.hypotheses}", closest_result(results)
-    if step.domain == "runs":
-        ratio = number(1 / closest.slack if closest.slack else None)
-        return step.id, statement, closest.verdict, ratio, wording.coverage(closest), closest.mdp
-    alike = [result for result in results if result.verdict == closest.verdict]
-    tightest = max(alike, key=lambda result: (result.engine != "crossing", result.figures.get(TIGHTEST, 0.0)))
-    return step.id, statement, *lemma_text.row(tightest)[1:]
+    closest = closest_result(results)
+    return (
+        step.id,
+        f"{step.statement} {step.hypotheses}",
+        closest.verdict,
+        slack(closest),
+        evidence(closest),
+        closest.mdp,
+    )
 
 
 def _crossing_table(crossings: Sequence[Crossing]) -> Table:

@@ -9,8 +9,9 @@ from rfcheck.checking.critical_scale import ScaleCurve, has_critical_scale, scal
 from rfcheck.checking.results import Result
 from rfcheck.judge.budget import SECOND
 from rfcheck.reporting import wording
+from rfcheck.reporting.claim_rows import closest_result
 from rfcheck.reporting.document import Block, Canvas, Figure, Paragraph, Table
-from rfcheck.reporting.phrases import closest_result, engines
+from rfcheck.reporting.phrases import engines
 from rfcheck.reporting.section import Fields, Scope, Section
 from rfcheck.reporting.svg import COLOURS, label, number_ticks, panels, rows_of
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from rfcheck.reporting import wording
+from rfcheck.reporting.claim_rows import closest_result
 from rfcheck.reporting.document import Block, Items, Paragraph, Table, Terms
-from rfcheck.reporting.phrases import closest_result, counted, listed, result_cells, tally
+from rfcheck.reporting.phrases import counted, listed, result_cells, tally
 from rfcheck.reporting.section import Section, always
 from rfcheck.reporting.sections import proofs, sharpest_constants, verdict_tables, waterfalls
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 # What each column means, under a term of its own.
 _MEANINGS = {
-    "coverage [99%]": (
+    "coverage [99%], or mean": (
         "Coverage",
         "The runs that satisfied the claim throughout, on the checked model with the least slack. A claim in "
         "expectation shows its mean and its bound.",
@@ -98,7 +99,7 @@ def _row(report: "Report", algorithm: str, claim: str) -> dict[str, str]:
         "claim": claim,
         "verdict": verdict,
         "proved": sharpest_constants.proved_cell(report, algorithm, claim),
-        "coverage [99%]": coverage,
+        "coverage [99%], or mean": coverage,
         "slack, typical model": wording.interval(surveyed.slack_interval if surveyed else None, 2),
         "slack, tightest model": wording.slack(tightest),
         f"sharpest constant {sharpest_constants.AT_USUAL_SIZE}": sharpest_constants.cell(at_size),

@@ -5,8 +5,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from rfcheck.algorithms.catalogue import built_ins
+from rfcheck.reporting.claim_rows import closest_result
 from rfcheck.reporting.document import Block, Items, Paragraph, Table
-from rfcheck.reporting.phrases import RESULT_COLUMNS, closest_result, result_cells
+from rfcheck.reporting.phrases import RESULT_COLUMNS, result_cells
 from rfcheck.reporting.section import Fields, Scope, Section, SectionTask
 from rfcheck.reporting.sections.verdict_tables import check_built_in, open_questions
 

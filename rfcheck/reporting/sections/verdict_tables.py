@@ -13,9 +13,10 @@ from rfcheck.claims.known_claims import claims_made
 from rfcheck.errors import InputError, UserCodeError
 from rfcheck.mdp.model import MDP
 from rfcheck.reporting import wording
+from rfcheck.reporting.claim_rows import closest_result
 from rfcheck.reporting.display import witness_blocks
 from rfcheck.reporting.document import Block, Details, Heading, Items, Paragraph, Table
-from rfcheck.reporting.phrases import RESULT_COLUMNS, closest_result, counted, listed, result_cells, tally
+from rfcheck.reporting.phrases import RESULT_COLUMNS, counted, listed, result_cells, tally
 from rfcheck.reporting.section import Fields, Scope, Section, SectionTask, always, sections
 
 if TYPE_CHECKING:

@@ -1,34 +1,29 @@
-"""Which step of a proof loses the slack: each bound, rebuilt from the true value on the data of real runs."""
+"""Which step of a proof loses the slack: the factor by which each entry of a chain passes the one before."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 from statistics import geometric_mean
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from rfcheck.algorithms import ucbvi
+from rfcheck.algorithms.algorithm import Algorithm
 from rfcheck.algorithms.catalogue import built_ins
-from rfcheck.algorithms.state import estimate
-from rfcheck.arrays import Floats, Ints
+from rfcheck.algorithms.setting import fit_to_setting, spec_in_setting
+from rfcheck.checking.chain_values import Entries, at_random_cases, at_the_end
+from rfcheck.checking.lemmas.lemma_request import lemma_requests
+from rfcheck.checking.lemmas.symbolic import on_numbers
+from rfcheck.checking.lemmas.targets import Target, refuse_options, subject
 from rfcheck.checking.stored import Record
+from rfcheck.claims.case import Case
 from rfcheck.claims.claim import quotient
-from rfcheck.claims.proofs import recursions as published
-from rfcheck.claims.proofs.ucbvi_regret import lecture_log, regret_as_proved
-from rfcheck.engine.settings import Settings, checked_settings
-from rfcheck.engine.simulation import Simulation
-from rfcheck.engine.true_model import Run, count_of, row_of
-from rfcheck.errors import InputError, unknown, whole_number
-from rfcheck.jit import kernel
-from rfcheck.lemmas.arithmetic import kl, l1, mean, variance
-from rfcheck.lemmas.dense_passes import along, following, occupancy, policy_values
+from rfcheck.claims.known_claims import claims_made
+from rfcheck.claims.proofs.slack_chains import CHAINS
+from rfcheck.claims.run_claim import RunClaim
+from rfcheck.engine.settings import checked_settings
+from rfcheck.errors import InputError, whole_number
 from rfcheck.mdp.model import MDP
 from rfcheck.mdp.specs import resolve
-from rfcheck.mdp.successors import to_dense
-from rfcheck.native.structs import Floats2, Struct
-from rfcheck.oracles.value_error import worst_value_error
 from rfcheck.reporting import display
 from rfcheck.reporting.document import Block, Canvas, Details, Figure, Paragraph, Table
 from rfcheck.reporting.section import Scope, Section, SectionTask, over_all_models
@@ -39,18 +34,19 @@ from rfcheck.shadowing.fallback import falls_back
 if TYPE_CHECKING:
     from rfcheck.reporting.report import Report
 
-CLAIMS = {"ucbvi": "regret", "rf-express": "value-error", "rf-pinsker": "value-error"}  # those with a waterfall
 _MODELS = tuple(f"random:S={S},A=2,H={H},seed=0" for S, H in ((3, 3), (8, 3), (3, 8)))
-_ERROR_RUNS, _REGRET_RUNS, _EPISODES = 8, 2, 200_000
-_ETA, _ORACLE_EFFORT = 0.1, 0.01
+_BATCHED_RUNS, _EXACT_RUNS, _CASES, _EPISODES, _ETA = 8, 2, 300, 200_000, 0.1
 
 
 class Waterfall(Record):
-    """`values[i]` is the bound after `steps[i]`; the first is the truth. Each is a geometric mean over the runs."""
+    """`values[i]` is the bound after `steps[i]`; the first is the truth. Each is a geometric mean over the runs.
+
+    For a chain over inputs, `algorithm` is its id, and `runs` counts its cases.
+    """
 
     algorithm: str
     mdp: str
-    sizes: tuple[int, int, int]  # (S, A, H)
+    sizes: tuple[int, int, int] | None  # (S, A, H)
     engine: str
     runs: int
     episodes: float
@@ -70,6 +66,13 @@ class Waterfall(Record):
     def loosest(self) -> str:
         return max(self.factors, key=self.factors.__getitem__)
 
+    def __repr__(self) -> str:
+        factors = [NOTHING, *(f"×{number(factor)}" for factor in self.factors.values())]
+        rows = list(zip(self.steps, map(number, self.values), factors, strict=True))
+        return display.text([Table(("step", "value", "factor"), rows, _caption(self))])
+
+    __str__ = __repr__
+
     def _repr_html_(self) -> str:
         return display.fragment([_figure(self)])
 
@@ -78,146 +81,10 @@ class Waterfalls(Record):
     waterfalls: tuple[Waterfall, ...]
 
 
-class Stop(NamedTuple):
-    """A run at its stop, with the policy and reward on which its estimate errs most."""
-
-    P: Floats
-    P_hat: Floats
-    counts: Floats
-    policy: Ints
-    r: Floats
-    start: int
-    delta: float
-
-    @property
-    def error(self) -> float:
-        return published.errors(self.P, self.P_hat, self.r, self.policy)[1][0, self.start]
-
-    def by_stage(self, terms: Any) -> Floats:
-        """Ê^π[terms] at each stage. A pair that the policy does not reach adds nothing, whatever its term."""
-        d_hat = occupancy(self.P_hat, self.policy, self.start)
-        return mean(d_hat, np.where(d_hat > 0, along(terms, self.policy), 0.0))
-
-
-def express_chain(stop: Stop) -> dict[str, float]:
-    P, P_hat, counts, policy, r, start, delta = stop
-    tables, H = published.Express(P_hat, counts, delta), len(P)
-    V, V_hat = (following(policy_values(kernel, r, policy)) for kernel in (P, P_hat))
-
-    def transported(alpha: Floats) -> float:
-        with np.errstate(invalid="ignore"):  # 0·∞ at an unvisited pair
-            terms = np.sqrt(2 * variance(P, V) * alpha) + 2 / 3 * H * alpha
-        return stop.by_stage(np.where(np.isfinite(alpha), terms, H)).sum()
-
-    own_W, root_of_B = tables.W(policy)[1][0, start], math.sqrt(stop.by_stage(tables.B).sum())
-    return {
-        "worst error": stop.error,
-        "triangle inequality": stop.by_stage(abs(mean(P_hat - P, V))).sum(),
-        "Bernstein transport": transported(kl(P_hat, P)),
-        "KL ≤ β(n)/n": transported(tables.radius),
-        "one-step bound": tables.Z(r, policy)[1][0, start],
-        "split into Y and W": tables.Y(r, policy)[1][0, start] + own_W,
-        "growth ≤ e, Cauchy–Schwarz": (
-            3 * math.e * math.sqrt(stop.by_stage(variance(P_hat, V_hat)).sum()) / H * root_of_B + own_W
-        ),
-        "total variance ≤ H²": 3 * math.e * root_of_B + own_W,
-        "Σ B ≤ W^π": published.express_bound(own_W),
-        "W^π ≤ W": published.express_bound(tables.W()[1][0, start]),
-    }
-
-
-def pinsker_chain(stop: Stop) -> dict[str, float]:
-    P, P_hat, counts, policy, _, start, delta = stop
-    d, d_hat = (occupancy(kernel, policy, start) for kernel in (P, P_hat))
-
-    def bound(divergences: Floats) -> float:
-        return published.pinsker_bound(stop.by_stage(divergences)[:-1].sum(), len(P))
-
-    return {
-        "worst error": stop.error,
-        "sum of total variations": l1(d_hat, d).sum() / 2,
-        "Pinsker": np.sqrt(kl(d_hat, d) / 2).sum(),
-        "stage KL ≤ path KL": bound(kl(P_hat, P)),
-        "KL ≤ β(n)/n": bound(published.pinsker_radius(counts, delta)),
-        "maximum over policies": published.pinsker_bound(published.pinsker_U(P_hat, counts, delta, start), len(P)),
-    }
-
-
-CHAINS: dict[str, Callable[[Stop], dict[str, float]]] = {"rf-express": express_chain, "rf-pinsker": pinsker_chain}
-
-
-def stop_of(simulation: Simulation, mdp: MDP) -> Stop:
-    """Plays the run to its end."""
-    simulation.advance()
-    data = simulation.data
-    worst = worst_value_error(mdp, estimate(data), effort=_ORACLE_EFFORT)
-    P_hat = to_dense(estimate(data))
-    return Stop(mdp.transitions, P_hat, data.visits, worst.policy, worst.reward, data.start, data.delta)
-
-
-class Sums(Struct):
-    """Over episodes and stages, under each policy's true occupancy."""
-
-    states: Floats2
-    root_of_L: float
-    regret: float = 0.0
-    excess: float = 0.0  # V̂ − V* at the start
-    bonuses: float = 0.0
-    shifts: float = 0.0  # (p̂ − p)·V̂′
-    distances: float = 0.0  # ‖p̂ − p‖₁
-
-
-@kernel
-def monitor(sums: Sums, run: Run) -> None:
-    if run.batch == 0:
-        return
-    true_model, upper = run.true_model, run.out.upper
-    sums.excess += upper[0, true_model.start] - true_model.optimal[0, true_model.start]
-    sums.states[0, true_model.start] = 1.0
-    for h in range(true_model.H):
-        for s in range(true_model.S):
-            d, sums.states[h, s] = sums.states[h, s], 0.0
-            if d == 0:
-                continue
-            a = run.out.policy[h, s]
-            n, row = max(run.data.visits[h, s, a], 1.0), row_of(true_model, h, s, a)
-            sums.regret += d * (true_model.optimal[h, s] - true_model.optimal_q[h, s, a])
-            sums.bonuses += d * true_model.H * sums.root_of_L / math.sqrt(n)
-            for entry in range(true_model.offsets[row], true_model.offsets[row + 1]):
-                p, following = true_model.probabilities[entry], true_model.states[entry]
-                gap = count_of(run, h, s, a, entry) / n - p
-                sums.shifts += d * gap * upper[h + 1, following]
-                sums.distances += d * abs(gap)
-                if h < true_model.H - 1:
-                    sums.states[h + 1, following] += d * p
-
-
-def regret_chain(mdp: MDP, settings: Settings, index: int) -> dict[str, float]:
-    """One run's chain. An unvisited pair has the zero row, and the bonus of one visit."""
-    c = settings.context(mdp)
-    L = lecture_log(c)
-    sums = Sums(states=np.zeros((mdp.H, mdp.S)), root_of_L=math.sqrt(L))
-    simulation = Simulation(built_ins()["ucbvi"], mdp, settings, index, [(monitor, sums)])
-    simulation.advance()
-    per_visit = 2 * c.H * math.sqrt(c.S * L)
-    return {
-        "regret": sums.regret,
-        "optimism": sums.regret + sums.excess,
-        "simulation lemma": sums.bonuses + sums.shifts,
-        "Hölder": sums.bonuses + c.H * sums.distances,
-        "Lemma 2": (1 + math.sqrt(c.S)) * sums.bonuses,
-        "1 + √S ≤ 2√S": 2 * math.sqrt(c.S) * sums.bonuses,
-        "Σ 1/√n ≤ 2√N": per_visit * 2 * np.sqrt(simulation.data.visits).sum(),
-        "Cauchy–Schwarz": per_visit * 2 * c.H * math.sqrt(c.S * c.A * c.K),
-        "bad event, 2δKH": regret_as_proved(c),
-        "constant as stated": ucbvi.regret_bound(c),
-    }
-
-
 @falls_back
 def waterfall(
-    algorithm: str,
-    mdp: MDP | str,
+    algorithm: Target,
+    mdp: MDP | str | None = None,
     *,
     epsilon: float = 0.1,
     delta: float = 0.1,
@@ -225,79 +92,86 @@ def waterfall(
     runs: int | None = None,
     seed: int = 0,
 ) -> Waterfall:
-    """Rebuild a bound from the true value, one step of its proof at a time, on the data of real runs.
+    """Show what each step of a chain multiplies its bound by: over the chain's inputs, or at the end of real runs.
 
     Parameters
     ----------
-    algorithm : {"rf-express", "rf-pinsker", "ucbvi"}
-        The first two give their error bound at the stop, for the worst policy and reward. UCB-VI gives its regret.
-    mdp : MDP or str
-        A model, or its SPEC.
+    algorithm : Claim or str
+        A lemma that returns a dict of successive bounds. Or "ucbvi", for its regret; or "rf-express", "rf-pinsker" or
+        "rf-joint", for their error bound at the stop.
+    mdp : MDP or str, optional
+        For a chain about a run: a model, or its SPEC. By default, a random one with (S, A, H) = (3, 2, 3).
     epsilon, delta : float
-        For an error bound. The regret bound fixes δ = 1/(KH).
+        UCB-VI's regret bound fixes δ = 1/(KH).
     episodes : int
-        K, for the regret bound. Every episode is played.
+        K, for an algorithm that does not stop by itself.
     runs : int, optional
-        By default 8 for an error bound, and 2 for the regret.
+        By default 8 batched runs, or 2 exact ones; or 300 random cases of the inputs.
     seed : int
 
     Returns
     -------
     Waterfall
-        `factors` maps each step to what it multiplies the bound by, `slack` is their product, and `loosest` names
-        the step with the largest.
+        `factors` maps each step to what it multiplies the bound by, as a geometric mean. `slack` is their product, and
+        `loosest` names the step with the largest. A run or case in which an entry is 0 or infinite is left out.
 
     Examples
     --------
     >>> import rfcheck
-    >>> rfcheck.waterfall("rf-express", "random:S=3,A=2,H=3,seed=0").loosest
-    'KL ≤ β(n)/n'
+    >>> from rfcheck.lemmas import kl, l1, sqrt
+    >>> @rfcheck.lemma
+    ... def chain(p, q, f):
+    ...     return {"error": abs((p - q) @ f), "Hölder": l1(p, q) / 2, "Pinsker": sqrt(kl(p, q) / 2)}
+    >>> list(rfcheck.waterfall(chain).factors)
+    ['Hölder', 'Pinsker']
     """
-    name = getattr(algorithm, "name", algorithm)
-    if name not in CLAIMS or algorithm not in (name, built_ins()[name]):
-        raise unknown("built-in with a waterfall", algorithm, CLAIMS)
-    model, built_in = resolve(mdp).with_fixed_start(), built_ins()[name]
-    indices = range(whole_number("runs", (_ERROR_RUNS if name in CHAINS else _REGRET_RUNS) if runs is None else runs))
-    if name in CHAINS:
-        settings = checked_settings(
-            built_in, model, epsilon=epsilon, delta=delta, seed=seed, engine="batched", eta=_ETA
+    found, own_claims = subject(algorithm)
+    if isinstance(found, list):
+        refuse_options(mdp=mdp)
+        (request,) = lemma_requests([on_numbers(found[0])], delta, seed, 1.0)
+        chains = list(at_random_cases(request, whole_number("runs", _CASES if runs is None else runs)))
+        return _average(request.lemma.id, chains, mdp="its inputs", sizes=None, engine="random cases", episodes=0)
+    chain = _built_in_chain(found) if own_claims is None else claims_made(found, own_claims)[0]
+    model = resolve(spec_in_setting(found, _MODELS[0]) if mdp is None else mdp).with_fixed_start()
+    model = model if mdp is not None else fit_to_setting(found, model) or model
+    is_exact = chain.exact_only or not found.batchable
+    options: dict[str, Any] = {"epsilon": epsilon, "delta": delta, "seed": seed, "eta": _ETA}
+    options["episodes"] = None if found.stops else whole_number("episodes", episodes, 2)
+    settings = checked_settings(found, model, engine="exact" if is_exact else "batched", **options)
+    case = Case(found, chain, model, settings).with_own_delta()
+    runs = whole_number("runs", (_EXACT_RUNS if is_exact else _BATCHED_RUNS) if runs is None else runs)
+    ends, played = zip(*(at_the_end(case, index) for index in range(runs)), strict=True)
+    where = {"mdp": model.name, "sizes": (model.S, model.A, model.H), "engine": settings.describe_engine()}
+    return _average(found.name, ends, **where, episodes=geometric_mean(max(K, 1) for K in played))
+
+
+def _built_in_chain(algorithm: Algorithm) -> RunClaim:
+    if algorithm.name not in CHAINS or algorithm is not built_ins()[algorithm.name]:
+        raise InputError(
+            f"{algorithm.name} has no waterfall of its own, as {', '.join(CHAINS)} do. Write its proof as a lemma "
+            "about a run that returns a dict of successive bounds, and pass that."
         )
-        played = [Simulation(built_in, model, settings, index) for index in indices]
-        chains = [CHAINS[name](stop_of(simulation, model)) for simulation in played]
-        return _average(name, model, settings, chains, [simulation.data.episodes for simulation in played])
-    K = whole_number("episodes", episodes, 2)
-    settings = checked_settings(built_in, model, episodes=K, seed=seed, engine="exact")
-    settings = settings.but(delta=ucbvi.regret_delta(settings.context(model)))
-    return _average(name, model, settings, [regret_chain(model, settings, index) for index in indices], [K])
+    return CHAINS[algorithm.name][1]
 
 
-def _average(
-    algorithm: str, mdp: MDP, settings: Settings, chains: Sequence[Mapping[str, float]], episodes: Sequence[int]
-) -> Waterfall:
+def _average(name: str, chains: Sequence[Entries | None], **where: Any) -> Waterfall:
     """Geometric means keep the product of the factors equal to the slack."""
-    steps = tuple(chains[0])
-    if not all(value > 0 for chain in chains for value in chain.values()):
-        raise InputError(f"On {mdp.name} the {steps[0]} of {algorithm} is 0 in a run, so there is no slack to divide.")
-    return Waterfall(
-        algorithm=algorithm,
-        mdp=mdp.name,
-        sizes=(mdp.S, mdp.A, mdp.H),
-        engine=settings.describe_engine(),
-        runs=len(chains),
-        episodes=geometric_mean(episodes),
-        steps=steps,
-        values=tuple(geometric_mean(chain[step] for chain in chains) for step in steps),
-    )
+    if not (kept := [chain for chain in chains if chain is not None]):
+        raise InputError(
+            f"On {where['mdp']}, an entry of {name} is always 0 or infinite, so there is no slack to divide."
+        )
+    values = tuple(geometric_mean(chain[step] for chain in kept) for step in kept[0])
+    return Waterfall(algorithm=name, runs=len(kept), steps=tuple(kept[0]), values=values, **where)
 
 
 def tasks(scope: Scope) -> Iterator[SectionTask]:
     for name in scope.names:
-        if name in CLAIMS and name not in scope.variants:
-            yield SectionTask(1, partial(_study, scope, name))
+        if name in CHAINS and name not in scope.variants:
+            yield SectionTask(2, partial(_study, scope, name))
 
 
 def _study(scope: Scope, name: str) -> Waterfalls:
-    runs = math.ceil((_ERROR_RUNS if name in CHAINS else _REGRET_RUNS) * min(scope.effort, 4))
+    runs = math.ceil((_EXACT_RUNS if CHAINS[name][1].exact_only else _BATCHED_RUNS) * min(scope.effort, 4))
     episodes = int(_EPISODES * max(scope.effort, 1))  # after fewer, the bound is vacuous
     found = (
         waterfall(name, spec, delta=scope.delta, episodes=episodes, runs=runs, seed=scope.seed) for spec in _MODELS
@@ -312,7 +186,7 @@ def _of(report: "Report", algorithm: str) -> list[Waterfall]:
 
 def cell(report: "Report", algorithm: str, claim: str) -> str:
     """The loosest step of a claim's proof, with its factor."""
-    series = _of(report, algorithm) if CLAIMS.get(algorithm) == claim else []
+    series = _of(report, algorithm) if algorithm in CHAINS and CHAINS[algorithm][0] == claim else []
     return f"{series[0].loosest} (×{number(series[0].factors[series[0].loosest], 2)})" if series else NOTHING
 
 
@@ -326,12 +200,16 @@ def blocks(report: "Report") -> Iterator[Block]:
         yield Details("The factors at other sizes (S, A, H)", list(map(_factor_table, found)))
 
 
-def _figure(found: Waterfall) -> Figure:
-    sentence = (
-        f"The {CLAIMS[found.algorithm]} bound of {found.algorithm} on {found.mdp}, after {number(found.episodes)} "
-        f"episodes ({found.engine}). Its slack is {number(found.slack)}."
+def _caption(found: Waterfall) -> str:
+    after = (
+        f"after {number(found.episodes)} episodes ({found.engine})" if found.sizes else f"at {found.runs} random cases"
     )
-    return Figure(f"waterfall-{found.algorithm}", sentence, partial(_draw_steps, found), 0.7 + 0.22 * len(found.steps))
+    return f"The bound of {found.algorithm} on {found.mdp}, {after}. Its slack is {number(found.slack)}."
+
+
+def _figure(found: Waterfall) -> Figure:
+    height = 0.7 + 0.22 * len(found.steps)
+    return Figure(f"waterfall-{found.algorithm}", _caption(found), partial(_draw_steps, found), height)
 
 
 def _draw_steps(waterfall: Waterfall, canvas: Canvas) -> None:
