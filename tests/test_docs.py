@@ -62,7 +62,7 @@ def test_the_readme_lists_every_page():
 def test_the_readmes_figures_are_those_of_the_committed_report():
     """Its table is some rows and columns of the one that opens the report."""
     table = summary.table(Report.model_validate_json((ROOT / "reports" / "report.json").read_bytes()))
-    reported = {tuple(row[:2]): dict(zip(table.columns, row, strict=True)) for row in table.rows}
+    reported = {tuple(row[:2]): dict(zip(map(str.lower, table.columns), row, strict=True)) for row in table.rows}
     text = re.sub(r"`|\[(?=`)|\]\(.*?\)", "", README.read_text(encoding="utf-8"))  # without code marks and links
     lines = re.search(r"^\| Algorithm \| Claim \|.*\n(\|.*\n){2,}", text, re.MULTILINE)[0].splitlines()
     header, _, *rows = ([cell.strip() for cell in line.strip("|").split("|")] for line in lines)

@@ -1,4 +1,4 @@
-"""Where a published statement disagrees with its own proof, or has a counterexample. docs/findings.md has the same."""
+"""Where a published statement disagrees with its own proof, or has a counterexample. docs/findings.md has these too."""
 
 from typing import NamedTuple
 
@@ -50,7 +50,7 @@ FINDINGS = (
         ("stopping-constant", "tau-bound", "stopping-time-as-proved"),
     ),
     Finding(
-        "A constant in Lemma 17 of MVP's proof is 6% too small",
+        "A constant in Lemma 17 of the paper on MVP is 6% too small",
         "Zhang et al. (2024), Lemma 17, second inequality, p. 23 of the revision of February 2024",
         "It gives Σ E[X] ≥ 3·Σ X + l·log(1/δ), at any n, probability at most δ. Rare events stay away that long with "
         "probability near δ, which leaves nothing for the paths that cross later.",

@@ -33,6 +33,7 @@ class RunClaim(Claim):
     # the trivial one; or as long as an engine can go.
     length: Literal["any", "cost", "endless"] = "any"
     time_uniform: bool = False  # it speaks of every episode, so the start of a run can break it
+    at_end_only: bool = False  # it is evaluated when the run ends, and at no other replanning
     exact_only: bool = False  # it sums over episodes, which a batch blurs
     scalable: bool = False  # it compares outputs with the truth, and a smaller bonus brings it closer to failing
     margin: Literal["values", "error bound", "stop"] | None = None  # how the search computes its chance of failing

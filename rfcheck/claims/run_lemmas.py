@@ -33,7 +33,7 @@ from rfcheck.errors import InputError, UserCodeError
 from rfcheck.jit import allocating_kernel, kernel
 from rfcheck.judge import thresholds
 from rfcheck.judge.experiment import Excess
-from rfcheck.lemmas.chains import as_sides, step_name, steps_of
+from rfcheck.lemmas.chain_steps import as_sides, step_name, steps_of
 from rfcheck.lemmas.scoring import call
 from rfcheck.native import user_code
 from rfcheck.native.blame import blame
@@ -145,8 +145,8 @@ class LemmaMonitor(TightestMoment):
     def bind(self, simulation: Simulation) -> BoundLemma:
         self.simulation, fixed = simulation, {**fixed_fields(simulation), **self.case.claim.constants}
         changing = (*NOW, *sorted(simulation.algorithm.outputs & Now.__annotations__.keys()))
-        keeps_sums, at_end_only = "sums" in mentioned(self.function, ("sums",)), not self.case.claim.time_uniform
-        is_called_once = at_end_only and not keeps_sums and not self.case.claim.in_expectation
+        keeps_sums = "sums" in mentioned(self.function, ("sums",))
+        is_called_once = self.case.claim.at_end_only and not keeps_sums and not self.case.claim.in_expectation
         view, derived, code = compile_lemma(self.function, simulation, fixed, changing, is_called_once)
         self.readers: dict[str, Callable[[], Any]] = {
             **{name: partial(fixed.get, name) for name in fixed},
@@ -174,7 +174,7 @@ class LemmaMonitor(TightestMoment):
             old_sums=np.zeros(SUMS),
             is_compiled=not self.in_python,
             keeps_sums=keeps_sums,
-            at_end_only=at_end_only,
+            at_end_only=self.case.claim.at_end_only or self.case.claim.in_expectation,
         )
         self.can_restart = not self.in_python
         return self.evaluation

@@ -145,6 +145,7 @@ def lemma(
                 monitor=partial(LemmaMonitor, sides),
                 sides=("the left side", "the right side"),
                 time_uniform=not in_expectation and episodes != "last",
+                at_end_only=episodes == "last",
                 exact_only=_sees_each_episode(sides),
                 prior=prior,
                 algorithm=algorithm,

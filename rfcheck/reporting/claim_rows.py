@@ -51,7 +51,9 @@ def evidence(result: Result) -> str:
 def slack(result: Result) -> str:
     """The bound ÷ what it bounds. A lemma's is close to 1 where it matters, so it gets more digits."""
     if not is_of_a_lemma(result):
-        return wording.slack(result)
+        # It is a median over the runs, so it says nothing of a claim that a minority of them refutes.
+        is_beside_the_point = result.verdict == "refuted" and (result.slack or 0) > 1
+        return NOTHING if is_beside_the_point else wording.slack(result)
     is_of_sides = result.engine != "crossing" and result.figures.get(TIGHTEST, 0) > 0
     return number(1 / result.figures[TIGHTEST], 5) if is_of_sides else NOTHING
 

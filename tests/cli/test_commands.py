@@ -105,7 +105,8 @@ def test_other_verdicts_exit_3_and_evidence_is_never_called_proved():
     assert rfcheck("check", "ucbvi", *QUICK, "--episodes", "3").exit_code == 3
     held = rfcheck("check", "ucbvi", "--claim", "regret", *QUICK)
     assert (held.exit_code, "not a proof" in held.stdout) == (0, True)
-    assert "proved" not in held.stdout and "verified" not in held.stdout
+    assert held.stdout.splitlines()[2].split()[:3] == ["regret", "holds", "no"]  # under "proved"
+    assert held.stdout.count("proved") == 1
 
 
 def test_prove_exits_0_if_every_claim_is_proved_and_3_if_not():
@@ -148,7 +149,7 @@ def test_the_user_is_told_why_a_part_is_slow():
         (["check", "ucbv"], "Did you mean 'ucbvi'"),
         (["check", "missing.py:x"], "no file missing.py"),
         (["check", "missing.module:x"], "no module missing.module"),
-        (["check", "variants.py"], "variants.py:NAME"),
+        (["sharpest", "variants.py"], "variants.py:NAME"),
         (["check", "variants.py:nome"], "Its algorithms: none, faulty, slow"),
         (["check", "variants.py:number"], "not an algorithm"),
         (["check", "variants.py:faulty"], "variants.py, line 4"),

@@ -44,7 +44,7 @@ def own(tmp_path_factory):
 
 def test_the_json_has_one_full_result_for_each_algorithm_claim_and_model(own):
     data = json.loads((own.folder / "report.json").read_bytes(), parse_constant=pytest.fail)
-    assert data["format_version"] == 2
+    assert data["format_version"] == 3
     assert all(set(result) >= FIELDS for result in data["results"])
     results = {(result["algorithm"], result["claim"]): result for result in data["results"]}
     assert len(results) == len(data["results"])

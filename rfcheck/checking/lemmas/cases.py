@@ -14,7 +14,7 @@ import numpy as np
 from rfcheck.arrays import Floats
 from rfcheck.errors import InputError, whole_number
 from rfcheck.judge import thresholds
-from rfcheck.lemmas.chains import as_sides
+from rfcheck.lemmas.chain_steps import as_sides
 from rfcheck.lemmas.inputs import Known, Model
 from rfcheck.lemmas.precision import DIGITS, watching_for_doubles, with_math
 from rfcheck.lemmas.scoring import SAYS_NOTHING, Sides, call, compare

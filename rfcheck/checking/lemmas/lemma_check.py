@@ -19,7 +19,7 @@ from rfcheck.engine.executor import spread
 from rfcheck.errors import InputError, number_between
 from rfcheck.judge.decide import retest
 from rfcheck.judge.verdicts import Judgement, Verdict
-from rfcheck.lemmas.chains import step_name, steps_of
+from rfcheck.lemmas.chain_steps import step_name, steps_of
 from rfcheck.lemmas.statement import Lemma, SymbolicLemma
 from rfcheck.progress import track
 

@@ -12,7 +12,7 @@ from rfcheck.claims.claim import quotient
 from rfcheck.judge import evidence
 from rfcheck.judge.sample import Sample
 from rfcheck.judge.verdicts import Judgement
-from rfcheck.lemmas.chains import step_name, steps_of
+from rfcheck.lemmas.chain_steps import step_name, steps_of
 from rfcheck.lemmas.inputs import Known
 from rfcheck.lemmas.scoring import SAYS_NOTHING
 from rfcheck.lemmas.statement import Lemma

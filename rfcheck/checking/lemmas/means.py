@@ -16,7 +16,7 @@ from rfcheck.intervals import INTERVAL_MATH, Interval, as_interval
 from rfcheck.judge import thresholds
 from rfcheck.judge.experiment import Excess, Trial
 from rfcheck.judge.sample import Sample
-from rfcheck.lemmas.chains import as_sides
+from rfcheck.lemmas.chain_steps import as_sides
 from rfcheck.lemmas.inputs import Known
 from rfcheck.lemmas.precision import with_math
 from rfcheck.lemmas.scoring import Sides, as_arrays, compare

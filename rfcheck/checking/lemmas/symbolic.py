@@ -15,7 +15,7 @@ from rfcheck.errors import UserCodeError
 from rfcheck.judge.decide import judge
 from rfcheck.judge.experiment import Experiment, Trial
 from rfcheck.judge.sample import Sample, certain
-from rfcheck.lemmas.chains import as_sides
+from rfcheck.lemmas.chain_steps import as_sides
 from rfcheck.lemmas.inputs import Symbol
 from rfcheck.lemmas.precision import ANY_MATH, sympy_math, with_math
 from rfcheck.lemmas.scoring import call
