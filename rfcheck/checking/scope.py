@@ -32,6 +32,8 @@ def _quantifiers(cases: Sequence[Case]) -> str:
     chance = "always" if claim.kind == "always" else f"with probability ≥ {_between(chances)}"
     if isinstance(claim, SanityCheck):
         return chance
+    if claim.stated:
+        return f"{chance}, within ε = {cases[0].settings.accuracy:g} of optimal late in the run"
     if not claim.time_uniform:
         return f"{chance}, at {'the stop' if cases[0].algorithm.stops else 'the end of the run'}{models}"
     return f"{chance}, at {'each fixed episode' if claim.episodes == 'each' else 'all episodes at once'}{models}"

@@ -31,8 +31,8 @@ def advice(sample: Sample, work: Work, effort: float) -> str:
         return ""
     if case.claim.bound is not None and not case.claim.at_least and case.bound == math.inf:
         return "Its bound is infinite."
-    if case.algorithm.stops and (case.settings.epsilon or 0) >= case.mdp.H:
-        return f"Any policy is ε-optimal at ε = {case.settings.epsilon:g}: lower ε."
+    if case.claim.stated or (case.algorithm.stops and (case.settings.epsilon or 0) >= case.mdp.H):
+        return f"Any policy is ε-optimal at ε = {case.settings.accuracy:g}: lower ε."
     if case.claim.length == "cost" and case.claim.bound and not case.claim.at_least and not case.algorithm.stops:
         return _by_formula(case, pilots)
     if case.mdp.A == 1 and not case.claim.time_uniform:

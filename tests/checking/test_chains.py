@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import rfcheck
-from rfcheck.lemmas import kl, l1, sqrt
+from rfcheck.lemmas import KLBall, kl, l1, sqrt
 
 MODEL = "riverswim:S=3,H=4"
 
@@ -51,6 +51,12 @@ def test_a_lemma_that_is_no_chain_has_no_waterfall():
 
 def test_a_witness_has_no_unused_outcome():
     assert "S = 2\n" in str(rfcheck.check(rfcheck.lemma(lambda p, q: (l1(p, q), sqrt(kl(p, q))))))
+
+
+def test_a_witness_has_the_fewest_outcomes_even_if_a_radius_grows_with_them():
+    ball = KLBall(lambda n, S: S / n, around="p", axes="")
+    lemma = rfcheck.lemma(lambda p, q, n, S: (l1(p, q), sqrt(S / n)), over={"q": ball}, S=[2, 3, 50])
+    assert "S = 2\n" in str(rfcheck.check(lemma))
 
 
 @pytest.mark.parametrize(("episodes", "verdict"), [("last", "holds"), ("all", "refuted")])

@@ -83,5 +83,11 @@ def test_it_takes_a_model_and_a_baseline(tmp_path):
     assert rfcheck.check(agent, ["learns"], mdps="random:S=2,A=2,H=2", baseline=path).verdict == "holds"
 
 
+def test_a_model_on_which_no_policy_is_bad_asks_for_a_smaller_epsilon():
+    outcome = rfcheck.check(learner(), ["learns"], mdps="random:S=2,A=2,H=2", epsilon=2)
+    assert outcome.verdict == "vacuous"
+    assert "lower ε" in str(outcome) and "within ε = 2" in outcome.scopes["learns"]
+
+
 def test_the_whole_check_of_a_correct_learner_holds():
     assert rfcheck.check(learner()).verdict == "holds"

@@ -62,7 +62,7 @@ def test_the_answer_has_the_census_and_the_sharpest_constant_beside_the_given_on
         f"{report.sharpest_at_size[0].proved_at:g}"
     )
     assert (optimism["proved"], regret["proved"]) == ("for all sizes", "–")
-    assert optimism["as given"] == "scale = 1" and regret["the step that loses most"].startswith("optimism (×")
+    assert "as given" not in optimism and regret["the step that loses most"].startswith("optimism (×")
     assert summary.table(Report.load(tmp_path / "report.json")) == table
     assert page.index("sharpest constant, all sizes</th>") < page.index("<figure")
 

@@ -1,6 +1,7 @@
 """Searches a lemma that should always hold, for the one case that the judge needs to refute it."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -120,4 +121,16 @@ def _finalists(request: LemmaRequest, search: InputSearch, scorer: _Scorer, case
     widening = InputSearch(lemma, scorer.in_doubles, request.seed, enough=2.0)
     widest = widening.best_of([found], steps=_steps_at(lemma, found, _SHARE_FOR_WIDENING * cases)).point
     least = min(1 + (scorer.in_doubles(widest) - 1) / 2, 1.5)
-    return [simplest(lemma, widest, lambda other: scorer.in_doubles(other) > least), widest, found]
+    simple = simplest(lemma, widest, lambda other: scorer.in_doubles(other) > least)
+    return [*_with_fewest_outcomes(request, simple, scorer, cases), simple, widest, found]
+
+
+def _with_fewest_outcomes(request: LemmaRequest, point: Point, scorer: _Scorer, cases: int) -> list[Point]:
+    """Where a radius depends on S, no outcome can just be dropped, so the least S gets a search of its own."""
+    sizes = request.lemma.sizes
+    if "S" not in sizes or point.sizes["S"] <= sizes["S"][0]:
+        return []
+    least = replace(request.lemma, sizes={**sizes, "S": sizes["S"][:1]})
+    search = InputSearch(least, scorer.verified, request.seed)
+    _search_own_sizes(search, cases // 2, polished=1, steps=cases // 8)
+    return _finalists(replace(request, lemma=least), search, scorer, cases)[:1] if search.found else []

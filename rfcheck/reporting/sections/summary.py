@@ -93,6 +93,9 @@ def _row(report: "Report", algorithm: str, claim: str) -> dict[str, str]:
     bracket, at_size = (
         sharpest_constants.find(found, algorithm, claim) for found in (report.sharpest, report.sharpest_at_size)
     )
+    given = wording.NOTHING
+    if bracket and (bracket.constant, bracket.given) != ("scale", 1):  # which "Sharpest" already says
+        given = f"{bracket.constant} = {wording.number(bracket.given)}"
     verdict, coverage, *_ = result_cells(closest, report.reward_scale(closest.mdp))
     return {
         "algorithm": algorithm,
@@ -104,7 +107,7 @@ def _row(report: "Report", algorithm: str, claim: str) -> dict[str, str]:
         "slack, tightest model": wording.slack(tightest),
         f"sharpest constant {sharpest_constants.AT_USUAL_SIZE}": sharpest_constants.cell(at_size),
         "sharpest constant, all sizes": sharpest_constants.cell(bracket),
-        "as given": f"{bracket.constant} = {wording.number(bracket.given)}" if bracket else wording.NOTHING,
+        "as given": given,
         "the step that loses most": waterfalls.cell(report, algorithm, claim),
         "critical scale": wording.critical_scale(closest),
         "on model": closest.mdp if len(report.models) > 1 or (report.curves and not report.models) else wording.NOTHING,
