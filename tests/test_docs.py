@@ -112,3 +112,10 @@ def test_the_tutorial_goes_from_a_counterexample_to_a_passing_test(rfcheck):
 def test_each_way_in_has_an_example_that_holds(target):
     outcome = quick_check(str(ROOT / "examples" / target), mdps=["random:S=2,A=2,H=2"], effort=0.05)
     assert outcome.verdict == "holds"
+
+
+def test_the_properties_can_be_run_alone():
+    """In the whole suite, earlier imports would hide a circular one."""
+    command = [sys.executable, "-m", "pytest", "properties", "--collect-only", "-q"]
+    finished = subprocess.run(command, cwd=ROOT, capture_output=True, check=False)
+    assert finished.returncode == 0, finished.stdout.decode()

@@ -10,6 +10,7 @@ import numba
 import numpy as np
 
 from rfcheck.claims.case import Case
+from rfcheck.claims.chain_steps import as_sides, step_name, steps_of
 from rfcheck.claims.claim import checked_range, quotient
 from rfcheck.claims.costs import NOT_NEGATIVE, Span, excess_of
 from rfcheck.claims.dependence import UNKNOWN, fixed_places
@@ -25,6 +26,7 @@ from rfcheck.claims.run_view import (
     fixed_fields,
     mentioned,
 )
+from rfcheck.claims.scoring import call
 from rfcheck.claims.sides import AXES, TightestEntry, compare
 from rfcheck.claims.tightest import Tally, TightestMoment, hold, how_vacuous, is_due
 from rfcheck.engine.simulation import Simulation
@@ -33,8 +35,6 @@ from rfcheck.errors import InputError, UserCodeError
 from rfcheck.jit import allocating_kernel, kernel
 from rfcheck.judge import thresholds
 from rfcheck.judge.experiment import Excess
-from rfcheck.lemmas.chain_steps import as_sides, step_name, steps_of
-from rfcheck.lemmas.scoring import call
 from rfcheck.native import user_code
 from rfcheck.native.blame import blame
 from rfcheck.native.calls import Call, invoke

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 
 from rfcheck.checking.lemmas.cases import IN_DOUBLES, entries, ratio_of, sides_of, worked_again
+from rfcheck.claims.scoring import SAYS_NOTHING, Sides
 from rfcheck.judge.experiment import Experiment, Trial
 from rfcheck.judge.sample import Sample, certain
 from rfcheck.lemmas.inputs import Known
-from rfcheck.lemmas.scoring import SAYS_NOTHING, Sides
 from rfcheck.lemmas.statement import Lemma
 
 _WORK_TO_VERIFY, _LEAST_VERIFIED = 400_000, 4  # in entries of a case, of which each verification takes 200 more

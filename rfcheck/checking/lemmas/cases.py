@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rfcheck.arrays import Floats
+from rfcheck.claims.chain_steps import as_sides
+from rfcheck.claims.scoring import SAYS_NOTHING, Sides, call, compare
 from rfcheck.errors import InputError, whole_number
 from rfcheck.judge import thresholds
-from rfcheck.lemmas.chain_steps import as_sides
 from rfcheck.lemmas.inputs import Known, Model
 from rfcheck.lemmas.precision import DIGITS, watching_for_doubles, with_math
-from rfcheck.lemmas.scoring import SAYS_NOTHING, Sides, call, compare
 from rfcheck.lemmas.statement import Lemma
 from rfcheck.native.blame import blame
 from rfcheck.native.python_work import takes_more_than

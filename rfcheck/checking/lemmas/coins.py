@@ -16,11 +16,11 @@ from rfcheck.checking.lemmas.input_search import InputSearch, simplest
 from rfcheck.checking.lemmas.lemma_request import LemmaRequest
 from rfcheck.checking.lemmas.point_moves import block_shapes
 from rfcheck.checking.results import Result
+from rfcheck.claims.scoring import SAYS_NOTHING
 from rfcheck.judge import evidence
 from rfcheck.judge.sample import Sample
 from rfcheck.judge.verdicts import verify_violations
 from rfcheck.lemmas.inputs import Distribution, Known, Real
-from rfcheck.lemmas.scoring import SAYS_NOTHING
 from rfcheck.lemmas.statement import Lemma
 
 _CASES, _CASES_OF_PATHS = 300, 8

@@ -21,9 +21,9 @@ from rfcheck.checking.lemmas.larger_sizes import LargerSizes
 from rfcheck.checking.lemmas.lemma_request import LemmaRequest
 from rfcheck.checking.lemmas.lemma_results import bare_result, ranges
 from rfcheck.checking.results import Result
+from rfcheck.claims.chain_steps import as_sides
+from rfcheck.claims.scoring import SAYS_NOTHING
 from rfcheck.judge.verdicts import untested
-from rfcheck.lemmas.chain_steps import as_sides
-from rfcheck.lemmas.scoring import SAYS_NOTHING
 from rfcheck.lemmas.statement import Lemma
 
 ENGINE = "search"

@@ -13,6 +13,7 @@ from rfcheck.checking.lemmas import means
 from rfcheck.checking.lemmas.case_experiment import CaseExperiment, CaseTrial, trial_at
 from rfcheck.checking.lemmas.cases import answer_at, ratio_of
 from rfcheck.checking.lemmas.outcomes import Rows
+from rfcheck.claims.scoring import SAYS_NOTHING, Sides
 from rfcheck.errors import UserCodeError
 from rfcheck.judge import evidence, sizes, thresholds
 from rfcheck.judge.budget import SECOND, Work
@@ -21,7 +22,6 @@ from rfcheck.judge.sample import Sample
 from rfcheck.judge.statistics import trials_to_show
 from rfcheck.judge.verdicts import verify_violations
 from rfcheck.lemmas.inputs import Known
-from rfcheck.lemmas.scoring import SAYS_NOTHING, Sides
 from rfcheck.lemmas.statement import Lemma
 from rfcheck.oracles.crossing import coin_crossings
 

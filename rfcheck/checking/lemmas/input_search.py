@@ -13,9 +13,9 @@ from rfcheck.checking.lemmas.cases import Point, entries
 from rfcheck.checking.lemmas.ridges import follow_ridge
 from rfcheck.checking.maximising import Maximiser, Region, Scored
 from rfcheck.checking.shrinking import shrink
+from rfcheck.claims.scoring import SAYS_NOTHING
 from rfcheck.judge import thresholds
 from rfcheck.lemmas.inputs import Distribution
-from rfcheck.lemmas.scoring import SAYS_NOTHING
 from rfcheck.lemmas.statement import Lemma
 
 _RANDOM_SHARE, _SHARE_OF_ALL_REGIONS = 0.2, 0.5

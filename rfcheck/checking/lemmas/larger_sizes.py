@@ -9,11 +9,11 @@ from rfcheck.checking.lemmas.cases import Point, case_at, entries, is_slower_tha
 from rfcheck.checking.lemmas.input_search import InputSearch
 from rfcheck.checking.maximising import Scored
 from rfcheck.checking.results import Result
+from rfcheck.claims.scoring import SAYS_NOTHING
 from rfcheck.errors import UserCodeError
 from rfcheck.judge import thresholds
 from rfcheck.judge.budget import SECOND
 from rfcheck.judge.growth import lasting_power
-from rfcheck.lemmas.scoring import SAYS_NOTHING
 
 POWER = "power of growth"
 _FACTOR = 4

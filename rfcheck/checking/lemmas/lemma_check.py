@@ -15,11 +15,11 @@ from rfcheck.checking.request import DEFAULT_DELTA
 from rfcheck.checking.results import Outcome, Result
 from rfcheck.checking.witness import LemmaWitness, does_not_show, recorded_verdict
 from rfcheck.claims import known_claims
+from rfcheck.claims.chain_steps import step_name, steps_of
 from rfcheck.engine.executor import spread
 from rfcheck.errors import InputError, number_between
 from rfcheck.judge.decide import retest
 from rfcheck.judge.verdicts import Judgement, Verdict
-from rfcheck.lemmas.chain_steps import step_name, steps_of
 from rfcheck.lemmas.statement import Lemma, SymbolicLemma
 from rfcheck.progress import track
 

@@ -8,13 +8,13 @@ from rfcheck.checking.lemmas.case_experiment import CaseExperiment, sides_in
 from rfcheck.checking.lemmas.cases import answer_at, ratio_of, sides_of, store, summary
 from rfcheck.checking.results import Result, coverage_of
 from rfcheck.checking.witness import LemmaWitness, StoredSample
+from rfcheck.claims.chain_steps import step_name, steps_of
 from rfcheck.claims.claim import quotient
+from rfcheck.claims.scoring import SAYS_NOTHING
 from rfcheck.judge import evidence
 from rfcheck.judge.sample import Sample
 from rfcheck.judge.verdicts import Judgement
-from rfcheck.lemmas.chain_steps import step_name, steps_of
 from rfcheck.lemmas.inputs import Known
-from rfcheck.lemmas.scoring import SAYS_NOTHING
 from rfcheck.lemmas.statement import Lemma
 
 ALGORITHM = "lemma"  # in place of an algorithm's name

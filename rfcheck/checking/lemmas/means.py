@@ -10,16 +10,16 @@ import numpy as np
 from rfcheck.arrays import Floats
 from rfcheck.checking.lemmas.cases import answer_at, situation
 from rfcheck.checking.lemmas.outcomes import Rows
+from rfcheck.claims.chain_steps import as_sides
 from rfcheck.claims.claim import checked_range
+from rfcheck.claims.scoring import Sides, as_arrays, compare
 from rfcheck.errors import UserCodeError
 from rfcheck.intervals import INTERVAL_MATH, Interval, as_interval
 from rfcheck.judge import thresholds
 from rfcheck.judge.experiment import Excess, Trial
 from rfcheck.judge.sample import Sample
-from rfcheck.lemmas.chain_steps import as_sides
 from rfcheck.lemmas.inputs import Known
 from rfcheck.lemmas.precision import with_math
-from rfcheck.lemmas.scoring import Sides, as_arrays, compare
 from rfcheck.lemmas.statement import Lemma
 
 _CORNERS = 200

@@ -14,12 +14,12 @@ from rfcheck.checking.lemmas.larger_sizes import LargerSizes
 from rfcheck.checking.lemmas.lemma_request import LemmaRequest
 from rfcheck.checking.lemmas.lemma_results import TIGHTEST, bare_result, ranges
 from rfcheck.checking.results import Result
+from rfcheck.claims.scoring import SAYS_NOTHING, Sides
 from rfcheck.judge import thresholds
 from rfcheck.judge.growth import NO_CONSTANT, has_no_constant, judge_open_constant, power_beyond_logarithms
 from rfcheck.judge.sample import Sample
 from rfcheck.judge.verdicts import untested, verify_violations
 from rfcheck.lemmas.inputs import Count, Distribution, Real
-from rfcheck.lemmas.scoring import SAYS_NOTHING, Sides
 
 _CASES, _CASES_OF_DRAWS, _CASES_OF_PATHS = 3000, 600, 120
 _SHARE_OF_A_LEVEL, _STARTS_OF_A_LEVEL = 0.05, 3

@@ -19,10 +19,10 @@ from rfcheck.checking.lemmas.outcomes import Rows
 from rfcheck.checking.lemmas.point_moves import block_shapes, scale_counts
 from rfcheck.checking.maximising import Scored, best_first
 from rfcheck.checking.results import Result
+from rfcheck.claims.scoring import SAYS_NOTHING
 from rfcheck.judge.sample import Sample
 from rfcheck.judge.verdicts import is_only_tight, untested
 from rfcheck.lemmas.inputs import Count, Empirical
-from rfcheck.lemmas.scoring import SAYS_NOTHING
 from rfcheck.lemmas.statement import Lemma
 from rfcheck.seeds import derived_seed
 

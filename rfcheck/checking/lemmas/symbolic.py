@@ -11,14 +11,14 @@ from rfcheck.checking.lemmas import deterministic
 from rfcheck.checking.lemmas.lemma_request import LemmaRequest
 from rfcheck.checking.lemmas.lemma_results import bare_result, ranges
 from rfcheck.checking.results import Result
+from rfcheck.claims.chain_steps import as_sides
+from rfcheck.claims.scoring import call
 from rfcheck.errors import UserCodeError
 from rfcheck.judge.decide import judge
 from rfcheck.judge.experiment import Experiment, Trial
 from rfcheck.judge.sample import Sample, certain
-from rfcheck.lemmas.chain_steps import as_sides
 from rfcheck.lemmas.inputs import Symbol
 from rfcheck.lemmas.precision import ANY_MATH, sympy_math, with_math
-from rfcheck.lemmas.scoring import call
 from rfcheck.lemmas.statement import Lemma, SymbolicLemma
 from rfcheck.lemmas.symbols import exactly
 
