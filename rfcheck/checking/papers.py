@@ -103,7 +103,8 @@ def check_paper(
     with on_interrupt(lambda: _merged(paper.path, done)):
         for statement, claims in track(jobs, f"Checking the statements of {paper.path}"):
             outcome = check(statement.subject, claims)
-            done.append(with_saved_witnesses(outcome, folder, f"{paper.path}:{statement.variable}"))
+            saved = with_saved_witnesses(outcome, folder, f"{paper.path}:{statement.variable}")
+            done.append(saved.but(algorithm=statement.variable))  # two algorithms can share a name
     return _merged(paper.path, done)
 
 
@@ -124,7 +125,7 @@ def _jobs(paper: Paper, wanted: list[str] | None) -> list[tuple[Statement, list[
 
 
 def _merged(name: str, outcomes: list[Outcome]) -> Outcome:
-    """A claim that several algorithms make is told apart as ALGORITHM/CLAIM."""
+    """A claim that several algorithms make is told apart as VARIABLE/CLAIM."""
     times = Counter(claim for outcome in outcomes for claim in outcome.claims)
     fields: dict[str, Any] = {"claims": {}, "scopes": {}, "proofs": {}, "results": (), "searches": ()}
     for outcome in outcomes:

@@ -46,11 +46,13 @@ def publish_paper(paper: Paper, outcome: Outcome, folder: Path) -> Outcome:
 def _blocks(statement: Statement, outcome: Outcome) -> Iterator[Block]:
     subject, text, refuted = statement.subject, list[Block](), []
     for claim in claims_made(subject) if isinstance(subject, Algorithm) else [subject]:
-        names = claim.id, f"{subject.name}/{claim.id}"
+        names = claim.id, f"{statement.variable}/{claim.id}"
         if results := [result for result in shown_results(outcome) if result.claim in names]:
             result = closest_result(results)
             text += [Paragraph(f"{claim.statement} {claim.hypotheses}"), _terms(result, outcome)]
             refuted += [result] if result.counterexample else []
+    if isinstance(subject, Algorithm):
+        refuted += [one for one in outcome.refutations if not one.declared and one.algorithm == subject.name]
     yield Beside(text, statement.code)
     yield from (Listing(describe(result.counterexample, result.witness)) for result in refuted if result.counterexample)
 

@@ -44,6 +44,13 @@ def test_one_statement_can_be_chosen(paper):
         rfcheck.check(paper, ["pinskr"])
 
 
+def test_two_algorithms_of_one_name_keep_their_own_verdicts(tmp_path):
+    lines = [f"{name} = rfcheck.UCBVI(scale={scale}, name='same')" for name, scale in (("whole", 1), ("cut", 0))]
+    (path := tmp_path / "paper.py").write_text("\n".join(["import rfcheck", *lines]))
+    verdicts = rfcheck.check(str(path), ["optimism"], quick=True).claims
+    assert verdicts == {"whole/optimism": "holds", "cut/optimism": "refuted"}
+
+
 def test_the_page_has_each_statements_code_and_keeps_text_as_text(paper, tmp_path):
     rfcheck.report(paper, tmp_path / "out", effort=0.2)
     page = (tmp_path / "out" / "index.html").read_text(encoding="utf-8")
