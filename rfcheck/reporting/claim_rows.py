@@ -30,6 +30,12 @@ def shown_results(outcome: Outcome) -> list[Result]:
     return [result for result in outcome.results if result.declared or result.verdict == "refuted"]
 
 
+def one_for_each_claim(outcome: Outcome) -> list[Result]:
+    results = shown_results(outcome)
+    claims = dict.fromkeys(result.claim for result in results)
+    return [closest_result([result for result in results if result.claim == claim]) for claim in claims]
+
+
 def evidence(result: Result) -> str:
     """What the verdict on one model or case rests on, with its unit."""
     if result.engine in (SYMPY, "calculated"):
@@ -68,9 +74,9 @@ def _proved(outcome: Outcome, result: Result) -> str:
 
 def claims_table(outcome: Outcome, *, with_sources: bool = False) -> Table:
     """With its source in the place of its tightest model, for a paper."""
-    results, rows = shown_results(outcome), []
-    for claim in dict.fromkeys(result.claim for result in results):
-        result = closest_result([one for one in results if one.claim == claim])
+    rows = []
+    for result in one_for_each_claim(outcome):
+        claim = result.claim
         cells = [result.verdict, _proved(outcome, result), slack(result), evidence(result)]
         rows.append([claim, result.source or NOTHING, *cells] if with_sources else [claim, *cells, result.mdp])
     columns = ["verdict", "proved", "slack", "evidence"]

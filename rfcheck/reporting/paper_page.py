@@ -9,7 +9,7 @@ from rfcheck.checking.results import Outcome, Result
 from rfcheck.claims.known_claims import claims_made
 from rfcheck.files import write_atomically
 from rfcheck.reporting import terminal
-from rfcheck.reporting.claim_rows import claims_table, closest_result, evidence, shown_results, slack
+from rfcheck.reporting.claim_rows import claims_table, evidence, one_for_each_claim, slack
 from rfcheck.reporting.counterexample import describe
 from rfcheck.reporting.document import Beside, Block, Chapter, Listing, Paragraph, Terms, document_of
 from rfcheck.reporting.folder import MARKDOWN, PAGE, install
@@ -47,8 +47,7 @@ def _blocks(statement: Statement, outcome: Outcome) -> Iterator[Block]:
     subject, text, refuted = statement.subject, list[Block](), []
     for claim in claims_made(subject) if isinstance(subject, Algorithm) else [subject]:
         names = claim.id, f"{statement.variable}/{claim.id}"
-        if results := [result for result in shown_results(outcome) if result.claim in names]:
-            result = closest_result(results)
+        if result := next((one for one in one_for_each_claim(outcome) if one.claim in names), None):
             text += [Paragraph(f"{claim.statement} {claim.hypotheses}"), _terms(result, outcome)]
             refuted += [result] if result.counterexample else []
     if isinstance(subject, Algorithm):

@@ -14,7 +14,7 @@ from rfcheck.checking.results import Outcome
 from rfcheck.checking.run_summary import RunSummary
 from rfcheck.judge.verdicts import COULD_NOT_FAIL
 from rfcheck.reporting import counterexample, lemma_text, wording
-from rfcheck.reporting.claim_rows import claims_table, closest_result, results_table, shown_results
+from rfcheck.reporting.claim_rows import claims_table, one_for_each_claim, results_table
 
 _STYLES = {
     "holds": "green",
@@ -77,11 +77,9 @@ def conclusion(outcome: Outcome) -> str:
 
 def _open_questions(outcome: Outcome) -> list[str]:
     """Of a paper, only why a statement has neither verdict."""
-    left_open = [
-        result for result in shown_results(outcome) if outcome.claims[result.claim] not in ("holds", "refuted")
-    ]
-    by_claim = [[one for one in left_open if one.claim == claim] for claim in dict.fromkeys(r.claim for r in left_open)]
-    return [*outcome.notes, *_notes(outcome.but(results=tuple(map(closest_result, by_claim))))]
+    rows = one_for_each_claim(outcome)
+    left_open = tuple(result for result in rows if outcome.claims[result.claim] not in ("holds", "refuted"))
+    return [*outcome.notes, *_notes(outcome.but(results=left_open))]
 
 
 def _notes(outcome: Outcome) -> list[str]:
