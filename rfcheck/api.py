@@ -141,6 +141,7 @@ def check(
         shared |= {"workers": workers, "scheduler": scheduler, "resume": resume}
         of_runs: dict[str, Any] = {"mdps": own_models(mdps, horizon), "epsilon": epsilon, "episodes": episodes}
         of_runs |= {"runs": runs, "engine": engine, "rewards": rewards, "search": search, "fail_fast": fail_fast}
+        of_runs["critical_scale"] = critical_scale
 
         def check_statement(statement: Any, chosen: Any) -> Outcome:
             return check(statement, chosen, **shared | ({} if isinstance(statement, Lemma) else of_runs))

@@ -44,6 +44,11 @@ def test_one_statement_can_be_chosen(paper):
         rfcheck.check(paper, ["pinskr"])
 
 
+def test_a_critical_scale_is_computed_if_asked_for(paper):
+    outcome = rfcheck.check(paper, ["optimism"], mdps="random:S=2,A=2,H=2", quick=True, critical_scale=True)
+    assert outcome.results[0].critical_scale is not None
+
+
 def test_two_algorithms_of_one_name_keep_their_own_verdicts(tmp_path):
     lines = [f"{name} = rfcheck.UCBVI(scale={scale}, name='same')" for name, scale in (("whole", 1), ("cut", 0))]
     (path := tmp_path / "paper.py").write_text("\n".join(["import rfcheck", *lines]))
