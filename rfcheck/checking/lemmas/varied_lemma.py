@@ -14,7 +14,7 @@ from rfcheck.checking.results import Result
 from rfcheck.checking.tightening import Searched
 from rfcheck.judge.verdicts import combined
 
-_GAP, _GAP_OF_DRAWS, _GAP_OF_PATHS = 1.004, 1.03, 1.24  # each search costs more than the one before
+_GAP, _GAP_OF_DRAWS = 1.004, 1.03  # draws cannot settle a value very near the edge
 
 
 @dataclass
@@ -53,9 +53,7 @@ class VariedLemma:
         return result if result.verdict == "refuted" else None
 
     def gap(self, instance: Result) -> float:
-        if self.request.lemma.for_all:
-            return _GAP_OF_PATHS
-        return _GAP_OF_DRAWS if instance.engine == "draws" else _GAP
+        return _GAP_OF_DRAWS if instance.engine in ("draws", "paths", "crossing") else _GAP
 
     def rounded(self, value: float, side: int) -> float:
         """To four digits."""
