@@ -26,6 +26,8 @@ class ProofOutcome(Record):
     Attributes
     ----------
     proved : bool
+    covered : bool
+        Whether the theorems speak of this algorithm and claim.
     sizes : tuple of (S, A, H, episodes, delta, epsilon)
         It is about every model of each of these sizes. With none, it is about all sizes.
     failure : float or None
@@ -41,6 +43,7 @@ class ProofOutcome(Record):
     algorithm: str
     claim: str
     proved: bool
+    covered: bool = True
     sizes: tuple[Size, ...] = ()
     failure: float | None = None
     method: str = ""
@@ -160,6 +163,7 @@ def proof_of(algorithm: Algorithm, claim: RunClaim, size: Size | None) -> ProofO
         algorithm=algorithm.name,
         claim=claim.id,
         proved=attempt.open is None,
+        covered=attempt.covered,
         sizes=() if size is None else (size,),
         failure=attempt.failure,
         method=attempt.method,

@@ -32,11 +32,7 @@ def prove(
     with showing():
         for proof in proofs:
             typer.echo(proof.model_dump_json() if as_json else str(proof))
-        if (
-            not as_json
-            and size is None
-            and any(not proof.proved and "not covered" not in proof.why for proof in proofs)
-        ):
+        if size is None and not as_json and any(proof.covered and not proof.proved for proof in proofs):
             typer.echo("Far more can be proved at one size: give --S, --A and --H.")
     raise typer.Exit(HOLDS if all(proofs) else OTHER_VERDICT)
 

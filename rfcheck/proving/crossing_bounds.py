@@ -19,7 +19,7 @@ _LARGEST_ODDS = 100.0
 
 class Boundary(NamedTuple):
     """Row i is crossed if, at some n from fewest[i] to most[i], a mean of n draws in [0, 1] is short by over width[i],
-    while their variance is at most variance[i]. Boundary with the same `sample` are about the same draws."""
+    while their variance is at most variance[i]. Rows with the same `sample` are about the same draws."""
 
     fewest: Floats
     most: Floats

@@ -31,6 +31,7 @@ class Attempt(NamedTuple):
     open: Obligation | None = None
     failure: float | None = None
     method: str = ""
+    covered: bool = True
 
 
 def by_union(log_chances: list[float], allowed: float, weakest: Obligation, method: str) -> Attempt:

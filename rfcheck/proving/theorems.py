@@ -58,7 +58,7 @@ def attempt_proof(algorithm: Algorithm, claim: RunClaim, size: Size | None) -> A
             reason = str(error)
         except RecursionError:
             reason = "a formula is nested too deeply"
-    return Attempt(Obligation(f"not covered: {reason}"))
+    return Attempt(Obligation(f"not covered: {reason}"), covered=False)
 
 
 def _at_one_size(algorithm: Algorithm, claim: RunClaim, size: Size) -> Attempt:

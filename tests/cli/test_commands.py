@@ -117,6 +117,12 @@ def test_prove_exits_0_if_every_claim_is_proved_and_3_if_not():
     assert rfcheck("prove", "q-ucb-h").exit_code == 3 and rfcheck("prove", "ucbvi", "--S", "5").exit_code == 2
 
 
+@pytest.mark.parametrize("target", ["q-ucb-h", "bpi-ucbvi"])
+def test_prove_suggests_no_size_for_what_is_not_covered(target):
+    shown = rfcheck("prove", target).stdout
+    assert "not covered" in shown and "--S" not in shown
+
+
 def test_prove_compiles_nothing(tmp_path):
     environment = {**os.environ, "RFCHECK_CACHE": str(tmp_path / "cache")}
     subprocess.run([sys.executable, "-m", "rfcheck", "prove", "ucbvi"], env=environment, check=True)
